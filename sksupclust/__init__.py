@@ -1,0 +1,11 @@
+"""Supervised clustering: learn from grouped sets to group new ones the same way."""
+
+from sksupclust.estimators.abc import ABCClusterer
+from sksupclust.estimators.base import SupervisedClusterer
+
+__version__ = "0.1.0"
+__all__ = ["ABCClusterer", "SupervisedClusterer"]
+
+# Pickles then name the public module, and survive a move of the private ones.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,97 @@
+"""Read users' labels: any scalars, ``-1`` for noise, ``None`` or NaN for unknown."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int64]
+
+UNLABELLED = -1
+_NOISE = -1
+
+
+def is_one_set(y: Any) -> bool:
+    """Tell the flat labels of one set from a sequence of label vectors."""
+    return len(y) > 0 and _is_scalar(next(iter(y)))
+
+
+def encode_label_sets(y: Any) -> tuple[list[Codes], bool]:
+    """Encode every label vector in ``y``, and say whether ``y`` was one flat vector."""
+    if hasattr(y, "columns"):
+        raise ValueError(
+            "y is a table. Pass one of its columns as the labels of one set, "
+            "or a list with one label vector a set."
+        )
+    if not isinstance(y, Iterable):
+        y = np.asarray(y)
+    if _is_scalar(y) or isinstance(y, dict) or not hasattr(y, "__len__"):
+        raise TypeError(
+            f"y is a {type(y).__name__}. Pass a label vector, or a list of them."
+        )
+    one_set = is_one_set(y)
+    vectors = [y] if one_set else y
+    return [
+        encode_labels(labels, f"The labels of set {i}")
+        for i, labels in enumerate(vectors)
+    ], one_set
+
+
+def encode_labels(labels: Any, name: str) -> Codes:
+    """Give one set's clusters the codes ``0..k-1``.
+
+    Each noise element gets a code of its own, and unlabelled ones ``UNLABELLED``.
+    """
+    if _is_scalar(labels) or len(getattr(labels, "shape", (0,))) != 1:
+        raise ValueError(
+            f"{name} are not a flat vector. Give one label for each element."
+        )
+    if type(labels) is np.ndarray and labels.dtype.kind in "iuf":
+        noise = labels == _NOISE
+        clustered = ~noise & (labels == labels)
+        codes = np.full(len(labels), UNLABELLED, dtype=np.int64)
+        values = labels[clustered]
+        codes[clustered] = np.unique(values).searchsorted(values)
+    else:
+        codes, noise = _encode_objects(labels, name)
+    if noise.any():
+        codes[noise] = codes.max() + 1 + np.arange(noise.sum())
+    return codes
+
+
+def is_missing(value: Any) -> bool:
+    """Recognise ``None`` and whatever is unequal to itself: NaN, NaT, pandas' NA."""
+    equal = value == value
+    return value is None or not (isinstance(equal, bool | np.bool_) and equal)
+
+
+def _encode_objects(labels: Any, name: str) -> tuple[Codes, NDArray[np.bool_]]:
+    # Not through np.asarray, which turns ["a", -1] into text and rounds long ids.
+    values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    codes = np.full(len(values), UNLABELLED, dtype=np.int64)
+    noise = np.zeros(len(values), dtype=bool)
+    seen: dict[Hashable, int] = {}
+    for row, value in enumerate(values):
+        if not _is_scalar(value):
+            raise ValueError(
+                f"{name} hold a {type(value).__name__} at row {row}. "
+                "Give one scalar label for each element."
+            )
+        if hasattr(value, "tolist"):  # tensors hash by identity
+            value = value.tolist()
+        if is_missing(value):
+            continue
+        if value == _NOISE:
+            noise[row] = True
+        else:
+            codes[row] = seen.setdefault(value, len(seen))
+    return codes, noise
+
+
+def _is_scalar(value: Any) -> bool:
+    return (
+        isinstance(value, str | bytes)
+        or not isinstance(value, Iterable)
+        or getattr(value, "shape", None) == ()
+    )

@@ -1,0 +1,100 @@
+"""Peel off one cluster a pass, as Deep Amortized Clustering does."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sksupclust._params import POSITIVE_COUNT, PROBABILITY, Allowed
+from sksupclust.assign._base import Assigner
+from sksupclust.assign._scores import Indices, PairScores, Query, Rows
+
+
+class Filtering(Assigner):
+    """Take out an anchor and all that belongs with it, until no element is left.
+
+    Each pass tries a few anchors, evenly spaced among the elements still left, and
+    takes the cluster of the surest. For k clusters it reads O(kn) probabilities, so
+    a network that answers by rows never builds an n x n matrix.
+
+    Given ``n_clusters``, the smallest clusters are shared out among the others, or
+    the elements least sure of their anchor become new anchors, until it is met.
+
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        The probability of sharing the anchor's cluster that an element must exceed
+        to be taken. A higher one gives more clusters.
+    n_anchors : int, default=8
+        The anchors tried in a pass. The original method tries one.
+
+    Examples
+    --------
+    >>> from sksupclust.assign import Filtering
+    >>> P = [[1.0, 0.1, 0.9], [0.1, 1.0, 0.2], [0.9, 0.2, 1.0]]
+    >>> Filtering().assign(P)
+    array([0, 1, 0])
+    """
+
+    _allowed: ClassVar[Mapping[str, Allowed]] = {
+        "threshold": PROBABILITY,
+        "n_anchors": POSITIVE_COUNT,
+    }
+
+    def __init__(self, *, threshold: float = 0.5, n_anchors: int = 8) -> None:
+        self.threshold = threshold
+        self.n_anchors = n_anchors
+
+    def _partition(
+        self, scores: PairScores, n_clusters: int | None = None
+    ) -> list[Indices]:
+        # A cluster's id is the index of its anchor.
+        ids = [np.empty(size, dtype=np.intp) for size in scores.sizes]
+        queries = [self._ask(i, np.arange(size)) for i, size in enumerate(scores.sizes)]
+        while queries:
+            answered, queries = zip(queries, scores.rows(queries), strict=True), []
+            for (index, left, _), rows in answered:
+                anchor, taken = self._surest_cluster(rows)
+                ids[index][left[taken]] = left[anchor]
+                if not taken.all():
+                    queries.append(self._ask(index, left[~taken]))
+        if n_clusters is None:
+            return ids
+        return [_resize(scores, i, found, n_clusters) for i, found in enumerate(ids)]
+
+    def _ask(self, set_index: int, left: Indices) -> Query:
+        count = min(self.n_anchors, len(left))
+        anchors = (2 * np.arange(count) + 1) * len(left) // (2 * count)
+        return Query(set_index, left, anchors)
+
+    def _surest_cluster(self, rows: Rows) -> tuple[int, NDArray[np.bool_]]:
+        anchors, probabilities = rows
+        itself = np.arange(len(anchors)), anchors
+        probabilities[itself] = 1
+        taken = probabilities > self.threshold
+        taken[itself] = True
+        # The expected overlap (Jaccard index) of what is taken with the true cluster.
+        inside = probabilities.sum(axis=1, where=taken, dtype=np.float64)
+        outside = probabilities.sum(axis=1, where=~taken, dtype=np.float64)
+        best = np.argmax(inside / (taken.sum(axis=1) + outside))
+        return int(anchors[best]), taken[best]
+
+
+def _resize(scores: PairScores, index: int, ids: Indices, n_clusters: int) -> Indices:
+    """Drop or add anchors until there are ``n_clusters``."""
+    everything = np.arange(len(ids))
+    anchors, sizes = np.unique(ids, return_counts=True)
+    anchors = anchors[np.argsort(-sizes, kind="stable")[:n_clusters]]
+    rows = scores.rows([Query(index, everything, anchors)])[0].probabilities
+    own = anchors[:, None] == ids
+    cluster = np.where(own.any(axis=0), own.argmax(axis=0), rows.argmax(axis=0))
+    bond = rows[cluster, everything]
+    bond[anchors] = np.inf  # an anchor never leaves, so no cluster empties
+    for new_cluster in range(len(anchors), n_clusters):
+        anchor = bond.argmin(keepdims=True)
+        row = scores.rows([Query(index, everything, anchor)])[0].probabilities[0]
+        row[anchor] = np.inf
+        cluster[row > bond] = new_cluster
+        bond = np.maximum(bond, row)
+    return cluster

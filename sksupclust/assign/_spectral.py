@@ -1,0 +1,103 @@
+"""Normalised spectral clustering, with the eigengap choosing the cluster count."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from sksupclust._params import NONE, POSITIVE_COUNT, Allowed
+from sksupclust.assign._base import Assigner
+from sksupclust.assign._eigengap import Matrix, leading_eigenvectors
+from sksupclust.assign._scores import Indices, PairScores, Probabilities
+
+_MAX_KMEANS_STEPS = 20
+
+
+class Spectral(Assigner):
+    """Cluster the leading eigenvectors of the normalised probability matrix.
+
+    The number of clusters is where the descending eigenvalues of
+    ``D^-1/2 P D^-1/2`` drop the most. This is the thesis's back end. It suits a few
+    clusters of similar size; with many or very unequal ones, a little probability
+    between clusters makes it answer 1, and :class:`Agglomerative` does better.
+
+    Parameters
+    ----------
+    n_clusters : int, default=None
+        The number of clusters in every set, in place of the eigengap and its bounds.
+        A smaller set gets one cluster an element.
+    min_clusters : int, default=1
+        The fewest clusters that the eigengap may choose.
+    max_clusters : int, default=None
+        The most clusters that the eigengap may choose. By default there is no limit.
+
+    Examples
+    --------
+    >>> from sksupclust.assign import Spectral
+    >>> P = [[1.0, 0.0, 0.9], [0.0, 1.0, 0.1], [0.9, 0.1, 1.0]]
+    >>> Spectral().assign(P)
+    array([0, 1, 0])
+    """
+
+    _allowed: ClassVar[Mapping[str, Allowed]] = {
+        "n_clusters": POSITIVE_COUNT | NONE,
+        "min_clusters": POSITIVE_COUNT,
+        "max_clusters": POSITIVE_COUNT | NONE,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int | None = None,
+        min_clusters: int = 1,
+        max_clusters: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.min_clusters = min_clusters
+        self.max_clusters = max_clusters
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        if self.max_clusters is not None and self.min_clusters > self.max_clusters:
+            raise ValueError(
+                f"min_clusters={self.min_clusters} is above "
+                f"max_clusters={self.max_clusters}. Lower the one or raise the other."
+            )
+
+    def _partition(
+        self, scores: PairScores, n_clusters: int | None = None
+    ) -> list[Indices]:
+        given = n_clusters or self.n_clusters
+        return [self._cut(matrix, given) for matrix in scores.matrices()]
+
+    def _cut(self, matrix: Probabilities, given: int | None) -> Indices:
+        n = len(matrix)
+        fewest = min(given or self.min_clusters, n)
+        most = min(given or self.max_clusters or n, n)
+        normalised = matrix.astype(np.float32)
+        scale = normalised.sum(axis=1) ** -0.5
+        normalised *= scale
+        normalised *= scale[:, None]
+        return _read_clusters(leading_eigenvectors(normalised, fewest, most))
+
+
+def _read_clusters(vectors: Matrix) -> Indices:
+    """Run spherical k-means from the k most independent rows, with no random start."""
+    k = vectors.shape[1]
+    pivots = linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1][:k]
+    left, _, right = np.linalg.svd(vectors[pivots])
+    labels = (vectors @ (left @ right).T).argmax(axis=1)
+    labels[pivots] = np.arange(k)  # so that no cluster is empty
+    points = _unit_rows(vectors)
+    for _ in range(_MAX_KMEANS_STEPS):
+        members = labels == np.arange(k)[:, None]
+        moved = (points @ _unit_rows(members @ points).T).argmax(axis=1)
+        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=k).all():
+            break
+        labels = moved
+    return labels
+
+
+def _unit_rows(rows: Matrix) -> Matrix:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)

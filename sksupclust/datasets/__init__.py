@@ -1,0 +1,5 @@
+"""Generators of synthetic labelled sets."""
+
+from sksupclust.datasets._points import make_circles_sets, make_mog_sets
+
+__all__ = ["make_circles_sets", "make_mog_sets"]

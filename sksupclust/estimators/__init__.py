@@ -1,0 +1,1 @@
+"""The estimators: a base class, its parts, and one file a method."""

@@ -1,0 +1,237 @@
+"""Scores for one clustered set, and scorers that average a score over many.
+
+A label of ``-1`` is noise: each such element counts as a cluster of its own.
+Elements whose true label is ``None`` or NaN are left out.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from sklearn.metrics import (
+    adjusted_mutual_info_score,
+    adjusted_rand_score,
+    normalized_mutual_info_score,
+)
+from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
+
+from sksupclust._labels import UNLABELLED, Codes, encode_label_sets, encode_labels
+
+__all__ = [
+    "accuracy_scorer",
+    "adjusted_rand_scorer",
+    "ami_scorer",
+    "bcubed_score",
+    "bcubed_scorer",
+    "clustering_accuracy_score",
+    "make_set_scorer",
+    "nmi_scorer",
+    "pairwise_f1_score",
+    "pairwise_f1_scorer",
+]
+
+
+def bcubed_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Compute the B-cubed F1 score of one set.
+
+    An element's precision is the share of its predicted cluster that truly belongs
+    with it, and its recall the share of its true cluster that was put with it. The
+    score is the harmonic mean of the mean precision and the mean recall.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_elements,)
+        The true cluster of each element.
+    labels_pred : array-like of shape (n_elements,)
+        The predicted cluster of each element.
+
+    Returns
+    -------
+    float
+        A score in (0, 1]; 1 for equal partitions.
+
+    Examples
+    --------
+    >>> from sksupclust.metrics import bcubed_score
+    >>> round(bcubed_score(["a", "a", "b", "b"], [0, 0, 0, 0]), 3)
+    0.667
+    """
+    counts = _contingency(*_read_one_set(labels_true, labels_pred))
+    squares = counts.power(2)
+    precision = (squares.sum(axis=0) / counts.sum(axis=0)).sum() / counts.sum()
+    recall = (squares.sum(axis=1) / counts.sum(axis=1)).sum() / counts.sum()
+    return float(2 * precision * recall / (precision + recall))
+
+
+def pairwise_f1_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Compute the F1 score of "same cluster" over the pairs of one set.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_elements,)
+        The true cluster of each element.
+    labels_pred : array-like of shape (n_elements,)
+        The predicted cluster of each element.
+
+    Returns
+    -------
+    float
+        A score in [0, 1]; 1 for equal partitions, even if they join no pair.
+
+    Examples
+    --------
+    >>> from sksupclust.metrics import pairwise_f1_score
+    >>> pairwise_f1_score([0, 0, 1, 1], [0, 0, 0, 1])
+    0.4
+    """
+    (_, wrong), (missed, found) = pair_confusion_matrix(
+        *_read_one_set(labels_true, labels_pred)
+    )
+    errors = wrong + missed
+    return float(2 * found / (2 * found + errors)) if errors else 1.0
+
+
+def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Compute the accuracy of one set under the best one-to-one match of clusters.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_elements,)
+        The true cluster of each element.
+    labels_pred : array-like of shape (n_elements,)
+        The predicted cluster of each element.
+
+    Returns
+    -------
+    float
+        The share of elements whose predicted cluster is matched to their true one.
+
+    Examples
+    --------
+    >>> from sksupclust.metrics import clustering_accuracy_score
+    >>> clustering_accuracy_score([0, 0, 1, 1], [1, 1, 0, 2])
+    0.75
+    """
+    counts = _contingency(*_read_one_set(labels_true, labels_pred))
+    n_true = counts.shape[0]
+    # The solver must match every row, so each gets a spare column worth no element.
+    # It reads zero as no edge, so all weights are raised by one.
+    weights = sparse.hstack([counts + counts.sign(), sparse.eye(n_true)], format="csr")
+    rows, columns = min_weight_full_bipartite_matching(weights, maximize=True)
+    return float((weights[rows, columns].sum() - n_true) / counts.sum())
+
+
+def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
+    """Make a scorer, for ``scoring=``, that averages a metric over sets.
+
+    Sets with no labelled element are left out of the mean.
+
+    Parameters
+    ----------
+    metric : callable
+        ``metric(labels_true, labels_pred)`` for one set; greater is better. It gets
+        integer labels, with noise split into singletons and unlabelled rows removed.
+
+    Returns
+    -------
+    callable
+        ``scorer(estimator, X, y, sample_weight=None)``, where ``X`` and ``y`` are one
+        set or many, and the weights are one a set.
+
+    Examples
+    --------
+    >>> from sklearn.metrics import v_measure_score
+    >>> from sksupclust.metrics import make_set_scorer
+    >>> make_set_scorer(v_measure_score)
+    make_set_scorer(v_measure_score)
+    """
+    if not callable(metric):
+        raise TypeError(
+            f"metric must be a function of (labels_true, labels_pred); got {metric!r}."
+        )
+    return _SetScorer(metric)
+
+
+# Pickled searches refer to this class by name: do not rename or move it.
+class _SetScorer:
+    """The mean of a clustering metric over sets; see ``make_set_scorer``."""
+
+    def __init__(self, metric: Callable[..., float]) -> None:
+        self.metric = metric
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
+    ) -> float:
+        truths, _ = encode_label_sets(y)
+        predictions, _ = encode_label_sets(estimator.predict(X))
+        weights = np.ones(len(truths)) if sample_weight is None else sample_weight
+        if len(predictions) != len(truths):
+            raise ValueError(
+                f"X holds {len(predictions)} sets but y holds {len(truths)} label "
+                "vectors. Give one label vector for each set."
+            )
+        if np.shape(weights) != (len(truths),):
+            raise ValueError(
+                f"sample_weight has shape {np.shape(weights)} but there are "
+                f"{len(truths)} sets. Give one weight for each set."
+            )
+        scores = {}
+        for index, labels in enumerate(zip(truths, predictions, strict=True)):
+            true, predicted = _labelled_part(*labels, name=f"Set {index}")
+            if len(true):
+                scores[index] = self.metric(true, predicted)
+        if not scores:
+            raise ValueError("No set has a labelled element. Label some to score them.")
+        kept_weights = np.asarray(weights)[list(scores)]
+        return float(np.average(list(scores.values()), weights=kept_weights))
+
+    def __repr__(self) -> str:
+        return f"make_set_scorer({getattr(self.metric, '__name__', self.metric)})"
+
+
+def _read_one_set(
+    labels_true: ArrayLike, labels_pred: ArrayLike
+) -> tuple[Codes, Codes]:
+    true, predicted = _labelled_part(
+        encode_labels(labels_true, "The true labels"),
+        encode_labels(labels_pred, "The predicted labels"),
+        name="The set",
+    )
+    if not len(true):
+        raise ValueError("The set has no labelled element. Label some to score it.")
+    return true, predicted
+
+
+def _labelled_part(true: Codes, predicted: Codes, *, name: str) -> tuple[Codes, Codes]:
+    if len(true) != len(predicted):
+        raise ValueError(
+            f"{name} has {len(true)} true labels but {len(predicted)} predicted ones. "
+            "Give one of each for every element."
+        )
+    labelled = true != UNLABELLED
+    if (predicted[labelled] == UNLABELLED).any():
+        raise ValueError(
+            f"{name} has a missing predicted label. Use -1 for an element in no cluster."
+        )
+    return true[labelled], predicted[labelled]
+
+
+def _contingency(true: Codes, predicted: Codes) -> sparse.csr_array:
+    return sparse.csr_array(contingency_matrix(true, predicted, sparse=True))
+
+
+#: Mean adjusted Rand index over sets.
+adjusted_rand_scorer = make_set_scorer(adjusted_rand_score)
+#: Mean normalised mutual information over sets.
+nmi_scorer = make_set_scorer(normalized_mutual_info_score)
+#: Mean adjusted mutual information over sets.
+ami_scorer = make_set_scorer(adjusted_mutual_info_score)
+#: Mean :func:`bcubed_score` over sets.
+bcubed_scorer = make_set_scorer(bcubed_score)
+#: Mean :func:`pairwise_f1_score` over sets.
+pairwise_f1_scorer = make_set_scorer(pairwise_f1_score)
+#: Mean :func:`clustering_accuracy_score` over sets.
+accuracy_scorer = make_set_scorer(clustering_accuracy_score)

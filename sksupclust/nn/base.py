@@ -1,0 +1,42 @@
+"""What the rest of the package asks of a network."""
+
+import torch
+from torch import Tensor, nn
+
+from sksupclust.nn.losses import pair_loss
+
+
+class PairNetwork(nn.Module):
+    """Maps ``(X, mask)`` to symmetric same-cluster logits of shape ``(B, n, n)``."""
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        """Return the loss of a batch; by default, over all pairs of two elements."""
+        distinct = ~torch.eye(X.shape[1], dtype=torch.bool, device=X.device)
+        return pair_loss(self(X, mask), labels[:, :, None], labels[:, None], distinct)
+
+
+class UserNetwork(PairNetwork):
+    """Check and symmetrise the logits of a user's module."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        if not isinstance(module, nn.Module):
+            raise TypeError(
+                f"build_module returned {module!r}. Return a torch.nn.Module instance."
+            )
+        self.module = module
+
+    def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+        logits = self.module(X, mask)
+        B, n = mask.shape
+        if logits.shape != (B, n, n):
+            raise ValueError(
+                f"{type(self.module).__name__} returned shape {tuple(logits.shape)} for "
+                f"{B} sets of {n} elements. Return one logit a pair: {(B, n, n)}."
+            )
+        return symmetrize(logits)
+
+
+def symmetrize(logits: Tensor) -> Tensor:
+    """Average the logits of ``(i, j)`` and ``(j, i)``."""
+    return (logits + logits.mT).mul_(0.5)

@@ -1,0 +1,1 @@
+"""Training with skorch. No other part of the package knows skorch."""

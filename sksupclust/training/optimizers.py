@@ -1,0 +1,101 @@
+"""The Muon optimiser, and the choice of optimiser by name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_SMALLEST_MATRIX = 8
+_ADAMW_RATE_SHARE = 0.3
+
+
+class Muon(torch.optim.Optimizer):
+    """Orthogonalised momentum for weight matrices, and AdamW for all else.
+
+    ``torch.optim.Muon`` works in bfloat16, one matrix at a time, which is slow on a
+    CPU. Here matrices of one shape are stacked, in float32.
+    """
+
+    def __init__(
+        self,
+        params: Iterable[dict[str, Any]],
+        lr: float,
+        momentum: float = 0.95,
+        weight_decay: float = 0.01,
+    ) -> None:
+        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        others = []
+        for param in (param for group in params for param in group["params"]):
+            is_matrix = param.ndim == 2 and min(param.shape) >= _SMALLEST_MATRIX
+            (by_shape[param.shape] if is_matrix else others).append(param)
+        self._adamw = torch.optim.AdamW(
+            [{"params": others}],
+            lr=lr * _ADAMW_RATE_SHARE,
+            betas=(0.9, 0.99),
+            weight_decay=0,
+            fused=True,
+        )
+        # Shared groups and state: schedules, zero_grad and state_dict reach AdamW too.
+        groups = [{"params": matrices} for matrices in by_shape.values()]
+        defaults = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
+        super().__init__(groups + self._adamw.param_groups, defaults)
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update the weights once."""
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        *matrix_groups, adamw_group = self.param_groups
+        self._adamw.param_groups, self._adamw.state = [adamw_group], self.state
+        self._adamw.step()
+        for group in matrix_groups:
+            self._step_matrices(group)
+        return loss
+
+    def _step_matrices(self, group: dict[str, Any]) -> None:
+        params = group["params"]
+        grads = torch.stack(
+            [torch.zeros_like(p) if p.grad is None else p.grad for p in params]
+        )
+        state = self.state[params[0]]
+        if not state:
+            state["momentum"] = torch.zeros_like(grads)
+        momentum = state["momentum"].lerp_(grads, 1 - group["momentum"])
+        updates = orthogonalize(grads.lerp_(momentum, group["momentum"]))
+        n_out, n_in = params[0].shape
+        updates *= max(1, n_out / n_in) ** 0.5
+        updates.add_(torch.stack(params), alpha=group["weight_decay"])
+        for param, update in zip(params, updates, strict=True):
+            if param.grad is not None:
+                param.sub_(update, alpha=group["lr"])
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Push the singular values of stacked matrices towards 1 (Newton-Schulz)."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalize(matrices.mT).mT
+    X = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = X @ X.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        X = torch.baddbmm(X, polynomial, X, beta=3.4445)
+    return X
+
+
+OPTIMIZERS: dict[str, type[torch.optim.Optimizer]] = {
+    "muon": Muon,
+    "adamw": torch.optim.AdamW,
+    "adam": torch.optim.Adam,
+}
+
+
+def resolve_optimizer(
+    optimizer: str | type[torch.optim.Optimizer], learning_rate: float | str
+) -> tuple[type[torch.optim.Optimizer], float]:
+    """Return the optimiser's class and its peak learning rate."""
+    kind = OPTIMIZERS[optimizer] if isinstance(optimizer, str) else optimizer
+    if learning_rate == "auto":
+        return kind, 1e-2 if kind is Muon else 1e-3
+    return kind, float(learning_rate)
