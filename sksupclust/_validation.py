@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sksupclust._labels import Codes, is_missing
 
-Table = NDArray[Any] | sparse.csr_array
+Table: TypeAlias = NDArray[Any] | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ def check_sets(
     Numeric arrays are not copied. The columns are ``expected`` if given, else those
     of the first set that has rows, else ``None``.
     """
-    if isinstance(X, Mapping | str) or not (
-        hasattr(X, "__len__") or hasattr(X, "__array__")
-    ):
+    is_array = sparse.issparse(X) or hasattr(X, "__array__")
+    if not is_array and (isinstance(X, Mapping | str) or not hasattr(X, "__len__")):
         raise TypeError(f"X is a {type(X).__name__}. Pass a set, or a list of sets.")
     if not one_set and (hasattr(X, "columns") or sparse.issparse(X)):
         raise ValueError(
@@ -132,7 +131,7 @@ def _as_table(data: Any, index: int, names: tuple[str, ...] | None) -> Table:
 
 def _as_array(data: Any, index: int) -> NDArray[Any]:
     if np.ma.isMaskedArray(data):
-        return data.astype(float).filled(np.nan)
+        return np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
         if array.dtype == object and array.ndim == 1:  # a column of row vectors

@@ -214,7 +214,7 @@ def _labelled_part(true: Codes, predicted: Codes, *, name: str) -> tuple[Codes, 
     labelled = true != UNLABELLED
     if (predicted[labelled] == UNLABELLED).any():
         raise ValueError(
-            f"{name} has a missing predicted label. Use -1 for an element in no cluster."
+            f"{name} has a missing predicted label. Use -1 for one in no cluster."
         )
     return true[labelled], predicted[labelled]
 

@@ -60,7 +60,7 @@ class Assigner(BaseEstimator, ABC):
 
 
 def renumber(ids: NDArray[Any]) -> Indices:
-    """Number clusters ``0..k-1`` in order of first appearance."""
+    """Relabel clusters as ``0..k-1``, in order of first appearance."""
     _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse]
 

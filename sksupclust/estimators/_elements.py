@@ -41,7 +41,9 @@ def measure_units(tables: Sequence[Table], standardize: bool | str) -> Units | N
     # Measured from one row, a column far from zero is not mistaken for a constant.
     origin = _dense(tables[0][:1])[0].astype(np.float64)
     scaler = StandardScaler().set_output(transform="default")
-    for chunk in np.split(np.arange(len(tables)), np.flatnonzero(np.diff(chunk_of)) + 1):
+    for chunk in np.split(
+        np.arange(len(tables)), np.flatnonzero(np.diff(chunk_of)) + 1
+    ):
         scaler.partial_fit(np.concatenate([_dense(tables[i]) for i in chunk]) - origin)
     return Units(origin + scaler.mean_, scaler.scale_)
 

@@ -23,7 +23,7 @@ class Timetable(NamedTuple):
 
 
 def plan_time(start: float, max_time: float | None, *, validating: bool) -> Timetable:
-    """Keep the end of ``max_time`` for the last validation and the back end's choice."""
+    """Save the end of ``max_time`` for validation and the choice of back end."""
     if max_time is None:
         return Timetable(inf, inf, inf)
     end = start + max_time

@@ -82,7 +82,9 @@ class Predictor:
         filled = np.flatnonzero(sizes)
         on_cpu = self.device.type == "cpu"
         room = _CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS
-        for batch in bucket(sizes[filled], max_sets=max_sets, max_elements=room, rng=rng):
+        for batch in bucket(
+            sizes[filled], max_sets=max_sets, max_elements=room, rng=rng
+        ):
             indices = filled[batch].tolist()
             sets = [prepare(tables[index], self.units, index) for index in indices]
             elements = [prepared.elements for prepared in sets]
@@ -93,7 +95,9 @@ class Predictor:
         """Return the labels of every set."""
         results = PerSetList(np.empty(0, dtype=np.intp) for _ in tables)
         for batch in self.batches(tables):
-            for index, labels in zip(batch.indices, batch.labels(assigner), strict=True):
+            for index, labels in zip(
+                batch.indices, batch.labels(assigner), strict=True
+            ):
                 results[index] = labels
         return results
 

@@ -138,7 +138,11 @@ default="auto"
 
     _allowed: ClassVar[Mapping[str, Allowed]] = SHARED_PARAMS
     # What assigner="auto" may pick, its default first.
-    _auto_assigners: ClassVar[Sequence[str]] = ("agglomerative", "filtering", "spectral")
+    _auto_assigners: ClassVar[Sequence[str]] = (
+        "agglomerative",
+        "filtering",
+        "spectral",
+    )
 
     element_shape_: tuple[int, ...]
     history_: History
@@ -352,7 +356,9 @@ default="auto"
         seed = self._seed if resume else draw_seed(self.random_state)
         history = self.history_ if resume else []
         steps_taken = sum(epoch["train_batch_count"] for epoch in history)
-        train, held_out = hold_out(codes, 0 if partial else self.validation_fraction, seed)
+        train, held_out = hold_out(
+            codes, 0 if partial else self.validation_fraction, seed
+        )
         units = self._units if resume else measure_units(tables, self.standardize)
 
         optimizer, rate = resolve_optimizer(self.optimizer, self.learning_rate)
@@ -366,7 +372,8 @@ default="auto"
             learning_rate=rate,
             batch_size=self.batch_size,
             budget=Budget(
-                max_epochs=1 if partial else self.max_epochs, deadline=times.training_ends
+                max_epochs=1 if partial else self.max_epochs,
+                deadline=times.training_ends,
             ),
             validation_time=times.validation_time,
             patience=self.patience,
@@ -441,7 +448,7 @@ default="auto"
     def _set_columns(self, columns: Columns) -> None:
         self.element_shape_ = (columns.count,)
         self.n_features_in_ = columns.count
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if columns.names is not None:
             self.feature_names_in_ = np.array(columns.names, dtype=object)
 
@@ -459,7 +466,7 @@ default="auto"
             if value is not fitted and not np.array_equal(value, fitted):
                 raise ValueError(
                     f"{name}={value!r}, but the network to continue from was built "
-                    f"with {name}={fitted!r}. Set it back, or fit with warm_start=False."
+                    f"with {name}={fitted!r}. Set it back, or fit without warm_start."
                 )
         return copy.deepcopy(self._network)
 
@@ -499,10 +506,10 @@ default="auto"
         if "_network" in state:
             # set_params may have run since the fit: build with the values of then.
             as_fitted = object.__new__(type(self))
-            vars(as_fitted).update(state, **state["_network_params"])
+            as_fitted.__dict__.update(state, **state["_network_params"])
             with seeded(state["_seed"]):
                 network = as_fitted._build(state["element_shape_"])
             _stored.import_weights(network, state["_network"])
             state["_network"] = network
             state["_units"] = state["_units"] and Units(**state["_units"])
-        vars(self).update(state)
+        self.__dict__.update(state)

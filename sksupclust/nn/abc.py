@@ -44,7 +44,9 @@ class ABCNetwork(PairNetwork):
         else:
             self.embed = Embedding(n_features, width)
         block = ThesisMAB if as_in_thesis else MAB
-        self.blocks = nn.ModuleList(block(width, n_heads, compat) for _ in range(n_layers))
+        self.blocks = nn.ModuleList(
+            block(width, n_heads, compat) for _ in range(n_layers)
+        )
         self.logits = (
             CompatLogits(width, compat) if as_in_thesis else DistanceLogits(width)
         )

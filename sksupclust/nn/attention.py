@@ -10,7 +10,9 @@ from sksupclust.nn.layers import FeedForward
 class MultiHeadAttention(nn.Module):
     """Projections into heads, and attention in each. It has no output layer."""
 
-    def __init__(self, width: int, n_heads: int, compat: str = "multiplicative") -> None:
+    def __init__(
+        self, width: int, n_heads: int, compat: str = "multiplicative"
+    ) -> None:
         super().__init__()
         self.n_heads = n_heads
         self.query = nn.Linear(width, width)
@@ -21,7 +23,9 @@ class MultiHeadAttention(nn.Module):
     def forward(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor | None) -> Tensor:
         """Attend with projected ``(B, n, d)`` tensors; ``mask`` covers the keys."""
         # (B, n, d) -> (B, heads, n, d / heads)
-        Q, K, V = (T.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for T in (Q, K, V))
+        Q, K, V = (
+            T.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for T in (Q, K, V)
+        )
         key_mask = None if mask is None else mask[:, None, None]
         return self.compat.attend(Q, K, V, key_mask).transpose(1, 2).flatten(2)
 
@@ -33,7 +37,9 @@ class MAB(nn.Module):
     from the row's own value. Both speed up learning on spatial data.
     """
 
-    def __init__(self, width: int, n_heads: int, compat: str = "multiplicative") -> None:
+    def __init__(
+        self, width: int, n_heads: int, compat: str = "multiplicative"
+    ) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.attention = MultiHeadAttention(width, n_heads, compat)

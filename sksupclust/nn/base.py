@@ -31,8 +31,8 @@ class UserNetwork(PairNetwork):
         B, n = mask.shape
         if logits.shape != (B, n, n):
             raise ValueError(
-                f"{type(self.module).__name__} returned shape {tuple(logits.shape)} for "
-                f"{B} sets of {n} elements. Return one logit a pair: {(B, n, n)}."
+                f"{type(self.module).__name__} returned shape {tuple(logits.shape)} "
+                f"for {B} sets of {n} elements. Return one logit a pair: {(B, n, n)}."
             )
         return symmetrize(logits)
 

@@ -46,7 +46,7 @@ class Additive(nn.Module):
         rows = max(1, (_GPU_CHUNK if Q.is_cuda else _CPU_CHUNK) // K.numel())
         # For large sets, recompute in the backward pass what would not fit.
         recompute = Q.requires_grad and Q.shape[-2] * K.numel() > _GPU_CHUNK // 4
-        # Filled in place: small results kept between large temporaries fragment the heap.
+        # Filled in place: small results amid large temporaries fragment the heap.
         out = Q.new_empty(*Q.shape[:-1], K.shape[-2] if V is None else V.shape[-1])
         for start in range(0, Q.shape[-2], rows):
             args = Q[..., start : start + rows, :], K, V, mask
@@ -61,7 +61,9 @@ class Additive(nn.Module):
         self, Q: Tensor, K: Tensor, V: Tensor | None, mask: Tensor | None
     ) -> Tensor:
         # tanh(x) = 2 sigmoid(2x) - 1, and the sigmoid is faster on a CPU.
-        halves = (2 * Q[..., None, :] + (2 * K).contiguous()[..., None, :, :]).sigmoid_()
+        halves = (
+            2 * Q[..., None, :] + (2 * K).contiguous()[..., None, :, :]
+        ).sigmoid_()
         scores = halves @ (2 * self.weight) - self.weight.sum()
         if V is None:
             return scores

@@ -58,8 +58,8 @@ class DistanceLogits(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, width, bias=False)
-        self.offset = nn.Parameter(torch.tensor(2.0))
-        self.log_scale = nn.Parameter(torch.tensor(0.0))
+        self.offset = nn.Parameter(torch.full((), 2.0))
+        self.log_scale = nn.Parameter(torch.zeros(()))
 
     @full_precision
     def forward(self, left: Tensor, right: Tensor) -> Tensor:

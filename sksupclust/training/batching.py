@@ -55,7 +55,9 @@ def bucket(
             batches.append([])
             smallest = longest = size
         batches[-1].append(index)
-    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+    return (
+        batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+    )
 
 
 def pad(arrays: Sequence[NDArray[Any]], fill: int = 0) -> tuple[Tensor, Tensor]:

@@ -45,7 +45,9 @@ class Budget:
 
     def progress(self, steps_ahead: float = 0) -> float:
         """Return the share of the budget that is used, from 0 to 1."""
-        epochs = self._epoch + (self._step_in_epoch + steps_ahead) / self._steps_an_epoch
+        epochs = (
+            self._epoch + (self._step_in_epoch + steps_ahead) / self._steps_an_epoch
+        )
         shares = (
             (self.n_steps + steps_ahead) / self._max_steps,
             epochs / (self.max_epochs or inf),

@@ -26,7 +26,7 @@ class Muon(torch.optim.Optimizer):
         weight_decay: float = 0.01,
     ) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        others = []
+        others: list[Tensor] = []
         for param in (param for group in params for param in group["params"]):
             is_matrix = param.ndim == 2 and min(param.shape) >= _SMALLEST_MATRIX
             (by_shape[param.shape] if is_matrix else others).append(param)

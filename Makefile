@@ -1,0 +1,23 @@
+# Every target makes its own virtual environment under .venvs/.
+PYTHON ?= python3
+
+.PHONY: demo test lint docs
+
+demo: .venvs/plot/ready
+	.venvs/plot/bin/python examples/demo.py
+
+test: .venvs/test/ready
+	.venvs/test/bin/python -m pytest
+
+lint: .venvs/lint/ready
+	.venvs/lint/bin/ruff check .
+	.venvs/lint/bin/ruff format --check .
+	.venvs/lint/bin/mypy
+
+docs: .venvs/docs/ready
+	.venvs/docs/bin/sphinx-build -W --keep-going docs docs/_build/html
+
+.venvs/%/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,107 @@
+"""Measure ABCClusterer and the Spectral back end against their targets (20 minutes)."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from common import (
+    Row,
+    make_parser,
+    mean_score,
+    predict_in_new_process,
+    print_machine,
+    print_table,
+    timed,
+    train_and_test,
+    tuned_linkage_ari,
+    verdict,
+)
+from sklearn.cluster import SpectralClustering
+
+from sksupclust import ABCClusterer
+from sksupclust.assign import Spectral
+from sksupclust.datasets import make_circles_sets, make_mog_sets
+
+
+def _abc(args: Namespace, **params: Any) -> ABCClusterer:
+    return ABCClusterer(device=args.device, random_state=args.seed, **params)
+
+
+def circles(args: Namespace) -> Iterator[Row]:
+    """ARI on Circles."""
+    train, test = train_and_test(make_circles_sets, 100_000)
+    est, seconds = timed(_abc(args, max_time=600).fit, *train)
+    ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
+    found = f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}"
+    yield "Circles ARI, max_time=600", "0.95 or more", found, verdict(ari >= 0.95)
+
+
+def mog(args: Namespace) -> Iterator[Row]:
+    """ARI on mixtures of Gaussians."""
+    train, test = train_and_test(make_mog_sets, 20_000)
+    est, seconds = timed(_abc(args, max_time=200).fit, *train)
+    ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
+    target = f"tuned average linkage, {baseline:.4f}"
+    found = f"{ari:.4f} in {seconds:.0f} s"
+    yield "MoG ARI, max_time=200", target, found, verdict(ari >= baseline)
+
+
+def _reference_spectral(P: Any) -> Any:
+    degrees = P.sum(axis=1)
+    values = np.linalg.eigvalsh(P / np.sqrt(np.outer(degrees, degrees)))[::-1]
+    k = 1 + int(np.argmax(-np.diff(values, append=0)))
+    return SpectralClustering(k, affinity="precomputed", random_state=0).fit_predict(P)
+
+
+def _noisy_matrix(labels: Any, rng: np.random.Generator) -> Any:
+    """Mimic a fair network: logits of 4 or -4, with noise of deviation 2."""
+    noise = rng.normal(0, np.sqrt(2), (len(labels), len(labels)))
+    logits = np.where(labels[:, None] == labels, 4, -4) + noise + noise.T
+    P = 1 / (1 + np.exp(-logits))
+    np.fill_diagonal(P, 1)
+    return P
+
+
+def spectral(args: Namespace) -> Iterator[Row]:
+    """Speed and ARI of the Spectral back end."""
+    rng = np.random.default_rng(args.seed)
+    for n, n_sets in ((100, 1000), (1000, 50)):
+        _, labels = make_circles_sets(n_sets, n_elements=n, random_state=1)
+        matrices = [_noisy_matrix(y, rng) for y in labels]
+        results = []
+        for assign in (Spectral().assign, _reference_spectral):
+            assign(matrices[0])
+            found, seconds = timed(list, map(assign, matrices))
+            results.append((1000 * seconds / n_sets, mean_score(labels, found)))
+        (ours, our_ari), (theirs, their_ari) = results
+        yield (
+            f"Spectral at n = {n}",
+            "10 times as fast, ARI no lower",
+            f"{theirs / ours:.1f} times ({ours:.2f} ms, {theirs:.1f} ms); "
+            f"ARI {our_ari:.4f}, {their_ari:.4f}",
+            verdict(theirs >= 10 * ours and our_ari >= their_ari),
+        )
+
+
+def memory(args: Namespace) -> Iterator[Row]:
+    """Peak memory for one large set, with the hungriest back end."""
+    (X,), _ = make_mog_sets(1, n_elements=5000, random_state=1)
+    for compat in ("multiplicative", "additive"):
+        est = _abc(args, compat=compat, max_epochs=1).fit(
+            *make_mog_sets(400, random_state=0)
+        )
+        peak = max(
+            predict_in_new_process(est.set_params(assigner=assigner), X)[2]
+            for assigner in ("agglomerative", "filtering", "spectral")
+        )
+        measure = f"Peak memory, one set of 5,000, {compat}"
+        yield measure, "under 2 GB", f"{peak:.2f} GB", verdict(peak < 2)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (circles, mog, spectral, memory)}
+    args = make_parser(__doc__, parts).parse_args()
+    print_machine(args.device)
+    rows = (row for name in args.only for row in parts[name](args))
+    print_table(["measure", "target", "measured", "outcome"], rows)

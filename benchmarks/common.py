@@ -1,0 +1,113 @@
+"""What the benchmark commands share: data, baselines, measuring and printing."""
+
+import argparse
+import multiprocessing
+import os
+import platform
+import resource
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.metrics import adjusted_rand_score
+
+Data = tuple[list[Any], list[Any]]
+Row = Sequence[str]
+
+# Settings were chosen on sets of other seeds.
+TRAIN_SEED, TEST_SEED = 0, 1
+
+
+def make_parser(
+    description: str | None, parts: Iterable[str]
+) -> argparse.ArgumentParser:
+    """Start a command line that can run some of a benchmark's parts."""
+    names = list(parts)
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--seed", type=int, default=0, help="of the estimators")
+    return parser
+
+
+def train_and_test(
+    make: Callable[..., Data], n_sets: int, n_test_sets: int = 1000, **sizes: Any
+) -> tuple[Data, Data]:
+    """Generate training sets, and fresh test sets of the same kind."""
+    return (
+        make(n_sets, random_state=TRAIN_SEED, **sizes),
+        make(n_test_sets, random_state=TEST_SEED, **sizes),
+    )
+
+
+def mean_score(
+    labels: Sequence[Any],
+    predicted: Sequence[Any],
+    metric: Callable[..., float] = adjusted_rand_score,
+) -> float:
+    """Average a metric of scikit-learn over sets."""
+    return float(
+        np.mean([metric(*pair) for pair in zip(labels, predicted, strict=True)])
+    )
+
+
+def tuned_linkage_ari(train: Data, test: Data) -> float:
+    """Score average linkage at the cut that is best on 500 of the training sets."""
+    trees = [linkage(X, "average") for X in train[0][:500]]
+
+    def score(trees: Sequence[Any], labels: Sequence[Any], cut: float) -> float:
+        return mean_score(labels, [fcluster(tree, cut, "distance") for tree in trees])
+
+    best = max(np.geomspace(0.2, 2, 30), key=lambda c: score(trees, train[1][:500], c))
+    return score([linkage(X, "average") for X in test[0]], test[1], best)
+
+
+def timed(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    """Return a call's result and its seconds."""
+    start = perf_counter()
+    return function(*args), perf_counter() - start
+
+
+def predict_in_new_process(est: Any, X: Any) -> tuple[Any, float, float]:
+    """Return the labels, the seconds, and the peak memory in GB of a whole process."""
+    # A child's peak starts at its parent's size, and the fork server stays small.
+    context = multiprocessing.get_context("forkserver")
+    with ProcessPoolExecutor(1, mp_context=context) as pool:
+        return pool.submit(_predict, est, X).result()
+
+
+def _predict(est: Any, X: Any) -> tuple[Any, float, float]:
+    est.predict(X[:50])  # one-off costs are not the set's
+    labels, seconds = timed(est.predict, X)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return (
+        labels,
+        seconds,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9,
+    )
+
+
+def verdict(met: bool) -> str:
+    """Word the outcome of a target."""
+    return "met" if met else "MISSED"
+
+
+def print_table(header: Row, rows: Iterable[Row]) -> None:
+    """Print a Markdown table, each row as soon as it is measured."""
+    print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+def print_machine(device: str) -> None:
+    """Say what the figures were measured on."""
+    gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
+    print(
+        f"{platform.machine()}, {os.cpu_count()} cores, {torch.get_num_threads()} "
+        f"threads{gpu}, torch {torch.__version__}"
+    )

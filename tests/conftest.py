@@ -1,0 +1,23 @@
+import pytest
+import torch
+from hypothesis import settings
+
+from sksupclust import ABCClusterer
+from tests.helpers import ragged_sets, tiny
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+# The networks here are too small to gain from threads, and lose badly under load.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def data():
+    return ragged_sets(60, seed=0)
+
+
+@pytest.fixture(scope="session")
+def abc(data):
+    """A small trained model. Tests that change it must copy it first."""
+    return tiny(ABCClusterer, max_epochs=15).fit(*data)

@@ -1,0 +1,59 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from sksupclust import ABCClusterer
+from sksupclust.nn import compat
+from sksupclust.nn.layers import DistanceLogits
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "thousands"), [("multiplicative", 2303), ("additive", 2304)]
+)
+def test_the_thesis_network_has_the_weights_of_table_7_2(name, thousands):
+    est = ABCClusterer(
+        architecture="thesis", compat=name, hidden_size=256, n_layers=8, n_heads=8
+    )
+    assert (
+        sum(p.numel() for p in est.build_module((2,)).parameters()) // 1000 == thousands
+    )
+
+
+@pytest.mark.parametrize("recompute", [False, True])
+def test_additive_attention_in_chunks_follows_the_equation(monkeypatch, recompute):
+    monkeypatch.setattr(compat, "_CPU_CHUNK", 100)
+    if recompute:
+        monkeypatch.setattr(compat, "_GPU_CHUNK", 4)
+    additive = compat.Additive(4)
+    Q, K, V = (torch.randn(2, 7, 4, requires_grad=True) for _ in range(3))
+    mask = (torch.arange(7) < 5).expand(2, 1, 7)
+    scores = torch.tanh(Q[:, :, None] + K[:, None]) @ additive.weight
+    expected = scores[..., :5].softmax(-1) @ V[:, :5]
+    found = additive.attend(Q, K, V, mask)
+    assert_close(additive(Q, K), scores)
+    assert_close(found, expected)
+    inputs = Q, K, V, additive.weight
+    assert_close(
+        *(torch.autograd.grad(T.square().sum(), inputs) for T in (found, expected))
+    )
+
+
+def test_multiplicative_attention_follows_the_equation():
+    Q, K, V = torch.randn(3, 2, 1, 7, 4)
+    scores = torch.einsum("bhid,bhjd->bhij", Q, K) / 2
+    assert_close(compat.Multiplicative(4)(Q, K), scores)
+    assert_close(compat.Multiplicative(4).attend(Q, K, V, None), scores.softmax(-1) @ V)
+
+
+def test_distance_logits_fall_with_squared_distance():
+    layer = DistanceLogits(16)
+    layer.log_scale.data.fill_(0.5)
+    H = torch.randn(2, 6, 16)
+    Z = layer.project(layer.norm(H))
+    expected = (2 - torch.cdist(Z[:, :3], Z) ** 2 / 4) * torch.tensor(0.5).exp()
+    assert_close(layer(H[:, :3], H), expected)

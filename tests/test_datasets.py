@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from sksupclust import datasets
+from sksupclust.datasets import make_circles_sets, make_mog_sets
+from tests.helpers import assert_all_equal
+
+every_generator = pytest.mark.parametrize(
+    "make", [getattr(datasets, name) for name in datasets.__all__]
+)
+
+
+@every_generator
+def test_sizes_are_inclusive_ranges(make):
+    sets, labels = make(200, n_elements=(40, 42), n_clusters=(2, 4), random_state=0)
+    assert {len(X) for X in sets} == {40, 41, 42}
+    assert [len(X) for X in sets] == [len(y) for y in labels]
+    assert {2, 3, 4} <= {len(set(y)) for y in labels} <= {1, 2, 3, 4}
+
+
+@every_generator
+def test_the_seed_decides(make):
+    first, again, other = (make(3, random_state=seed) for seed in (0, 0, 1))
+    assert_all_equal(first[0] + first[1], again[0] + again[1])
+    assert not np.array_equal(first[0][0], other[0][0])
+
+
+@every_generator
+def test_row_order_does_not_give_the_clusters_away(make):
+    _, labels = make(200, n_elements=60, n_clusters=3, random_state=0)
+    adjacent = np.mean([y[1:] == y[:-1] for y in labels])
+    distant = np.mean([y[30:] == y[:-30] for y in labels])
+    assert adjacent == pytest.approx(distant, abs=0.03)
+
+
+@every_generator
+def test_smallest_requests(make):
+    assert make(0) == ([], [])
+    sets, labels = make(30, n_elements=(1, 3), n_clusters=(1, 6), random_state=0)
+    assert all(np.isfinite(X).all() for X in sets)
+    assert {len(y) for y in labels} == {1, 2, 3}
+
+
+@every_generator
+@pytest.mark.parametrize(
+    "sizes",
+    [{"n_elements": (5, 2)}, {"n_clusters": 0}, {"n_elements": 3, "n_clusters": 4}],
+)
+def test_impossible_sizes_are_refused(make, sizes):
+    with pytest.raises(ValueError, match=next(iter(sizes))):
+        make(2, **sizes)
+
+
+def test_circles_follow_the_code_of_the_thesis():
+    for X, y in zip(*make_circles_sets(30, random_state=0), strict=True):
+        for points in (X[y == circle] for circle in set(y)):
+            lifted = np.c_[2 * points, np.ones(len(points))]
+            centre = np.linalg.lstsq(lifted, (points**2).sum(1), rcond=None)[0][:2]
+            dx, dy = (points - centre).T
+            radii = np.hypot(dx, dy)
+            assert np.ptp(radii) < 1e-9
+            assert 0.2 - 1e-9 < radii[0] < 0.4 + 1e-9
+            assert np.hypot(*centre) <= 0.5
+            arcs = np.arctan2(dy, dx) % (2 * np.pi) * len(points) // (2 * np.pi)
+            assert sorted(arcs) == list(range(len(points)))
+
+
+def test_mog_has_the_stated_moments():
+    sets, _ = make_mog_sets(500, n_elements=2000, n_clusters=1, random_state=0)
+    log_deviations = np.log(np.std(sets, axis=1))
+    assert np.mean(sets, axis=1).std() == pytest.approx(3, rel=0.08)
+    assert log_deviations.mean() == pytest.approx(np.log(0.25), abs=0.02)
+    assert log_deviations.std() == pytest.approx(0.1, rel=0.1)
