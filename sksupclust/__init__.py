@@ -2,9 +2,18 @@
 
 from sksupclust.estimators.abc import ABCClusterer
 from sksupclust.estimators.base import SupervisedClusterer
+from sksupclust.estimators.dac import DACClusterer
+from sksupclust.estimators.mil import MILClusterer
+from sksupclust.estimators.pem import PEMClusterer
 
 __version__ = "0.1.0"
-__all__ = ["ABCClusterer", "SupervisedClusterer"]
+__all__ = [
+    "ABCClusterer",
+    "DACClusterer",
+    "MILClusterer",
+    "PEMClusterer",
+    "SupervisedClusterer",
+]
 
 # Pickles then name the public module, and survive a move of the private ones.
 for _name in __all__:

@@ -14,6 +14,9 @@ _VARIANTS = {
         {"architecture": "thesis"},
         {"architecture": "thesis", "compat": "additive"},
     ],
+    "DACClusterer": [{}, {"strategy": "min_loss"}],
+    "MILClusterer": [{}, {"pooling": "pma"}],
+    "PEMClusterer": [{}, {"pooling": "max"}],
 }
 
 

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sksupclust.assign._scores import PairScores, Probabilities
-from sksupclust.nn.base import PairNetwork
+from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows
+from sksupclust.nn.base import PairNetwork, RowNetwork
 from sksupclust.training.batching import pad
 
 Elements = NDArray[np.float32]
@@ -19,6 +19,8 @@ def score_pairs(
     network: PairNetwork, sets: Sequence[Elements], device: torch.device
 ) -> PairScores:
     """Offer the network's scores for a batch of sets, in the shape it answers in."""
+    if isinstance(network, RowNetwork):
+        return RowScores(network, sets, device)
     return NetworkScores(network, sets, device)
 
 
@@ -51,6 +53,47 @@ class NetworkScores(PairScores):
     def _pad(self, arrays: Sequence[NDArray[np.generic]]) -> tuple[Tensor, Tensor]:
         padded, mask = pad(arrays)
         return padded.to(self.device), mask.to(self.device)
+
+
+class RowScores(NetworkScores):
+    """Scores from a network that answers by rows, with no matrix built for them."""
+
+    network: RowNetwork
+
+    @torch.no_grad()
+    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+        if self.network.sees_only_what_is_left:
+            return self._rows_among_left(queries)
+        H, mask = self._encoded
+        asked = [query.set_index for query in queries]
+        anchors, _ = self._pad([left[anchors] for _, left, anchors in queries])
+        probabilities = _probabilities(
+            self.network.rows(H[asked], mask[asked], anchors)[1]
+        )
+        return [
+            Rows(anchors, rows[: len(anchors), left])
+            for rows, (_, left, anchors) in zip(probabilities, queries, strict=True)
+        ]
+
+    def _rows_among_left(self, queries: Sequence[Query]) -> list[Rows]:
+        X, mask = self._pad([self.sets[index][left] for index, left, _ in queries])
+        asked, _ = self._pad([query.anchors for query in queries])
+        anchors, logits = self.network.rows(self.network.encode(X, mask), mask, asked)
+        answers = zip(
+            anchors.numpy(force=True), _probabilities(logits), queries, strict=True
+        )
+        return [
+            Rows(
+                used[: len(query.anchors)],
+                rows[: len(query.anchors), : len(query.left)],
+            )
+            for used, rows, query in answers
+        ]
+
+    @cached_property
+    def _encoded(self) -> tuple[Tensor, Tensor]:
+        X, mask = self._pad(self.sets)
+        return self.network.encode(X, mask), mask
 
 
 def _probabilities(logits: Tensor) -> Probabilities:

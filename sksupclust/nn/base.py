@@ -1,8 +1,11 @@
 """What the rest of the package asks of a network."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 
+from sksupclust.nn.chunks import in_chunks
 from sksupclust.nn.losses import pair_loss
 
 
@@ -13,6 +16,32 @@ class PairNetwork(nn.Module):
         """Return the loss of a batch; by default, over all pairs of two elements."""
         distinct = ~torch.eye(X.shape[1], dtype=torch.bool, device=X.device)
         return pair_loss(self(X, mask), labels[:, :, None], labels[:, None], distinct)
+
+
+class RowNetwork(PairNetwork, ABC):
+    """A network that encodes a set once, then answers with one row an anchor."""
+
+    #: Whether filtering shows it only the elements still left, rather than all.
+    sees_only_what_is_left = False
+
+    @abstractmethod
+    def encode(self, X: Tensor, mask: Tensor) -> Tensor:
+        """Return ``(B, n, d)`` encoded elements."""
+
+    @abstractmethod
+    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+        """Return ``(B, A, n)`` logits of sharing a cluster with each anchor."""
+
+    def rows(self, H: Tensor, mask: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
+        """Decode in bounded memory; return the anchors used, and their rows."""
+        logits = in_chunks(
+            lambda some: self.decode(H, mask, some), anchors, values_each=H.numel()
+        )
+        return anchors, logits
+
+    def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+        everything = torch.arange(X.shape[1], device=X.device).expand_as(mask)
+        return symmetrize(self.rows(self.encode(X, mask), mask, everything)[1])
 
 
 class UserNetwork(PairNetwork):

@@ -1,12 +1,16 @@
 """The two compatibility functions of attention (thesis, 2.11 and 2.12)."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-# The most values of tanh(q + k) that exist at once.
-_CPU_CHUNK, _GPU_CHUNK = 2**20, 2**27
+from sksupclust.nn.chunks import in_chunks
+
+# Past this many values of tanh(q + k), the backward pass recomputes them.
+_MOST_KEPT_FOR_BACKWARD = 2**25
 
 
 class Multiplicative(nn.Module):
@@ -43,19 +47,10 @@ class Additive(nn.Module):
     def _in_chunks(
         self, Q: Tensor, K: Tensor, V: Tensor | None, mask: Tensor | None
     ) -> Tensor:
-        rows = max(1, (_GPU_CHUNK if Q.is_cuda else _CPU_CHUNK) // K.numel())
-        # For large sets, recompute in the backward pass what would not fit.
-        recompute = Q.requires_grad and Q.shape[-2] * K.numel() > _GPU_CHUNK // 4
-        # Filled in place: small results amid large temporaries fragment the heap.
-        out = Q.new_empty(*Q.shape[:-1], K.shape[-2] if V is None else V.shape[-1])
-        for start in range(0, Q.shape[-2], rows):
-            args = Q[..., start : start + rows, :], K, V, mask
-            out[..., start : start + rows, :] = (
-                checkpoint(self._chunk, *args, use_reentrant=False)
-                if recompute
-                else self._chunk(*args)
-            )
-        return out
+        work = partial(self._chunk, K=K, V=V, mask=mask)
+        if Q.requires_grad and Q.shape[-2] * K.numel() > _MOST_KEPT_FOR_BACKWARD:
+            work = partial(checkpoint, work, use_reentrant=False)
+        return in_chunks(work, Q, values_each=K.numel(), dim=-2)
 
     def _chunk(
         self, Q: Tensor, K: Tensor, V: Tensor | None, mask: Tensor | None

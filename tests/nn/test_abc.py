@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from sksupclust import ABCClusterer
-from sksupclust.nn import compat
+from sksupclust.nn import chunks, compat
 from sksupclust.nn.layers import DistanceLogits
 
 
@@ -26,9 +26,9 @@ def test_the_thesis_network_has_the_weights_of_table_7_2(name, thousands):
 
 @pytest.mark.parametrize("recompute", [False, True])
 def test_additive_attention_in_chunks_follows_the_equation(monkeypatch, recompute):
-    monkeypatch.setattr(compat, "_CPU_CHUNK", 100)
+    monkeypatch.setattr(chunks, "_CPU_VALUES", 120)
     if recompute:
-        monkeypatch.setattr(compat, "_GPU_CHUNK", 4)
+        monkeypatch.setattr(compat, "_MOST_KEPT_FOR_BACKWARD", 0)
     additive = compat.Additive(4)
     Q, K, V = (torch.randn(2, 7, 4, requires_grad=True) for _ in range(3))
     mask = (torch.arange(7) < 5).expand(2, 1, 7)

@@ -1,0 +1,152 @@
+"""Multiple Instance Learning with the pair representation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
+from sksupclust.assign._base import Assigner
+from sksupclust.estimators._parameters import SHARED_PARAMS
+from sksupclust.estimators.base import SupervisedClusterer
+from sksupclust.nn.mil import MILNetwork
+
+
+class MILClusterer(SupervisedClusterer):
+    """Multiple Instance Learning: judge each pair by pooling over the rest of its set.
+
+    Training samples pairs and takes O(n) time for a set of n elements. Prediction
+    scores every pair, in O(n^3) time. See :ref:`methods`.
+
+    Parameters
+    ----------
+    pooling : {"mean", "pma"}, default="mean"
+        Pool by the mean, or by multi-head attention from a learned seed.
+    hidden_size : int, default=48
+        The width of a pair's state.
+    n_layers : int, default=3
+        How many times the network pools over the set for a pair.
+    n_heads : int, default=2
+        The attention heads of ``pooling="pma"``.
+    assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
+default="auto"
+        What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
+        ``"auto"`` picks the back end and its threshold on the held-out sets. With
+        fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
+        instance is cloned and never tuned. Changing this needs no refit.
+    standardize : "auto" or bool, default="auto"
+        Whether to give each column zero mean and unit variance over the training
+        rows. ``"auto"`` does so unless the sets are sparse.
+    optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
+        ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
+    learning_rate : float or "auto", default="auto"
+        The peak rate, which is reached after a short warm-up and falls to zero as
+        training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise.
+    batch_size : int, default=16
+        The most sets in a step. A batch of very large sets holds fewer.
+    max_epochs : int, default=None
+        The most passes over the sets. With neither this nor ``max_time``, training
+        takes 100 epochs, but at least 600 steps and at most 5,000.
+    max_time : float, default=None
+        The most seconds for the whole of :meth:`fit`. The result then depends on
+        the speed of the machine.
+    validation_fraction : float, default=0.1
+        The share of the sets, rounded down and at most 500 sets, that is held out to
+        stop early, keep the best weights and choose the back end.
+    patience : int, "auto" or None, default="auto"
+        Stop after this many epochs without a lower held-out loss. ``"auto"`` waits
+        for 10 epochs, 500 steps, or as long as the best loss took to reach,
+        whichever is longest. ``None`` never stops early.
+    warm_start : bool, default=False
+        Whether :meth:`fit` continues from the fitted weights and standardisation.
+    callbacks : list of skorch callbacks, default=None
+        Run during training. As in skorch, they are not copied.
+    device : str or torch.device, default="auto"
+        ``"auto"`` is CUDA where present, else the CPU.
+    random_state : int, RandomState or None, default=None
+        Seeds the weights, the held-out sets and the batches.
+    verbose : bool or int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    assigner_ : assigner
+        The back end that :meth:`predict` uses.
+    element_shape_ : tuple of int
+        The shape of one element.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of str
+        The column names, if the sets had any.
+    history_ : list of dict
+        One entry an epoch, with ``epoch``, ``train_loss``, ``valid_loss`` if sets
+        were held out, ``train_batch_count`` and ``dur`` in seconds.
+
+    Examples
+    --------
+    >>> from sksupclust import MILClusterer
+    >>> from sksupclust.datasets import make_mog_sets
+    >>> sets, labels = make_mog_sets(200, n_elements=20, random_state=0)
+    >>> est = MILClusterer(n_layers=1, max_epochs=8, random_state=0).fit(sets, labels)
+    >>> est.score(*make_mog_sets(50, n_elements=20, random_state=1)) > 0.7
+    True
+    """
+
+    _allowed: ClassVar[Mapping[str, Allowed]] = {
+        **SHARED_PARAMS,
+        "pooling": one_of("mean", "pma"),
+        "n_heads": POSITIVE_COUNT,
+    }
+
+    def __init__(
+        self,
+        *,
+        pooling: str = "mean",
+        hidden_size: int = 48,
+        n_layers: int = 3,
+        n_heads: int = 2,
+        assigner: str | Assigner = "auto",
+        standardize: bool | str = "auto",
+        optimizer: str | type[torch.optim.Optimizer] = "muon",
+        learning_rate: float | str = "auto",
+        batch_size: int = 16,
+        max_epochs: int | None = None,
+        max_time: float | None = None,
+        validation_fraction: float = 0.1,
+        patience: int | str | None = "auto",
+        warm_start: bool = False,
+        callbacks: Sequence[Any] | None = None,
+        device: str | torch.device = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: bool | int = 0,
+    ) -> None:
+        super().__init__(
+            hidden_size=hidden_size,
+            n_layers=n_layers,
+            assigner=assigner,
+            standardize=standardize,
+            optimizer=optimizer,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            max_epochs=max_epochs,
+            max_time=max_time,
+            validation_fraction=validation_fraction,
+            patience=patience,
+            warm_start=warm_start,
+            callbacks=callbacks,
+            device=device,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.pooling = pooling
+        self.n_heads = n_heads
+
+    def build_module(self, element_shape: tuple[int, ...]) -> MILNetwork:
+        """Return a new MIL network for elements of this shape."""
+        return MILNetwork(
+            element_shape[0],
+            width=self.hidden_size,
+            n_layers=self.n_layers,
+            n_heads=self.n_heads if self.pooling == "pma" else None,
+        )

@@ -1,0 +1,38 @@
+"""Work through a long axis in pieces, to bound memory and stay in the cache."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+# The values that one temporary tensor may hold.
+_CPU_VALUES, _GPU_VALUES = 2**20, 2**26
+
+
+def in_chunks(
+    function: Callable[[Tensor], Tensor], X: Tensor, *, values_each: int, dim: int = 1
+) -> Tensor:
+    """Apply ``function`` to slices of ``X`` along ``dim``, and join the results there.
+
+    ``values_each`` is the size of its largest temporary, for one index of ``dim``.
+    """
+    size = max(1, (_GPU_VALUES if X.is_cuda else _CPU_VALUES) // values_each)
+    if size >= X.shape[dim]:
+        return function(X)
+    pieces = X.split(size, dim)
+    first = function(pieces[0])
+    # Filled in place: small results kept amid large temporaries fragment the heap.
+    shape = list(first.shape)
+    shape[dim] = X.shape[dim]
+    joined = first.new_empty(shape)
+    for index, piece in enumerate(pieces):
+        result = function(piece) if index else first
+        joined.narrow(dim, index * size, piece.shape[dim]).copy_(result)
+    return joined
+
+
+def by_rows(function: Callable[[Tensor], Tensor], H: Tensor) -> Tensor:
+    """Apply a row-wise function to ``(B, n, d)``; in pieces, when not training."""
+    if torch.is_grad_enabled():
+        return function(H)
+    return in_chunks(function, H, values_each=4 * H.shape[0] * H.shape[2])
