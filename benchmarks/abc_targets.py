@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from common import (
+    BACK_ENDS,
     Row,
-    make_parser,
+    make_estimator,
     mean_score,
     predict_in_new_process,
-    print_machine,
-    print_table,
+    run_targets,
     timed,
     train_and_test,
     tuned_linkage_ari,
@@ -19,19 +19,14 @@ from common import (
 )
 from sklearn.cluster import SpectralClustering
 
-from sksupclust import ABCClusterer
 from sksupclust.assign import Spectral
 from sksupclust.datasets import make_circles_sets, make_mog_sets
-
-
-def _abc(args: Namespace, **params: Any) -> ABCClusterer:
-    return ABCClusterer(device=args.device, random_state=args.seed, **params)
 
 
 def circles(args: Namespace) -> Iterator[Row]:
     """ARI on Circles."""
     train, test = train_and_test(make_circles_sets, 100_000)
-    est, seconds = timed(_abc(args, max_time=600).fit, *train)
+    est, seconds = timed(make_estimator("ABC-multi", args, max_time=600).fit, *train)
     ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     found = f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}"
     yield "Circles ARI, max_time=600", "0.95 or more", found, verdict(ari >= 0.95)
@@ -40,7 +35,7 @@ def circles(args: Namespace) -> Iterator[Row]:
 def mog(args: Namespace) -> Iterator[Row]:
     """ARI on mixtures of Gaussians."""
     train, test = train_and_test(make_mog_sets, 20_000)
-    est, seconds = timed(_abc(args, max_time=200).fit, *train)
+    est, seconds = timed(make_estimator("ABC-multi", args, max_time=200).fit, *train)
     ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     target = f"tuned average linkage, {baseline:.4f}"
     found = f"{ari:.4f} in {seconds:.0f} s"
@@ -87,21 +82,19 @@ def spectral(args: Namespace) -> Iterator[Row]:
 def memory(args: Namespace) -> Iterator[Row]:
     """Peak memory for one large set, with the hungriest back end."""
     (X,), _ = make_mog_sets(1, n_elements=5000, random_state=1)
-    for compat in ("multiplicative", "additive"):
-        est = _abc(args, compat=compat, max_epochs=1).fit(
+    for name in ("ABC-multi", "ABC-add"):
+        est = make_estimator(name, args, max_epochs=1).fit(
             *make_mog_sets(400, random_state=0)
         )
         peak = max(
             predict_in_new_process(est.set_params(assigner=assigner), X)[2]
-            for assigner in ("agglomerative", "filtering", "spectral")
+            for assigner in BACK_ENDS
         )
-        measure = f"Peak memory, one set of 5,000, {compat}"
+        measure = f"Peak memory, one set of 5,000, {name}"
         yield measure, "under 2 GB", f"{peak:.2f} GB", verdict(peak < 2)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (circles, mog, spectral, memory)}
-    args = make_parser(__doc__, parts).parse_args()
-    print_machine(args.device)
-    rows = (row for name in args.only for row in parts[name](args))
-    print_table(["measure", "target", "measured", "outcome"], rows)
+    run_targets(
+        __doc__, {part.__name__: part for part in (circles, mog, spectral, memory)}
+    )

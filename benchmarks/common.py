@@ -6,7 +6,7 @@ import os
 import platform
 import resource
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from time import perf_counter
 from typing import Any
@@ -14,13 +14,54 @@ from typing import Any
 import numpy as np
 import torch
 from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+
+from sksupclust import (
+    ABCClusterer,
+    DACClusterer,
+    MILClusterer,
+    PEMClusterer,
+    SupervisedClusterer,
+)
 
 Data = tuple[list[Any], list[Any]]
 Row = Sequence[str]
 
 # Settings were chosen on sets of other seeds.
 TRAIN_SEED, TEST_SEED = 0, 1
+
+
+BACK_ENDS = ("agglomerative", "filtering", "spectral")
+VARIANTS = {
+    "ABC-multi": ABCClusterer(),
+    "ABC-add": ABCClusterer(compat="additive"),
+    "DAC": DACClusterer(),
+    "DAC-min-loss": DACClusterer(strategy="min_loss"),
+    "MIL-mean": MILClusterer(),
+    "MIL-pma": MILClusterer(pooling="pma"),
+    "PEM-mean": PEMClusterer(),
+    "PEM-max": PEMClusterer(pooling="max"),
+}
+
+
+def make_estimator(
+    name: str, args: argparse.Namespace, **params: Any
+) -> SupervisedClusterer:
+    """Return a variant with its defaults, on the command's device and with its seed."""
+    return clone(VARIANTS[name]).set_params(
+        device=args.device, random_state=args.seed, **params
+    )
+
+
+def run_targets(
+    description: str | None, parts: Mapping[str, Callable[..., Iterable[Row]]]
+) -> None:
+    """Run the parts that the command line asks for, and print their one table."""
+    args = make_parser(description, parts).parse_args()
+    print_machine(args.device)
+    rows = (row for name in args.only for row in parts[name](args))
+    print_table(["measure", "target", "measured", "outcome"], rows)
 
 
 def make_parser(

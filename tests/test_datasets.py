@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sksupclust import datasets
-from sksupclust.datasets import make_circles_sets, make_mog_sets
+from sksupclust.datasets import make_circles_sets, make_mog_sets, make_page_sets
 from tests.helpers import assert_all_equal
 
 every_generator = pytest.mark.parametrize(
@@ -71,3 +71,31 @@ def test_mog_has_the_stated_moments():
     assert np.mean(sets, axis=1).std() == pytest.approx(3, rel=0.08)
     assert log_deviations.mean() == pytest.approx(np.log(0.25), abs=0.02)
     assert log_deviations.std() == pytest.approx(0.1, rel=0.1)
+
+
+def overlaps(boxes):
+    low, high = boxes[:, :2], boxes[:, 2:4]
+    meet = (low[:, None] < high) & (low < high[:, None])
+    return meet.all(axis=2) & ~np.eye(len(boxes), dtype=bool)
+
+
+@pytest.mark.parametrize("sizes", [{}, {"n_elements": 400, "n_clusters": (1, 150)}])
+def test_pages_hold_disjoint_boxes_in_disjoint_articles(sizes):
+    for X, y in zip(*make_page_sets(20, random_state=0, **sizes), strict=True):
+        assert (X[:, :2] < X[:, 2:4]).all()
+        assert 0 < X[:, :4].min() < X[:, :4].max() < 1
+        assert (X[:, 5] >= 1).all()
+        assert not overlaps(X).any()
+        articles = [X[y == article] for article in set(y)]
+        frames = [[*boxes[:, :2].min(0), *boxes[:, 2:4].max(0)] for boxes in articles]
+        assert not overlaps(np.array(frames)).any()
+        for boxes in articles:
+            headline = boxes[boxes[:, 4].argmax()]
+            assert headline[3] == boxes[:, 3].max()
+            assert headline[2] - headline[0] == np.ptp(boxes[:, [0, 2]])
+
+
+def test_pages_have_headlines_paragraphs_and_captions():
+    fonts = np.concatenate(make_page_sets(20, random_state=0)[0])[:, 4]
+    body = np.median(fonts)
+    assert 0 < np.mean(fonts < body) < np.mean(fonts > body) < 0.3

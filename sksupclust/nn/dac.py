@@ -64,7 +64,7 @@ class DACNetwork(RowNetwork):
         """Return the loss of decoding one cluster from each set."""
 
     def _members(self, H: Tensor, mask: Tensor, summaries: Tensor) -> Tensor:
-        """Return ``(B, A, n)`` logits of being in each ``(B, A, d)`` summary's cluster."""
+        """Return ``(B, A, n)`` logits for the clusters of ``(B, A, d)`` summaries."""
         B, A, width = summaries.shape
         guess = self.distance(summaries, H)
         # (B, n, d) -> (B * A, n, d)

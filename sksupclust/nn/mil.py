@@ -60,7 +60,7 @@ class MILNetwork(PairNetwork):
         self, n_features: int, *, width: int, n_layers: int, n_heads: int | None
     ) -> None:
         super().__init__()
-        self.n_probes, row_size = max(12, width // 4), max(3, width // 16)
+        self.n_probes, row_size = max(16, width // 4), max(4, width // 12)
         self.embed = nn.Linear(n_features, width)
         self.relative = RelativeRows(width, max(16, width // 4), row_size)
         self.anchor = nn.Linear(width, width)

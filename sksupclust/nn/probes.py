@@ -16,7 +16,7 @@ from sksupclust.nn.sampling import take
 
 
 class _Bump(torch.autograd.Function):
-    """``real / (1 + x^2)``, in a third of the passes over memory that autograd makes."""
+    """``real / (1 + x^2)``, with fewer passes over memory than autograd makes."""
 
     @staticmethod
     def forward(ctx: Any, X: Tensor, real: Tensor) -> Tensor:
@@ -42,14 +42,14 @@ def respond(probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
 
 
 class RelativeRows(nn.Module):
-    """Describe each element by gated products of its difference from an anchor."""
+    """Describe each element by quadratic forms in its difference from an anchor."""
 
     def __init__(self, width: int, n_products: int, row_size: int) -> None:
         super().__init__()
         self.factors = nn.Linear(width, 2 * n_products)
         self.out = nn.Linear(n_products, row_size)
         with torch.no_grad():
-            self.factors.weight *= 4
+            self.factors.weight *= 1.7
             self.factors.bias.uniform_(-0.7, 0.7)
 
     @full_precision
@@ -58,14 +58,14 @@ class RelativeRows(nn.Module):
         # A linear map of differences is a difference of maps: map each element once.
         mapped = F.linear(H, self.factors.weight)
         origins = take(mapped, anchors) - self.factors.bias
-        gates, values = (
+        first, second = (
             (elements.contiguous()[:, None] - origin[..., None]).flatten(0, 1)
             for elements, origin in zip(
                 mapped.mT.chunk(2, dim=1), origins.chunk(2, dim=2), strict=True
             )
         )
-        weight = self.out.weight.expand(len(gates), -1, -1)
-        return torch.baddbmm(self.out.bias[:, None], weight, F.silu(gates) * values)
+        weight = self.out.weight.expand(len(first), -1, -1)
+        return torch.baddbmm(self.out.bias[:, None], weight, first * second)
 
 
 class Probes(nn.Module):

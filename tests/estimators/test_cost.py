@@ -1,0 +1,88 @@
+"""Each method keeps its cost class, judged by tensor sizes and calls, not by clocks."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from sksupclust import DACClusterer, MILClusterer, PEMClusterer
+from sksupclust.assign import Filtering
+from sksupclust.datasets import make_mog_sets
+from tests.helpers import ragged_sets, tiny
+
+
+class LargestTensor(TorchDispatchMode):
+    size = 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        sizes = [leaf.numel() for leaf in tree_leaves(result) if torch.is_tensor(leaf)]
+        self.size = max([self.size, *sizes])
+        return result
+
+
+@pytest.fixture(scope="module", params=["anchored", "min_loss"])
+def dac(request):
+    est = tiny(DACClusterer, strategy=request.param, max_epochs=10)
+    return est.fit(*ragged_sets(200, seed=0))
+
+
+def record_encoded_sizes(est):
+    sizes, encode = [], est._network.encode
+
+    def recording(X, mask):
+        sizes.append(mask.sum(dim=1).tolist())
+        return encode(X, mask)
+
+    est._network.encode = recording
+    return sizes
+
+
+def test_dac_makes_no_square_tensor(dac):
+    sets, labels = make_mog_sets(1, n_elements=3000, n_clusters=3, random_state=0)
+    with LargestTensor() as largest:
+        copy.deepcopy(dac).set_params(learning_rate=1e-6).partial_fit(
+            sets, labels
+        ).predict(sets)
+    assert isinstance(dac.assigner_, Filtering)
+    assert 3000 < largest.size < 3000**2 / 10
+
+
+def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):
+    est = copy.deepcopy(dac)
+    passes = record_encoded_sizes(est)
+    centres = np.array([[-4, -4], [4, 4], [-4, 4]])
+    noise = np.random.default_rng(0).normal(0, 0.1, (18, 2))
+    sets = [
+        centres.repeat(6, axis=0) + noise,
+        centres[:2].repeat(6, axis=0) + noise[:12],
+    ]
+    est.predict(sets)
+    assert passes == [[12, 18], [6, 12], [6]]
+
+
+def test_dac_has_no_cap_on_clusters(dac):
+    est = copy.copy(dac).set_params(assigner=Filtering(threshold=1))
+    assert est.predict(np.arange(240).reshape(120, 2)).max() == 119
+
+
+def test_pem_encodes_once_and_filters_without_a_square_tensor(data):
+    est = tiny(PEMClusterer, assigner="filtering", max_epochs=20).fit(*data)
+    passes = record_encoded_sizes(est)
+    (X,), _ = make_mog_sets(1, n_elements=3000, n_clusters=4, random_state=0)
+    with LargestTensor() as largest:
+        assert est.predict(X).max() > 0
+    assert largest.size < 3000**2 / 10
+    est.predict_affinity(X[:500])
+    assert passes == [[3000], [500]]
+
+
+@pytest.mark.parametrize("pooling", ["mean", "pma"])
+def test_mil_samples_pairs_to_train_and_chunks_them_to_predict(pooling):
+    sets, labels = make_mog_sets(1, n_elements=3000, random_state=0)
+    with LargestTensor() as largest:
+        tiny(MILClusterer, pooling=pooling).fit(sets, labels).predict(sets[0][:150])
+    assert largest.size < 150**3 / 2
