@@ -35,7 +35,7 @@ class DACClusterer(SupervisedClusterer):
         The number of ISAB blocks in the encoder.
     n_heads : int, default=2
         The attention heads in a block.
-    n_inducing_points : int, default=32
+    n_inducing_points : int, default=64
         The number of elements through which the others exchange information in an
         encoder block.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
@@ -118,7 +118,7 @@ default="auto"
         hidden_size: int = 32,
         n_layers: int = 6,
         n_heads: int = 2,
-        n_inducing_points: int = 32,
+        n_inducing_points: int = 64,
         assigner: str | Assigner = "auto",
         standardize: bool | str = "auto",
         optimizer: str | type[torch.optim.Optimizer] = "muon",

@@ -25,7 +25,7 @@ class PEMClusterer(SupervisedClusterer):
         How a layer sums up the set.
     hidden_size : int, default=64
         The width of the encoded elements and of an anchor's state.
-    n_layers : int, default=5
+    n_layers : int, default=6
         The number of equivariant layers that run for each anchor.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
@@ -101,7 +101,7 @@ default="auto"
         *,
         pooling: str = "mean",
         hidden_size: int = 64,
-        n_layers: int = 5,
+        n_layers: int = 6,
         assigner: str | Assigner = "auto",
         standardize: bool | str = "auto",
         optimizer: str | type[torch.optim.Optimizer] = "muon",

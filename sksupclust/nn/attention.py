@@ -35,8 +35,10 @@ class MultiHeadAttention(nn.Module):
 class MAB(nn.Module):
     """A pre-norm block in which the rows of ``X`` attend to those of ``Y``.
 
-    It starts out attending to similar rows, and reads what it finds as a difference
-    from the row's own value. Both speed up learning on spatial data.
+    A row reads the others relative to itself: half of a head returns the mean
+    difference of the values from its own, and the other half adds their mean squared
+    difference. It thus sees the direction and the spread of what it attends to,
+    wherever it lies, which plain attention takes many times as long to learn.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class MAB(nn.Module):
         self.attention = MultiHeadAttention(width, n_heads, compat)
         self.out = nn.Linear(width, width)
         self.feed_forward = FeedForward(width)
+        # Start as the identity, with each row attending to those that resemble it.
         with torch.no_grad():
             self.out.weight.zero_()
             self.attention.query.weight *= 2
@@ -57,10 +60,32 @@ class MAB(nn.Module):
         attention = self.attention
         asking = self.norm(X)
         asked = asking if Y is X else self.norm(Y)
-        V = attention.value(asked)
-        own = V if Y is X else attention.value(asking)
-        found = attention(attention.query(asking), attention.key(asked), V, mask)
-        return self.feed_forward(X + self.out(found - own))
+        values = self._values(asked)
+        own_first, own_second = values if Y is X else self._values(asking)
+        Q, K, V = (
+            attention.query(asking),
+            attention.key(asked),
+            torch.cat(values, dim=3),
+        )
+        found = attention(Q, K, V.flatten(2), mask).unflatten(2, V.shape[2:])
+        first, second = _halves(found)
+        first = first - own_first
+        # mean (v - own)^2 = mean v^2 - own^2 - 2 own mean (v - own)
+        paired = (own_first * first)[..., : second.shape[3]]
+        second = torch.sub(second - own_second, paired, alpha=2)
+        return self.feed_forward(X + self.out(torch.cat([first, second], 3).flatten(2)))
+
+    def _values(self, normed: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each head's two halves, the second with the first's squares added."""
+        heads = self.attention.value(normed).unflatten(2, (self.attention.n_heads, -1))
+        first, second = _halves(heads)
+        paired = first[..., : second.shape[3]]  # a head's width may be odd
+        return first, torch.addcmul(second, paired, paired)
+
+
+def _halves(heads: Tensor) -> tuple[Tensor, ...]:
+    width = heads.shape[3]
+    return heads.split([width - width // 2, width // 2], dim=3)
 
 
 class PMA(nn.Module):

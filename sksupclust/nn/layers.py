@@ -45,6 +45,10 @@ class Embedding(nn.Module):
         super().__init__()
         self.project = nn.Linear(n_features, width)
         self.feed_forward = FeedForward(width)
+        # Small beside the bias, so that normalising a row barely bends the geometry.
+        with torch.no_grad():
+            self.project.weight *= 0.15
+            self.project.bias.uniform_(-0.7, 0.7)
 
     @full_precision
     def forward(self, X: Tensor) -> Tensor:

@@ -61,9 +61,9 @@ class MILNetwork(PairNetwork):
     ) -> None:
         super().__init__()
         self.n_probes, row_size = max(16, width // 4), max(4, width // 12)
-        self.embed = nn.Linear(n_features, width)
-        self.relative = RelativeRows(width, max(16, width // 4), row_size)
-        self.anchor = nn.Linear(width, width)
+        self.relative = RelativeRows(n_features, max(16, width // 4), row_size)
+        self.anchor = nn.Linear(n_features, width, bias=False)
+        self.offset = nn.Linear(n_features, width)
         self.pair = FeedForward(width)
         self.rounds = nn.ModuleList(
             PoolingRound(width, self.n_probes, row_size, n_heads)
@@ -76,7 +76,7 @@ class MILNetwork(PairNetwork):
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
         B, n = mask.shape
         everything = torch.arange(n, device=X.device).expand(B, n)
-        score = partial(self._score_with_all, self._embed(X), mask)
+        score = partial(self._score_with_all, X, mask)
         return symmetrize(
             in_chunks(score, everything, values_each=B * n * n * self.n_probes)
         )
@@ -85,9 +85,8 @@ class MILNetwork(PairNetwork):
         A, J = _ANCHORS_A_SET, _PARTNERS_AN_ANCHOR
         drawn = draw(labels >= 0, A + A * J, random=self.training)
         anchors, partners = drawn[:, :A], drawn[:, A:]
-        H = self._embed(X)
         logits = self._score(
-            H, self._rows(H, anchors), mask, anchors, partners.unflatten(1, (A, J))
+            X, self._rows(X, anchors), mask, anchors, partners.unflatten(1, (A, J))
         )
         left = anchors.repeat_interleave(J, dim=1)
         return pair_loss(
@@ -97,31 +96,26 @@ class MILNetwork(PairNetwork):
             left != partners,
         )
 
-    @full_precision
-    def _embed(self, X: Tensor) -> Tensor:
-        return self.embed(X)
-
-    def _rows(self, H: Tensor, anchors: Tensor) -> Tensor:
+    def _rows(self, X: Tensor, anchors: Tensor) -> Tensor:
         """Return ``(B * A, r, n)`` descriptions that are zero at the anchor."""
-        rows = self.relative(H, anchors)
+        rows = self.relative(X, anchors)
         return rows - take(rows.mT, anchors.reshape(-1, 1)).mT
 
-    def _score_with_all(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+    def _score_with_all(self, X: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
         (B, A), n = anchors.shape, mask.shape[1]
-        partners = torch.arange(n, device=H.device).expand(B, A, n)
-        score = partial(self._score, H, self._rows(H, anchors), mask, anchors)
+        partners = torch.arange(n, device=X.device).expand(B, A, n)
+        score = partial(self._score, X, self._rows(X, anchors), mask, anchors)
         return in_chunks(score, partners, values_each=B * A * n * self.n_probes, dim=2)
 
+    @full_precision
     def _score(
-        self, H: Tensor, rows: Tensor, mask: Tensor, anchors: Tensor, partners: Tensor
+        self, X: Tensor, rows: Tensor, mask: Tensor, anchors: Tensor, partners: Tensor
     ) -> Tensor:
         """Return the logits of ``(B, A)`` anchors with their ``(B, A, J)`` partners."""
         B, A, J = partners.shape
-        origins = take(H, anchors)
-        offsets = take(H, partners.flatten(1)).view(B, A, J, -1)
-        state = self.pair(
-            (offsets + (self.anchor(origins) - origins)[:, :, None]).flatten(0, 1)
-        )
+        origins = take(X, anchors)[:, :, None]
+        offsets = take(X, partners.flatten(1)).view(B, A, J, -1) - origins
+        state = self.pair((self.offset(offsets) + self.anchor(origins)).flatten(0, 1))
         axis = take(rows.mT, partners.flatten(0, 1))
         axis = axis * (axis.square().sum(dim=2, keepdim=True) + 1e-4).rsqrt()
         real = mask.repeat_interleave(A, dim=0)[:, None].float()

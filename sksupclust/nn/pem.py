@@ -55,6 +55,7 @@ class PEMNetwork(RowNetwork):
         self.votes = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1 + n_probes))
         with torch.no_grad():
             self.anchor.weight *= 0.1
+            self.relative.factors.weight *= 2
 
     def encode(self, X: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(X, mask)

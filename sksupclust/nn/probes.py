@@ -48,9 +48,7 @@ class RelativeRows(nn.Module):
         super().__init__()
         self.factors = nn.Linear(width, 2 * n_products)
         self.out = nn.Linear(n_products, row_size)
-        with torch.no_grad():
-            self.factors.weight *= 1.7
-            self.factors.bias.uniform_(-0.7, 0.7)
+        nn.init.uniform_(self.factors.bias, -0.7, 0.7)
 
     @full_precision
     def forward(self, H: Tensor, anchors: Tensor) -> Tensor:

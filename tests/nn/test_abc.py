@@ -4,6 +4,7 @@ from torch.testing import assert_close
 
 from sksupclust import ABCClusterer
 from sksupclust.nn import chunks, compat
+from sksupclust.nn.attention import MAB
 from sksupclust.nn.layers import DistanceLogits
 
 
@@ -57,3 +58,22 @@ def test_distance_logits_fall_with_squared_distance():
     Z = layer.project(layer.norm(H))
     expected = (2 - torch.cdist(Z[:, :3], Z) ** 2 / 4) * torch.tensor(0.5).exp()
     assert_close(layer(H[:, :3], H), expected)
+
+
+@pytest.mark.parametrize("width", [8, 6])
+def test_a_block_reads_the_mean_and_spread_of_differences(width):
+    block = MAB(width, n_heads=2)
+    block.out.weight.data, block.out.bias.data = torch.eye(width), torch.zeros(width)
+    block.feed_forward = torch.nn.Identity()
+    X, Y = torch.randn(1, 5, width), torch.randn(1, 7, width)
+    own, others = block.norm(X[0]), block.norm(Y[0])
+    layers = block.attention
+    expected = []
+    for head in torch.arange(width).chunk(2):
+        scores = layers.query(own)[:, head] @ layers.key(others)[:, head].T
+        read = (layers.value(others) - layers.value(own)[:, None])[..., head]
+        n_squared = len(head) // 2
+        read[..., -n_squared:] += read[..., :n_squared] ** 2
+        weights = (scores / len(head) ** 0.5).softmax(dim=1)
+        expected.append((weights[..., None] * read).sum(dim=1))
+    assert_close(block(X, Y)[0], X[0] + torch.cat(expected, dim=1))

@@ -71,9 +71,7 @@ def test_responses_and_their_gradient():
 def test_relative_rows_are_a_function_of_differences():
     layer, H = RelativeRows(6, 4, 3), torch.randn(1, 5, 6)
     first, second = layer.factors(H[0] - H[0, 2]).chunk(2, dim=1)
-    assert_close(
-        layer(H, torch.tensor([[0, 2]]))[1], layer.out(first * second).T
-    )
+    assert_close(layer(H, torch.tensor([[0, 2]]))[1], layer.out(first * second).T)
 
 
 @pytest.mark.parametrize("pooling", ["mean", "max"])
