@@ -26,7 +26,7 @@ class Filtering(Assigner):
     threshold : float, default=0.5
         The probability of sharing the anchor's cluster that an element must exceed
         to be taken. A higher one gives more clusters.
-    n_anchors : int, default=8
+    n_anchors : int, default=16
         The anchors tried in a pass. The original method tries one.
 
     Examples
@@ -42,7 +42,7 @@ class Filtering(Assigner):
         "n_anchors": POSITIVE_COUNT,
     }
 
-    def __init__(self, *, threshold: float = 0.5, n_anchors: int = 8) -> None:
+    def __init__(self, *, threshold: float = 0.5, n_anchors: int = 16) -> None:
         self.threshold = threshold
         self.n_anchors = n_anchors
 

@@ -31,13 +31,13 @@ class DACClusterer(SupervisedClusterer):
         network finds easiest.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
-    n_layers : int, default=6
+    n_layers : int, default=7
         The number of ISAB blocks in the encoder.
     n_heads : int, default=2
         The attention heads in a block.
-    n_inducing_points : int, default=64
-        The number of elements through which the others exchange information in an
-        encoder block.
+    n_inducing_points : int, default=128
+        The most elements through which the others exchange information in an encoder
+        block. In a set no larger, every element attends to every other.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
         What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
@@ -116,9 +116,9 @@ default="auto"
         *,
         strategy: str = "anchored",
         hidden_size: int = 32,
-        n_layers: int = 6,
+        n_layers: int = 7,
         n_heads: int = 2,
-        n_inducing_points: int = 64,
+        n_inducing_points: int = 128,
         assigner: str | Assigner = "auto",
         standardize: bool | str = "auto",
         optimizer: str | type[torch.optim.Optimizer] = "muon",
@@ -164,5 +164,5 @@ default="auto"
             width=self.hidden_size,
             n_layers=self.n_layers,
             n_heads=self.n_heads,
-            n_seeds=self.n_inducing_points,
+            n_points=self.n_inducing_points,
         )

@@ -1,12 +1,10 @@
-"""The attention blocks of the Set Transformer (thesis, 2.4 and 2.5)."""
+"""Multi-head attention, and the blocks built on it (thesis, 2.4 and 2.5)."""
 
 import torch
 from torch import Tensor, nn
 
-from sksupclust.nn.chunks import by_rows
 from sksupclust.nn.compat import COMPATS, Multiplicative
 from sksupclust.nn.layers import FeedForward
-from sksupclust.nn.sampling import spread, take
 
 
 class MultiHeadAttention(nn.Module):
@@ -86,48 +84,6 @@ class MAB(nn.Module):
 def _halves(heads: Tensor) -> tuple[Tensor, ...]:
     width = heads.shape[3]
     return heads.split([width - width // 2, width // 2], dim=3)
-
-
-class PMA(nn.Module):
-    """Pool a set into a few rows, by attention from learned seeds."""
-
-    def __init__(self, width: int, n_heads: int, n_seeds: int) -> None:
-        super().__init__()
-        self.seeds = nn.Parameter(torch.randn(1, n_seeds, width) / 2)
-        self.block = MAB(width, n_heads)
-
-    def forward(self, H: Tensor, mask: Tensor) -> Tensor:
-        return self.block(self.seeds.expand(len(H), -1, -1), H, mask)
-
-
-class ElementPMA(nn.Module):
-    """Pool a set into a few rows, seeded by evenly spaced elements of the set itself.
-
-    Learned seeds must cover every place where a set might have elements; these are
-    always where the elements are. The rows must be in canonical order.
-    """
-
-    def __init__(self, width: int, n_heads: int, n_seeds: int, turn: int) -> None:
-        super().__init__()
-        self.n_seeds = n_seeds
-        self.turn = turn
-        self.block = MAB(width, n_heads)
-
-    def forward(self, H: Tensor, mask: Tensor) -> Tensor:
-        return self.block(take(H, spread(mask, self.n_seeds, self.turn)), H, mask)
-
-
-class ISAB(nn.Module):
-    """Self-attention in O(n): the elements attend to a pooling of their set."""
-
-    def __init__(self, width: int, n_heads: int, pool: PMA | ElementPMA) -> None:
-        super().__init__()
-        self.pool = pool
-        self.block = MAB(width, n_heads)
-
-    def forward(self, H: Tensor, mask: Tensor) -> Tensor:
-        pooled = self.pool(H, mask)
-        return by_rows(lambda rows: self.block(rows, pooled), H)
 
 
 class ThesisMAB(nn.Module):

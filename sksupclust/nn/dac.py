@@ -5,15 +5,17 @@ from abc import abstractmethod
 import torch
 from torch import Tensor, nn
 
-from sksupclust.nn.attention import ISAB, MAB, PMA, ElementPMA
+from sksupclust.nn.attention import MAB
 from sksupclust.nn.base import RowNetwork, symmetrize
 from sksupclust.nn.chunks import by_rows
+from sksupclust.nn.induced import ISAB, PMA, ElementISAB
 from sksupclust.nn.layers import DistanceLogits, Embedding
 from sksupclust.nn.losses import easiest_cluster_loss, row_loss
 from sksupclust.nn.sampling import draw, take
 
-_DISTANCE_ANCHORS = 32
-_DECODER_SEEDS = 8
+_DISTANCE_ANCHORS = 64
+_DECODER_POINTS = 8
+_POOL_EVERY = 4
 _THINNED_SHARE = 0.5
 _STRAY_SHARE = 0.02
 
@@ -28,18 +30,18 @@ class DACNetwork(RowNetwork):
     sees_only_what_is_left = True
 
     def __init__(
-        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_seeds: int
+        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_points: int
     ) -> None:
         super().__init__()
         self.embed = Embedding(n_features, width)
         self.encoder = nn.ModuleList(
-            ISAB(width, n_heads, ElementPMA(width, n_heads, n_seeds, turn=layer))
-            for layer in range(n_layers)
+            ElementISAB(width, n_heads, n_points, turn=i, pool=i % _POOL_EVERY == 1)
+            for i in range(n_layers)
         )
         self.distance = DistanceLogits(width)
         self.condition = MAB(width, n_heads)
         self.hint = nn.Linear(1, width, bias=False)
-        self.decoder = ISAB(width, n_heads, PMA(width, n_heads, _DECODER_SEEDS))
+        self.decoder = ISAB(width, n_heads, _DECODER_POINTS)
         self.correction = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
     def encode(self, X: Tensor, mask: Tensor) -> Tensor:
@@ -94,10 +96,14 @@ class MinLossDAC(DACNetwork):
     """
 
     def __init__(
-        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_seeds: int
+        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_points: int
     ) -> None:
         super().__init__(
-            n_features, width=width, n_layers=n_layers, n_heads=n_heads, n_seeds=n_seeds
+            n_features,
+            width=width,
+            n_layers=n_layers,
+            n_heads=n_heads,
+            n_points=n_points,
         )
         self.choose = PMA(width, n_heads, n_seeds=1)
 

@@ -16,14 +16,21 @@ def draw(allowed: Tensor, count: int, *, random: bool) -> Tensor:
         fractions = torch.rand(len(allowed), count, device=allowed.device)
     else:
         fractions = (0.5 + _GOLDEN * torch.arange(count, device=allowed.device)) % 1
-    return _at_fractions(allowed, fractions)
+    seen = allowed.cumsum(dim=1)
+    return _position_of((fractions * seen[:, -1:]).long(), seen)
 
 
-def spread(allowed: Tensor, count: int, turn: int = 0) -> Tensor:
-    """Return ``(B, count)`` evenly spaced allowed positions; each turn shifts them."""
-    offset = (0.5 + _GOLDEN * turn) % 1
+def spread(allowed: Tensor, count: int, turn: int = 0) -> tuple[Tensor, Tensor]:
+    """Return ``(B, count)`` evenly spaced allowed positions, and a mask over them.
+
+    A set with fewer gives each of its positions once. Each turn shifts the choice.
+    """
+    seen = allowed.cumsum(dim=1)
+    total = seen[:, -1:]
     steps = torch.arange(count, device=allowed.device)
-    return _at_fractions(allowed, (steps + offset) / count)
+    span = total.clamp(min=count)
+    ranks = (steps * span + (span * ((0.5 + _GOLDEN * turn) % 1)).long()) // count
+    return _position_of(ranks, seen), ranks < total
 
 
 def take(values: Tensor, positions: Tensor) -> Tensor:
@@ -33,8 +40,5 @@ def take(values: Tensor, positions: Tensor) -> Tensor:
     return values.gather(1, index.expand(-1, -1, *trailing))
 
 
-def _at_fractions(allowed: Tensor, fractions: Tensor) -> Tensor:
-    seen = allowed.cumsum(dim=1)
-    total = seen[:, -1:]
-    ranks = ((fractions * total).long() + 1).minimum(total)
-    return torch.searchsorted(seen, ranks)
+def _position_of(ranks: Tensor, seen: Tensor) -> Tensor:
+    return torch.searchsorted(seen, (ranks + 1).minimum(seen[:, -1:]))

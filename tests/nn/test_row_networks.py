@@ -47,7 +47,12 @@ def test_easiest_cluster_loss_is_equation_3_4(shift):
 
 def test_sampling_is_even_over_the_allowed_positions():
     allowed = torch.tensor([[False, True, True, False, True, True, False]])
-    assert spread(allowed, 4).tolist() == [[1, 2, 4, 5]]
+    assert [spread(allowed, 2, turn)[0].tolist() for turn in (0, 1)] == [
+        [[2, 5]],
+        [[1, 4]],
+    ]
+    positions, real = spread(allowed, 6)
+    assert positions[real].tolist() == [1, 2, 4, 5]
     for random in (True, False):
         shares = draw(allowed, 4000, random=random)[0].bincount(minlength=7) / 4000
         assert_close(shares, allowed[0] / 4, atol=0.03, rtol=0)
