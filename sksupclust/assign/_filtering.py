@@ -69,7 +69,7 @@ class Filtering(Assigner):
         return Query(set_index, left, anchors)
 
     def _surest_cluster(self, rows: Rows) -> tuple[int, NDArray[np.bool_]]:
-        anchors, probabilities = rows
+        anchors, probabilities = rows.anchors, rows.probabilities.copy()
         itself = np.arange(len(anchors)), anchors
         probabilities[itself] = 1
         taken = probabilities > self.threshold
@@ -94,7 +94,7 @@ def _resize(scores: PairScores, index: int, ids: Indices, n_clusters: int) -> In
     for new_cluster in range(len(anchors), n_clusters):
         anchor = bond.argmin(keepdims=True)
         row = scores.rows([Query(index, everything, anchor)])[0].probabilities[0]
-        row[anchor] = np.inf
+        row = np.where(everything == anchor, np.inf, row)
         cluster[row > bond] = new_cluster
         bond = np.maximum(bond, row)
     return cluster

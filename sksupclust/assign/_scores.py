@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     """The answer to a query. A scorer that picks its own anchors returns those."""
 
     anchors: Indices
-    probabilities: Probabilities  # (len(anchors), len(left)); the caller may edit it
+    probabilities: Probabilities  # (len(anchors), len(left))
 
 
 class PairScores(ABC):
@@ -57,3 +57,24 @@ class MatrixScores(PairScores):
 
     def matrices(self) -> Sequence[Probabilities]:
         return self._matrices
+
+
+class RememberedScores(PairScores):
+    """Scores that work out no query twice, for trying many assigners on one batch."""
+
+    def __init__(self, scores: PairScores) -> None:
+        self._scores = scores
+        self._answers: dict[tuple[int, bytes, bytes], Rows] = {}
+        self.sizes = scores.sizes
+
+    def matrices(self) -> Sequence[Probabilities]:
+        return self._scores.matrices()
+
+    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+        keys = [(i, left.tobytes(), anchors.tobytes()) for i, left, anchors in queries]
+        asked = zip(keys, queries, strict=True)
+        new = {key: query for key, query in asked if key not in self._answers}
+        if new:
+            answers = self._scores.rows(list(new.values()))
+            self._answers.update(zip(new, answers, strict=True))
+        return [self._answers[key] for key in keys]

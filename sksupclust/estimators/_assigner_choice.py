@@ -11,7 +11,7 @@ from sksupclust._labels import UNLABELLED, Codes
 from sksupclust._validation import Table
 from sksupclust.assign import Agglomerative, Filtering, Spectral
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import Indices
+from sksupclust.assign._scores import Indices, RememberedScores
 from sksupclust.estimators._predictor import Predictor
 
 # A back end's name and parameters: plain values, so that they can be stored.
@@ -25,7 +25,7 @@ ASSIGNERS: dict[str, type[Assigner]] = {
 
 _THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
 _FEWEST_SETS, _MOST_SETS = 5, 300
-_SETS_BETWEEN_CLOCK_CHECKS = 8
+_ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
 
 
 def make_assigner(choice: Choice) -> Assigner:
@@ -57,16 +57,20 @@ def choose_assigner(
         return choices[0]
     assigners = [make_assigner(choice) for choice in choices]
     scores: list[list[float]] = []
+    batch_time = 0.0
     for batch in predictor.batches(
         tables[:_MOST_SETS],
-        max_sets=_SETS_BETWEEN_CLOCK_CHECKS,
+        max_elements=_ELEMENTS_BETWEEN_CLOCK_CHECKS,
         rng=np.random.default_rng(0),  # a cut by the clock then favours no size
     ):
-        if monotonic() > deadline:
+        start = monotonic()
+        if start + batch_time > deadline:
             break
-        found = [batch.labels(assigner) for assigner in assigners]
+        remembered = batch._replace(scores=RememberedScores(batch.scores))
+        found = [remembered.labels(assigner) for assigner in assigners]
         for index, *partitions in zip(batch.indices, *found, strict=True):
             scores.append(_score_each(codes[index], partitions))
+        batch_time = max(batch_time, monotonic() - start)
     if len(scores) < _FEWEST_SETS:
         return choices[0]
     gains = np.array(scores) - np.array(scores)[:, :1]

@@ -18,6 +18,7 @@ from sksupclust.training.batching import bucket
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants to be filled.
 _CPU_BATCH_ELEMENTS, _GPU_BATCH_ELEMENTS = 2**12, 2**15
+_BATCH_VALUES = 2**24  # wide sparse sets are made dense
 
 
 # Pickled cross-validation results refer to this class by name.
@@ -73,7 +74,7 @@ class Predictor:
         self,
         tables: Sequence[Table],
         *,
-        max_sets: int = 1024,
+        max_elements: int | None = None,
         rng: np.random.Generator | None = None,
     ) -> Iterator[ScoredBatch]:
         """Score the sets that have rows, a batch at a time."""
@@ -81,10 +82,10 @@ class Predictor:
         sizes = np.array([table.shape[0] for table in tables], dtype=np.intp)
         filled = np.flatnonzero(sizes)
         on_cpu = self.device.type == "cpu"
-        room = _CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS
-        for batch in bucket(
-            sizes[filled], max_sets=max_sets, max_elements=room, rng=rng
-        ):
+        room = max_elements or (_CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS)
+        if len(filled):
+            room = min(room, _BATCH_VALUES // tables[filled[0]].shape[1])
+        for batch in bucket(sizes[filled], max_elements=room, rng=rng):
             indices = filled[batch].tolist()
             sets = [prepare(tables[index], self.units, index) for index in indices]
             elements = [prepared.elements for prepared in sets]

@@ -53,7 +53,7 @@ default="auto"
         The most sets in a step. A batch of very large sets holds fewer.
     max_epochs : int, default=None
         The most passes over the sets. With neither this nor ``max_time``, training
-        takes 100 epochs, but at least 600 steps and at most 5,000.
+        takes 100 epochs, but at least 600 steps and at most 4,000.
     max_time : float, default=None
         The most seconds for the whole of :meth:`fit`. The result then depends on
         the speed of the machine.

@@ -14,9 +14,9 @@ def full_precision(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     @wraps(forward)
     def exempt(self: nn.Module, X: Tensor, *args: Any) -> Tensor:
-        if not X.is_cuda:
+        if not torch.amp.is_autocast_available(X.device.type):
             return forward(self, X, *args)
-        with torch.autocast("cuda", enabled=False):
+        with torch.autocast(X.device.type, enabled=False):
             return forward(self, X.float(), *args)
 
     return exempt

@@ -31,7 +31,7 @@ class LabelledSets(Dataset[tuple[NDArray[np.float32], Codes]]):
 def bucket(
     sizes: NDArray[np.intp],
     *,
-    max_sets: int,
+    max_sets: float = np.inf,
     max_elements: float = np.inf,
     rng: np.random.Generator | None = None,
 ) -> list[list[int]]:
@@ -45,9 +45,10 @@ def bucket(
     for index in np.argsort(keys, kind="stable").tolist():
         size = int(sizes[index])
         longest = max(longest, size)
-        count = len(batches[-1]) + 1 if batches else np.inf
+        count = len(batches[-1]) + 1 if batches else 1
         if (
-            count > max_sets
+            not batches
+            or count > max_sets
             or count * longest > max_elements
             or count * longest**2 > _MAX_PAIRS
             or longest > 2 * smallest + 16

@@ -5,7 +5,7 @@ from time import monotonic
 
 # With no limit given, train for this many epochs, kept within these many steps.
 _DEFAULT_EPOCHS = 100
-_FEWEST_STEPS, _MOST_STEPS = 600, 5000
+_FEWEST_STEPS, _MOST_STEPS = 600, 4000
 
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.03, 200
 _DECAY_SHARE = 0.7

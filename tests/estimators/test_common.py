@@ -23,7 +23,9 @@ every_assigner = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def fitted(request):
-    est = clone(VARIANTS[request.param]).set_params(max_epochs=12)
+    est = clone(VARIANTS[request.param]).set_params(max_epochs=6)
+    if "thesis" in request.param:
+        est.set_params(max_epochs=14)  # it learns slowly
     return est.fit(*ragged_sets(300, seed=0))
 
 
@@ -86,6 +88,20 @@ def test_padding_reaches_neither_logits_nor_loss(fitted):
     torch.testing.assert_close(
         network.loss(X, mask, labels), network.loss(*alone, labels[:, :7]), **close
     )
+
+
+def test_mixed_precision_barely_changes_the_loss(fitted):
+    network = copy.deepcopy(fitted._network).eval()
+    batch = (
+        torch.randn(4, 12, 2, generator=torch.Generator().manual_seed(0)),
+        torch.ones(4, 12, dtype=bool),
+        (torch.arange(12) % 3).expand(4, -1),
+    )
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        mixed = network.loss(*batch)
+    mixed.backward()
+    torch.testing.assert_close(mixed, network.loss(*batch), rtol=0.05, atol=0)
+    assert all(p.grad.isfinite().all() for p in network.parameters())
 
 
 def test_identical_rows_share_a_cluster(fitted):

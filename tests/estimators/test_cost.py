@@ -26,7 +26,7 @@ class LargestTensor(TorchDispatchMode):
 
 @pytest.fixture(scope="module", params=["anchored", "min_loss"])
 def dac(request):
-    est = tiny(DACClusterer, strategy=request.param, max_epochs=10)
+    est = tiny(DACClusterer, strategy=request.param, max_epochs=6)
     return est.fit(*ragged_sets(200, seed=0))
 
 

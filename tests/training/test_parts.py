@@ -40,7 +40,7 @@ def rates_until_spent(budget, n_batches, on_step=lambda: None):
 
 @pytest.mark.parametrize(
     ("max_epochs", "n_batches", "steps"),
-    [(None, 1, 600), (None, 20, 2000), (None, 12_500, 5000), (3, 100, 300)],
+    [(None, 1, 600), (None, 20, 2000), (None, 12_500, 4000), (3, 100, 300)],
 )
 def test_the_rate_warms_up_and_anneals_over_the_budget(max_epochs, n_batches, steps):
     rates = rates_until_spent(Budget(max_epochs=max_epochs), n_batches)
