@@ -1,4 +1,4 @@
-"""Store a tiny model of each variant that has none in the current format.
+"""Store a tiny model of each variant that has none for this format and device.
 
 Run ``python -m tests.store_models``. Stored models stand for released ones, so they
 are never overwritten.
@@ -16,15 +16,13 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     sets, _ = ragged_sets(3, seed=1)
     for name, est in all_variants().items():
-        if not list(folder.glob(f"{name}_v{FORMAT_VERSION}_*.pkl")):
-            est.set_params(device="auto", max_epochs=5).fit(*ragged_sets(200, seed=0))
+        path = folder / f"{name}_v{FORMAT_VERSION}_{resolve_device('auto').type}.pkl"
+        if not path.exists():
+            est.set_params(device="auto", max_epochs=4).fit(*ragged_sets(200, seed=0))
             stored = {
                 "estimator": est,
                 "sets": sets,
                 "affinities": list(est.predict_affinity(sets)),
                 "labels": list(est.predict(sets)),
             }
-            path = (
-                folder / f"{name}_v{FORMAT_VERSION}_{resolve_device('auto').type}.pkl"
-            )
             path.write_bytes(pickle.dumps(stored, protocol=4))

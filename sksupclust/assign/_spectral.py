@@ -75,6 +75,8 @@ class Spectral(Assigner):
         n = len(matrix)
         fewest = min(given or self.min_clusters, n)
         most = min(given or self.max_clusters or n, n)
+        if most == 1:
+            return np.zeros(n, dtype=np.intp)
         normalised = matrix.astype(np.float32)
         scale = normalised.sum(axis=1) ** -0.5
         normalised *= scale

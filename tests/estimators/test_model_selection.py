@@ -61,8 +61,9 @@ def test_cross_validation_equals_a_loop_over_folds(data, equal_sizes):
 
 @pytest.mark.parametrize("incremental", [False, True])
 def test_learning_curve(data, incremental):
+    est = clone(EST).set_params(batch_size=1, learning_rate=0.03)
     sizes, _, scores = learning_curve(
-        EST, *data, train_sizes=[2, 30], cv=2, exploit_incremental_learning=incremental
+        est, *data, train_sizes=[2, 30], cv=2, exploit_incremental_learning=incremental
     )
     assert sizes.tolist() == [2, 30]
     assert scores[1].mean() > scores[0].mean()

@@ -68,4 +68,4 @@ def test_models_of_earlier_releases_load_whole(path):
 
 @pytest.mark.parametrize("name", all_variants())
 def test_every_variant_has_a_stored_model(name):
-    assert name in {path.stem.split("_")[0] for path in STORED}
+    assert name in {path.stem.rsplit("_", 2)[0] for path in STORED}
