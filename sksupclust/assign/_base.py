@@ -19,6 +19,8 @@ class Assigner(BaseEstimator, ABC):
     """Base of the back ends. A subclass writes ``_partition``."""
 
     _allowed: ClassVar[Mapping[str, Allowed]]
+    # Comparing with a threshold needs all the digits that the user gave.
+    _precision: ClassVar[type[np.floating[Any]]] = np.float64
 
     def assign(self, P: ArrayLike, *, n_clusters: int | None = None) -> Indices:
         """Cluster one set, given the probability that each pair belongs together.
@@ -39,7 +41,7 @@ class Assigner(BaseEstimator, ABC):
         """
         self._check_params()
         check_value("n_clusters", n_clusters, POSITIVE_COUNT | NONE)
-        matrix = _check_matrix(P)
+        matrix = _check_matrix(P, self._precision)
         if n_clusters is not None and n_clusters > len(matrix):
             raise ValueError(
                 f"n_clusters={n_clusters} is more than the {len(matrix)} elements "
@@ -65,7 +67,7 @@ def renumber(ids: NDArray[Any]) -> Indices:
     return first.argsort().argsort()[inverse]
 
 
-def _check_matrix(P: ArrayLike) -> Probabilities:
+def _check_matrix(P: ArrayLike, precision: type[np.floating[Any]]) -> Probabilities:
     if sparse.issparse(P):
         raise TypeError(
             "P is sparse, which leaves pairs without a probability. "
@@ -73,7 +75,7 @@ def _check_matrix(P: ArrayLike) -> Probabilities:
         )
     matrix = np.asarray(P)
     if matrix.dtype != np.float32:
-        matrix = matrix.astype(np.float64, copy=False)
+        matrix = matrix.astype(precision, copy=False)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"P has shape {matrix.shape}. Pass the square matrix of one set."

@@ -45,6 +45,7 @@ class Spectral(Assigner):
         "min_clusters": POSITIVE_COUNT,
         "max_clusters": POSITIVE_COUNT | NONE,
     }
+    _precision = np.float32
 
     def __init__(
         self,
@@ -77,9 +78,8 @@ class Spectral(Assigner):
         most = min(given or self.max_clusters or n, n)
         if most == 1:
             return np.zeros(n, dtype=np.intp)
-        normalised = matrix.astype(np.float32)
-        scale = normalised.sum(axis=1) ** -0.5
-        normalised *= scale
+        scale = matrix.sum(axis=1, dtype=np.float32) ** -0.5
+        normalised = np.multiply(matrix, scale, dtype=np.float32)
         normalised *= scale[:, None]
         return _read_clusters(leading_eigenvectors(normalised, fewest, most))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 # Raise this with any change to the stored keys or to a network's weights, and
-# migrate the earlier versions in ``check_version``'s place.
+# migrate the earlier versions as they load. tests/store_models.py stores new fixtures.
 FORMAT_VERSION = 1
 
 

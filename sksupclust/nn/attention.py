@@ -36,7 +36,7 @@ class MAB(nn.Module):
     A row reads the others relative to itself: half of a head returns the mean
     difference of the values from its own, and the other half adds their mean squared
     difference. It thus sees the direction and the spread of what it attends to,
-    wherever it lies, which plain attention takes many times as long to learn.
+    wherever it lies, which plain attention is slow to learn.
     """
 
     def __init__(

@@ -86,9 +86,11 @@ class ShowProgress(Callback):
         self.bar = bar
 
     def on_batch_end(self, net: NeuralNet, **_: Any) -> None:
-        self.bar.update(self.budget.progress() - self.bar.n)
+        self.bar.n = self.budget.progress()
+        self.bar.update(0)  # redraws, at most ten times a second
 
     def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
         last = net.history[-1]
         shown = {k: last[k] for k in ("epoch", "train_loss", "valid_loss") if k in last}
         self.bar.set_postfix(shown, refresh=False)
+        self.on_batch_end(net)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -148,6 +149,13 @@ def test_inputs_are_left_unchanged(est):
         array.flags.writeable = False
     clone(est).set_params(standardize=False).fit(sets, labels).score(sets, labels)
     assert_all_equal(sets + labels, before)
+
+
+@every_variant
+def test_every_parameter_is_documented_with_its_default(est):
+    for name, default in type(est)().get_params().items():
+        shown = repr(default).replace("'", '"')
+        assert re.search(rf"^ *{name} : .*default={shown}$", est.__doc__, re.MULTILINE)
 
 
 def run_on_a_pretend_device(build):
