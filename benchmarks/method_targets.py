@@ -17,6 +17,7 @@ from common import (
     verdict,
 )
 from sklearn.metrics import adjusted_rand_score
+from sklearn.naive_bayes import GaussianNB
 
 from sksupclust.datasets import make_circles_sets, make_mog_sets
 
@@ -58,18 +59,22 @@ def scale(args: Namespace) -> Iterator[Row]:
     target = f"tuned average linkage, {baseline:.4f}"
     yield "DAC, MoG ARI, max_time=300", target, f"{ari:.4f}", verdict(ari >= baseline)
 
-    # The small set is part of the large one, so that both have the same clusters.
-    (X,), (y,) = make_mog_sets(1, n_elements=1_000_000, n_clusters=4, random_state=1)
-    _, small_seconds, _ = predict_in_new_process(est, X[:100_000])
-    labels, seconds, peak = predict_in_new_process(est, X)
-    ari, ratio = adjusted_rand_score(y, labels), seconds / small_seconds
-    yield (
-        "That model on one set of 1,000,000",
-        "ARI 0.9 or more, under 4 GB, at most 13 times the time of 100,000",
-        f"{ari:.4f}, {peak:.2f} GB, {ratio:.1f} times "
-        f"({seconds:.1f} s, {small_seconds:.1f} s)",
-        verdict(ari >= 0.9 and peak < 4 and ratio <= 13),
-    )
+    # Several sets, since one mixture's components may overlap beyond telling apart.
+    for seed in (1, 2, 3):
+        (X,), (y,) = make_mog_sets(1, n_elements=10**6, n_clusters=4, random_state=seed)
+        ceiling = adjusted_rand_score(y, GaussianNB().fit(X, y).predict(X))
+        # The small set is part of the large one, so that both have the same clusters.
+        _, small_seconds, _ = predict_in_new_process(est, X[:100_000])
+        labels, seconds, peak = predict_in_new_process(est, X)
+        ari, ratio = adjusted_rand_score(y, labels), seconds / small_seconds
+        yield (
+            f"That model on a set of 1,000,000, seed {seed}",
+            "ARI 0.9 or more, under 4 GB, at most 13 times the time of 100,000",
+            f"{ari:.4f} (Gaussians fitted to the labels: {ceiling:.4f}), "
+            f"{peak:.2f} GB, {ratio:.1f} times "
+            f"({seconds:.1f} s, {small_seconds:.1f} s)",
+            verdict(ari >= 0.9 and peak < 4 and ratio <= 13),
+        )
 
 
 def memory(args: Namespace) -> Iterator[Row]:
