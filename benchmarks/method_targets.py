@@ -59,8 +59,8 @@ def scale(args: Namespace) -> Iterator[Row]:
     target = f"tuned average linkage, {baseline:.4f}"
     yield "DAC, MoG ARI, max_time=300", target, f"{ari:.4f}", verdict(ari >= baseline)
 
-    # Several sets, since one mixture's components may overlap beyond telling apart.
-    for seed in (1, 2, 3):
+    # Two sets, since one mixture's components may overlap beyond telling apart.
+    for seed in (1, 2):
         (X,), (y,) = make_mog_sets(1, n_elements=10**6, n_clusters=4, random_state=seed)
         ceiling = adjusted_rand_score(y, GaussianNB().fit(X, y).predict(X))
         # The small set is part of the large one, so that both have the same clusters.

@@ -14,10 +14,10 @@ import matplotlib.pyplot as plt
 from sksupclust import ABCClusterer
 from sksupclust.datasets import make_circles_sets
 
-sets, labels = make_circles_sets(8000, random_state=0)
+sets, labels = make_circles_sets(12_000, random_state=0)
 new_sets, new_labels = make_circles_sets(200, random_state=1)
 
-est = ABCClusterer(max_epochs=2, random_state=0).fit(sets, labels)
+est = ABCClusterer(max_epochs=1, random_state=0).fit(sets, labels)
 print(f"ARI on new sets: {est.score(new_sets, new_labels):.2f}, with {est.assigner_}")
 
 # %%

@@ -21,7 +21,7 @@ sets, labels = make_mog_sets(300, n_elements=(15, 40), random_state=0)
 widths, thresholds = [8, 32], [0.05, 0.3, 0.6, 0.9]
 
 search = GridSearchCV(
-    ABCClusterer(assigner=Agglomerative(), n_layers=2, max_epochs=5, random_state=0),
+    ABCClusterer(assigner=Agglomerative(), n_layers=2, max_epochs=8, random_state=0),
     {"hidden_size": widths, "assigner__threshold": thresholds},
     scoring={"ARI": adjusted_rand_scorer, "B-cubed F1": bcubed_scorer},
     refit="ARI",

@@ -22,12 +22,12 @@ METHODS = [ABCClusterer, DACClusterer, MILClusterer, PEMClusterer]
 
 def compare(make_sets, draw, **sizes):
     sets, labels = make_sets(5000, random_state=0, **sizes)
-    new_sets, new_labels = make_sets(100, random_state=1, **sizes)
+    new_sets, new_labels = make_sets(50, random_state=1, **sizes)
     _, axes = plt.subplots(1, 5, figsize=(12, 3.2), layout="constrained")
     draw(axes[0], new_sets[0], new_labels[0])
     axes[0].set(title="Truth", xticks=[], yticks=[])
     for ax, method in zip(axes[1:], METHODS, strict=True):
-        est = method(max_time=25, random_state=0).fit(sets, labels)
+        est = method(max_time=15, random_state=0).fit(sets, labels)
         start = perf_counter()
         score = est.score(new_sets, new_labels)
         milliseconds = 1000 * (perf_counter() - start) / len(new_sets)

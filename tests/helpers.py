@@ -24,7 +24,7 @@ def tiny(cls, **params):
     small = {"hidden_size": 16, "n_layers": 1, "max_epochs": 2, "random_state": 0}
     if "n_inducing_points" in cls().get_params():
         small.update(n_inducing_points=10, n_layers=2)  # some sets have more elements
-    return cls(**{**small, "device": "cpu", **params})
+    return cls(**{**small, "batch_size": 8, "device": "cpu", **params})
 
 
 def all_variants():

@@ -49,7 +49,7 @@ default="auto"
     learning_rate : float or "auto", default="auto"
         The peak rate, which is reached after a short warm-up and falls to zero as
         training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise.
-    batch_size : int, default=8
+    batch_size : int, default=16
         The most sets in a step. A batch of very large sets holds fewer.
     max_epochs : int, default=None
         The most passes over the sets. With neither this nor ``max_time``, training
@@ -94,7 +94,7 @@ default="auto"
     >>> from sksupclust import ABCClusterer
     >>> from sksupclust.datasets import make_mog_sets
     >>> sets, labels = make_mog_sets(200, n_elements=20, random_state=0)
-    >>> est = ABCClusterer(n_layers=2, max_epochs=5, random_state=0).fit(sets, labels)
+    >>> est = ABCClusterer(n_layers=2, max_epochs=9, random_state=0).fit(sets, labels)
     >>> est.predict([[-3, 0], [-3, 0.2], [4, 4], [4.1, 3.9]])
     array([0, 0, 1, 1])
     """
@@ -118,7 +118,7 @@ default="auto"
         standardize: bool | str = "auto",
         optimizer: str | type[torch.optim.Optimizer] = "muon",
         learning_rate: float | str = "auto",
-        batch_size: int = 8,
+        batch_size: int = 16,
         max_epochs: int | None = None,
         max_time: float | None = None,
         validation_fraction: float = 0.1,
