@@ -32,7 +32,7 @@ def compare(make_sets, draw, **sizes):
         score = est.score(new_sets, new_labels)
         milliseconds = 1000 * (perf_counter() - start) / len(new_sets)
         draw(ax, new_sets[0], est.predict(new_sets[0]))
-        title = f"{method.__name__}\nmean ARI {score:.2f}, {milliseconds:.0f} ms a set"
+        title = f"{method.__name__}\nARI {score:.2f}, {milliseconds:.0f} ms a set"
         ax.set(title=title, xticks=[], yticks=[])
     plt.show()
 
