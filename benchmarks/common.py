@@ -8,6 +8,7 @@ import resource
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -55,10 +56,17 @@ def make_estimator(
 
 
 def run_targets(
-    description: str | None, parts: Mapping[str, Callable[..., Iterable[Row]]]
+    description: str | None,
+    parts: Mapping[str, Callable[..., Iterable[Row]]],
+    *,
+    reads_data: bool = False,
 ) -> None:
     """Run the parts that the command line asks for, and print their one table."""
-    args = make_parser(description, parts).parse_args()
+    parser = make_parser(description, parts)
+    if reads_data:
+        parser.add_argument("--data", type=Path, help="the folder of the real data")
+        parser.add_argument("--n-seeds", type=int, default=3)
+    args = parser.parse_args()
     print_machine(args.device)
     rows = (row for name in args.only for row in parts[name](args))
     print_table(["measure", "target", "measured", "outcome"], rows)
@@ -97,15 +105,29 @@ def mean_score(
     )
 
 
-def tuned_linkage_ari(train: Data, test: Data) -> float:
+def tuned_linkage_ari(train: Data, test: Data, metric: str = "euclidean") -> float:
     """Score average linkage at the cut that is best on 500 of the training sets."""
-    trees = [linkage(X, "average") for X in train[0][:500]]
+
+    def grow(sets: Sequence[Any]) -> list[Any]:
+        return [linkage(X, "average", metric) if len(X) > 1 else None for X in sets]
 
     def score(trees: Sequence[Any], labels: Sequence[Any], cut: float) -> float:
-        return mean_score(labels, [fcluster(tree, cut, "distance") for tree in trees])
+        found = [
+            [0] if tree is None else fcluster(tree, cut, "distance") for tree in trees
+        ]
+        return mean_score(labels, found)
 
-    best = max(np.geomspace(0.2, 2, 30), key=lambda c: score(trees, train[1][:500], c))
-    return score([linkage(X, "average") for X in test[0]], test[1], best)
+    trees = grow(train[0][:500])
+    cuts = (
+        np.linspace(0.5, 0.95, 30) if metric == "cosine" else np.geomspace(0.2, 2, 30)
+    )
+    best = max(cuts, key=lambda cut: score(trees, train[1][:500], cut))
+    return score(grow(test[0]), test[1], best)
+
+
+def summarize(scores: Sequence[float]) -> str:
+    """Word the mean of several seeds' scores, with their range."""
+    return f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
 
 
 def timed(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
@@ -114,23 +136,28 @@ def timed(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     return function(*args), perf_counter() - start
 
 
-def predict_in_new_process(est: Any, X: Any) -> tuple[Any, float, float]:
-    """Return the labels, the seconds, and the peak memory in GB of a whole process."""
+def in_new_process(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    """Return a call's result, and the peak memory in GB of a process that made it."""
     # A child's peak starts at its parent's size, and the fork server stays small.
     context = multiprocessing.get_context("forkserver")
     with ProcessPoolExecutor(1, mp_context=context) as pool:
-        return pool.submit(_predict, est, X).result()
+        return pool.submit(_with_peak, function, *args).result()
 
 
-def _predict(est: Any, X: Any) -> tuple[Any, float, float]:
+def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    result, unit = function(*args), 1 if sys.platform == "darwin" else 1024
+    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def predict_in_new_process(est: Any, X: Any) -> tuple[Any, float, float]:
+    """Return the labels, the seconds, and the peak memory in GB of a whole process."""
+    (labels, seconds), peak = in_new_process(_predict, est, X)
+    return labels, seconds, peak
+
+
+def _predict(est: Any, X: Any) -> tuple[Any, float]:
     est.predict(X[:50])  # one-off costs are not the set's
-    labels, seconds = timed(est.predict, X)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return (
-        labels,
-        seconds,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9,
-    )
+    return timed(est.predict, X)
 
 
 def verdict(met: bool) -> str:

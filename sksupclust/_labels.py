@@ -45,7 +45,8 @@ def encode_labels(labels: Any, name: str) -> Codes:
     """
     if _is_scalar(labels) or len(getattr(labels, "shape", (0,))) != 1:
         raise ValueError(
-            f"{name} are not a flat vector. Give one label for each element."
+            f"{name} are not a flat vector. Give one label for each element; a "
+            "matrix of pair judgements needs target='pairs'."
         )
     if type(labels) is np.ndarray and labels.dtype.kind in "iuf":
         noise = labels == _NOISE
@@ -58,6 +59,16 @@ def encode_labels(labels: Any, name: str) -> Codes:
     if noise.any():
         codes[noise] = codes.max() + 1 + np.arange(noise.sum())
     return codes
+
+
+def as_label_array(labels: Any) -> NDArray[Any]:
+    """Return labels as an array, of objects unless they are plain integers."""
+    if type(labels) is np.ndarray:
+        return labels
+    values = labels.to_list() if hasattr(labels, "to_list") else labels
+    array = np.asarray(values)
+    # NumPy turns ["a", -1] into text, and rounds long ids beside a NaN.
+    return array if array.dtype.kind in "biu" else np.array(list(values), dtype=object)
 
 
 def is_missing(value: Any) -> bool:

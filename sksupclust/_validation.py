@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sksupclust._labels import Codes, is_missing
+from sksupclust._frames import count_rows
+from sksupclust._labels import is_missing
 
 Table: TypeAlias = NDArray[Any] | sparse.csr_array
 
@@ -19,23 +21,23 @@ Table: TypeAlias = NDArray[Any] | sparse.csr_array
 class Columns:
     """What all sets given to one model must have in common."""
 
-    count: int
+    shape: tuple[int, ...]  # of one element
     names: tuple[str, ...] | None
 
+    @property
+    def count(self) -> int:
+        """The numbers in one element."""
+        return prod(self.shape)
 
-def holds_one_set(X: Any) -> bool:
+
+def holds_one_set(X: Any, element_ndim: int) -> bool:
     """Tell one set from many by how deeply ``X`` is nested."""
-    return not (isinstance(X, list | tuple) and len(X) == 0) and _depth(X) <= 2
+    no_sets = isinstance(X, list | tuple) and len(X) == 0
+    return not no_sets and depth(X, element_ndim) <= 1 + element_ndim
 
 
-def check_sets(
-    X: Any, *, one_set: bool, owner: str, expected: Columns | None = None
-) -> tuple[list[Table], Columns | None]:
-    """Return the sets as numeric tables, and their columns.
-
-    Numeric arrays are not copied. The columns are ``expected`` if given, else those
-    of the first set that has rows, else ``None``.
-    """
+def list_sets(X: Any, *, one_set: bool) -> list[Any]:
+    """Return the sets in a list, each as the user holds it."""
     is_array = sparse.issparse(X) or hasattr(X, "__array__")
     if not is_array and (isinstance(X, Mapping | str) or not hasattr(X, "__len__")):
         raise TypeError(f"X is a {type(X).__name__}. Pass a set, or a list of sets.")
@@ -44,12 +46,42 @@ def check_sets(
             "X is one table, but y holds several label vectors. Pass flat labels "
             "for one set, or a list of tables for many."
         )
+    sets = [X] if one_set else list(X)
+    sized = ("shape", "__len__")
+    return [s if any(hasattr(s, a) for a in sized) else np.asarray(s) for s in sets]
+
+
+def check_sizes(sets: Sequence[Any], limit: int | None, owner: str) -> None:
+    """Refuse a set past the limit, before any work is spent on it."""
+    for index, size in enumerate(map(count_rows, sets)):
+        if limit is not None and size > limit:
+            raise ValueError(
+                f"Set {index} has {size} elements, more than this {owner}'s "
+                f"max_set_size={limit}. Raise that if you have the time and memory, or "
+                "split the set. DACClusterer (for a few clusters) and GraphClusterer "
+                "take millions of elements."
+            )
+
+
+def check_sets(
+    sets: Sequence[Any],
+    *,
+    owner: str,
+    expected: Columns | None = None,
+    any_shape: bool = False,
+) -> tuple[list[Table], Columns | None]:
+    """Return the sets as numeric tables, and their columns.
+
+    Numeric arrays are not copied. The columns are ``expected`` if given, else those
+    of the first set that has rows, else ``None``. Only with ``any_shape`` may an
+    element be other than a vector.
+    """
     tables = []
-    for index, data in enumerate([X] if one_set else X):
+    for index, data in enumerate(sets):
         names = _column_names(data)
-        table = _as_table(data, index, names)
+        table = _as_table(data, index, names, any_shape)
         if table.shape[0]:
-            found = Columns(table.shape[1], names)
+            found = Columns(table.shape[1:], names)
             expected = expected or found
             _check_columns(found, expected, index, owner)
             _check_finite(table, index, names)
@@ -59,14 +91,14 @@ def check_sets(
     return tables, expected
 
 
-def check_lengths(tables: Sequence[Table], codes: Sequence[Codes]) -> None:
+def check_lengths(tables: Sequence[Table], targets: Sequence[NDArray[Any]]) -> None:
     """Require one label vector a set, and one label an element."""
-    if len(tables) != len(codes):
+    if len(tables) != len(targets):
         raise ValueError(
-            f"X holds {len(tables)} sets but y holds {len(codes)} label vectors. "
+            f"X holds {len(tables)} sets but y holds {len(targets)} label vectors. "
             "Give one label vector for each set."
         )
-    for index, (table, labels) in enumerate(zip(tables, codes, strict=True)):
+    for index, (table, labels) in enumerate(zip(tables, targets, strict=True)):
         if table.shape[0] != len(labels):
             raise ValueError(
                 f"Set {index} has {table.shape[0]} elements but {len(labels)} labels. "
@@ -74,17 +106,18 @@ def check_lengths(tables: Sequence[Table], codes: Sequence[Codes]) -> None:
             )
 
 
-def _depth(data: Any) -> int:
+def depth(data: Any, element_ndim: int = 1) -> int:
+    """Count the axes of ``data``, through nested lists and arrays of objects."""
     if isinstance(data, list | tuple):
         # An empty list can only be a set with no rows.
-        return 1 + _depth(data[0]) if data else 2
+        return 1 + (depth(data[0], element_ndim) if data else element_ndim)
     if not hasattr(data, "shape"):
         return np.ndim(data)
     n_axes = len(data.shape)
     if n_axes == 1 and not isinstance(data, torch.Tensor):
-        items = np.asarray(data)
+        items = np.asarray(getattr(data, "iloc", data)[:1])
         if items.dtype == object:
-            return _depth(list(items[:1])) if len(items) else 3
+            return depth(list(items), element_ndim) + (not len(items))
     return n_axes
 
 
@@ -98,7 +131,9 @@ def _column(position: int, names: tuple[str, ...] | None) -> str:
     return f"column {names[position]!r}" if names else f"column {position}"
 
 
-def _as_table(data: Any, index: int, names: tuple[str, ...] | None) -> Table:
+def _as_table(
+    data: Any, index: int, names: tuple[str, ...] | None, any_shape: bool
+) -> Table:
     if sparse.issparse(data):
         table = sparse.csr_array(data)
     elif isinstance(data, torch.Tensor):
@@ -109,12 +144,12 @@ def _as_table(data: Any, index: int, names: tuple[str, ...] | None) -> Table:
         table = _as_array(data, index)
     if table.shape == (0,):
         return np.empty((0, 0))
-    if table.ndim != 2:
+    if table.ndim != 2 and not (any_shape and table.ndim > 2):
         raise ValueError(
             f"Set {index} has shape {table.shape}, but a set is a table of shape "
             "(n_elements, n_features). Reshape your data: one set takes flat labels, "
             "many sets take one label vector each, and a single feature needs "
-            "reshape(-1, 1)."
+            "reshape(-1, 1). Images need an encoder."
         )
     if table.shape[0] and not table.shape[1]:
         raise ValueError(
@@ -126,7 +161,13 @@ def _as_table(data: Any, index: int, names: tuple[str, ...] | None) -> Table:
             f"Complex data not supported, as in set {index}. "
             "Give the real and imaginary parts a column each."
         )
-    return table if table.dtype.kind in "biuf" else _as_numbers(table, index, names)
+    if table.dtype.kind in "biuf":
+        return table
+    return _as_numbers(_flatten(table), index, names).reshape(table.shape)
+
+
+def _flatten(table: Table) -> Table:
+    return table if table.ndim == 2 else table.reshape(len(table), -1)
 
 
 def _as_array(data: Any, index: int) -> NDArray[Any]:
@@ -174,7 +215,7 @@ def _check_finite(table: Table, index: int, names: tuple[str, ...] | None) -> No
     values = table if isinstance(table, np.ndarray) else table.data
     if np.isfinite(values).all():
         return
-    entries = sparse.coo_array(table.astype(float))
+    entries = sparse.coo_array(_flatten(table).astype(float))
     first = np.argmin(np.isfinite(entries.data))
     what = "a missing value (NaN)" if np.isnan(entries.data[first]) else "infinity"
     raise ValueError(
@@ -195,8 +236,9 @@ def _check_columns(found: Columns, expected: Columns, index: int, owner: str) ->
         raise ValueError(
             f"Set {index} {cause}. Select {list(expected.names)}, in that order."
         )
-    if found.count != expected.count:
+    if found.shape != expected.shape:
+        has, needs = (" x ".join(map(str, c.shape)) for c in (found, expected))
         raise ValueError(
-            f"Set {index} of X has {found.count} features, but {owner} is expecting "
-            f"{expected.count} features as input. Give every set the same columns."
+            f"Set {index} of X has {has} features, but {owner} is expecting "
+            f"{needs} features as input. Give every set the same columns."
         )

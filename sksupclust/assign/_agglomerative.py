@@ -1,22 +1,22 @@
 """Average linkage on pair probabilities."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
 
 from sksupclust._params import PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import Indices, PairScores, Probabilities
+from sksupclust.assign._linkage import Indices, components
+from sksupclust.assign._scores import PairScores
 
 
 class Agglomerative(Assigner):
     """Merge clusters while their mean same-cluster probability is above a threshold.
 
     This is average linkage. It takes O(n^2) time and memory, and copes with many
-    clusters and with very unequal ones.
+    clusters and with very unequal ones. Where only some pairs have a score, it
+    averages over those, at a cost near-linear in their number.
 
     Parameters
     ----------
@@ -38,24 +38,14 @@ class Agglomerative(Assigner):
         self.threshold = threshold
 
     def _partition(
-        self, scores: PairScores, n_clusters: int | None = None
+        self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
-        return [self._link(matrix, n_clusters) for matrix in scores.matrices()]
+        return [self._cut(scores, index, count) for index, count in enumerate(counts)]
 
-    def _link(self, matrix: Probabilities, n_clusters: int | None) -> Indices:
-        n = len(matrix)
-        if n == 1:
-            return np.zeros(1, dtype=np.intp)
-        distances = np.subtract(1, squareform(matrix, checks=False), dtype=np.float64)
-        tree = linkage(distances, method="average")
-        if n_clusters is None:
-            n_merges = int((tree[:, 2] < 1 - self.threshold).sum())
-        else:
-            n_merges = n - n_clusters
-        # SciPy's fcluster cannot cut between merges of equal height.
-        root = np.arange(n + n_merges)
-        children = tree[:n_merges, :2].astype(np.intp).tolist()
-        for merge in reversed(range(n_merges)):
-            first, second = children[merge]
-            root[first] = root[second] = root[n + merge]
-        return root[:n]
+    def _cut(self, scores: PairScores, index: int, n_clusters: int | None) -> Indices:
+        n = scores.sizes[index]
+        left, right, levels = scores.merges(
+            index, -np.inf if n_clusters else self.threshold
+        )
+        count = n - n_clusters if n_clusters else (levels > self.threshold).sum()
+        return components(n, left[:count], right[:count])

@@ -1,16 +1,21 @@
-"""What all assigners share: checking a matrix, and numbering the clusters."""
+"""What all assigners share: checking their input, and honouring constraints."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_params, check_value
-from sksupclust.assign._scores import Indices, MatrixScores, PairScores, Probabilities
+from sksupclust._params import Allowed, check_params
+from sksupclust.assign._edge_scores import EdgeScores, average_directions
+from sksupclust.assign._linkage import Indices
+from sksupclust.assign._repair import repair
+from sksupclust.assign._scores import MatrixScores, PairScores, Probabilities, renumber
+from sksupclust.assign._steering import read_steering
 
 _ROUNDING = 1e-6
 
@@ -22,17 +27,29 @@ class Assigner(BaseEstimator, ABC):
     # Comparing with a threshold needs all the digits that the user gave.
     _precision: ClassVar[type[np.floating[Any]]] = np.float64
 
-    def assign(self, P: ArrayLike, *, n_clusters: int | None = None) -> Indices:
+    def assign(
+        self,
+        P: ArrayLike,
+        *,
+        n_clusters: int | None = None,
+        must_link: ArrayLike | None = None,
+        cannot_link: ArrayLike | None = None,
+    ) -> Indices:
         """Cluster one set, given the probability that each pair belongs together.
 
         Parameters
         ----------
-        P : array-like of shape (n_elements, n_elements)
+        P : array-like or sparse matrix of shape (n_elements, n_elements)
             Same-cluster probabilities. ``P[i, j]`` and ``P[j, i]`` are averaged, and
-            the diagonal is taken to be 1.
+            the diagonal is taken to be 1. A pair that a sparse matrix does not store
+            is unscored, not zero.
         n_clusters : int, default=None
             Return exactly this many clusters, from 1 to ``n_elements``. By default
             the number is inferred.
+        must_link : array-like of shape (n_pairs, 2), default=None
+            Pairs of row positions that must share a cluster.
+        cannot_link : array-like of shape (n_pairs, 2), default=None
+            Pairs of row positions that must not.
 
         Returns
         -------
@@ -40,55 +57,57 @@ class Assigner(BaseEstimator, ABC):
             Labels ``0..k-1``, in order of first appearance.
         """
         self._check_params()
-        check_value("n_clusters", n_clusters, POSITIVE_COUNT | NONE)
-        matrix = _check_matrix(P, self._precision)
-        if n_clusters is not None and n_clusters > len(matrix):
-            raise ValueError(
-                f"n_clusters={n_clusters} is more than the {len(matrix)} elements "
-                "of P. Ask for fewer clusters."
-            )
-        if not len(matrix):
+        scores = _read_scores(P, self._precision)
+        (n,) = scores.sizes
+        steering = read_steering(
+            n, "P", n_clusters=n_clusters, must_link=must_link, cannot_link=cannot_link
+        )
+        if not n:
             return np.empty(0, dtype=np.intp)
-        return renumber(self._partition(MatrixScores([matrix]), n_clusters)[0])
+        (ids,) = self._partition(scores, [n_clusters])
+        if steering is not None:
+            ids = repair(ids, steering, partial(scores.ties, 0), np.arange(n))
+        return renumber(ids)
 
     def _check_params(self) -> None:
         check_params(self, self._allowed)
 
     @abstractmethod
     def _partition(
-        self, scores: PairScores, n_clusters: int | None = None
+        self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
-        """Return cluster ids, in any numbering, for each set of a batch."""
+        """Return cluster ids, in any numbering, for each set of a batch.
+
+        ``counts`` gives the number of clusters wanted in each. A back end that
+        misses it is corrected afterwards.
+        """
 
 
-def renumber(ids: NDArray[Any]) -> Indices:
-    """Relabel clusters as ``0..k-1``, in order of first appearance."""
-    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[inverse]
-
-
-def _check_matrix(P: ArrayLike, precision: type[np.floating[Any]]) -> Probabilities:
-    if sparse.issparse(P):
-        raise TypeError(
-            "P is sparse, which leaves pairs without a probability. "
-            "Pass P.toarray() if those pairs are in different clusters."
-        )
-    matrix = np.asarray(P)
+def _read_scores(P: Any, precision: type[np.floating[Any]]) -> PairScores:
+    matrix = sparse.coo_array(P, copy=True) if sparse.issparse(P) else np.asarray(P)
     if matrix.dtype != np.float32:
         matrix = matrix.astype(precision, copy=False)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"P has shape {matrix.shape}. Pass the square matrix of one set."
         )
-    low, high = matrix.min(initial=1), matrix.max(initial=0)
+    if isinstance(matrix, np.ndarray):
+        matrix = _check_range(matrix)
+        matrix = matrix + matrix.T
+        matrix *= 0.5
+        np.fill_diagonal(matrix, 1)
+        return MatrixScores([matrix])
+    matrix.sum_duplicates()
+    off = matrix.row != matrix.col
+    entries = _check_range(matrix.data)[off], (matrix.row[off], matrix.col[off])
+    return EdgeScores([average_directions(sparse.csr_array(entries, matrix.shape))])
+
+
+def _check_range(values: Probabilities) -> Probabilities:
+    low, high = values.min(initial=1), values.max(initial=0)
     if not (low >= -_ROUNDING and high <= 1 + _ROUNDING):
         raise ValueError(
             f"P holds values from {low} to {high}. Pass probabilities in [0, 1], "
             "with no NaN; logits need a sigmoid first."
         )
-    matrix = matrix + matrix.T
-    matrix *= 0.5
-    if low < 0 or high > 1:
-        matrix.clip(0, 1, out=matrix)
-    np.fill_diagonal(matrix, 1)
-    return matrix
+    return values.clip(0, 1) if low < 0 or high > 1 else values

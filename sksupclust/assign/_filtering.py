@@ -1,6 +1,6 @@
 """Peel off one cluster a pass, as Deep Amortized Clustering does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from sksupclust._params import POSITIVE_COUNT, PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import Indices, PairScores, Query, Rows
+from sksupclust.assign._linkage import Indices
+from sksupclust.assign._scores import PairScores, Query, Rows
 
 
 class Filtering(Assigner):
@@ -47,7 +48,7 @@ class Filtering(Assigner):
         self.n_anchors = n_anchors
 
     def _partition(
-        self, scores: PairScores, n_clusters: int | None = None
+        self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
         # A cluster's id is the index of its anchor.
         ids = [np.empty(size, dtype=np.intp) for size in scores.sizes]
@@ -59,9 +60,10 @@ class Filtering(Assigner):
                 ids[index][left[taken]] = left[anchor]
                 if not taken.all():
                     queries.append(self._ask(index, left[~taken]))
-        if n_clusters is None:
-            return ids
-        return [_resize(scores, i, found, n_clusters) for i, found in enumerate(ids)]
+        return [
+            _resize(scores, index, ids[index], count) if count else ids[index]
+            for index, count in enumerate(counts)
+        ]
 
     def _ask(self, set_index: int, left: Indices) -> Query:
         count = min(self.n_anchors, len(left))
@@ -86,14 +88,14 @@ def _resize(scores: PairScores, index: int, ids: Indices, n_clusters: int) -> In
     everything = np.arange(len(ids))
     anchors, sizes = np.unique(ids, return_counts=True)
     anchors = anchors[np.argsort(-sizes, kind="stable")[:n_clusters]]
-    rows = scores.rows([Query(index, everything, anchors)])[0].probabilities
+    rows = scores.anchor_rows(index, anchors)
     own = anchors[:, None] == ids
     cluster = np.where(own.any(axis=0), own.argmax(axis=0), rows.argmax(axis=0))
     bond = rows[cluster, everything]
     bond[anchors] = np.inf  # an anchor never leaves, so no cluster empties
     for new_cluster in range(len(anchors), n_clusters):
         anchor = bond.argmin(keepdims=True)
-        row = scores.rows([Query(index, everything, anchor)])[0].probabilities[0]
+        row = scores.anchor_rows(index, anchor)[0]
         row = np.where(everything == anchor, np.inf, row)
         cluster[row > bond] = new_cluster
         bond = np.maximum(bond, row)

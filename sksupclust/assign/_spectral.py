@@ -1,6 +1,6 @@
 """Normalised spectral clustering, with the eigengap choosing the cluster count."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy import linalg
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._eigengap import Matrix, leading_eigenvectors
-from sksupclust.assign._scores import Indices, PairScores, Probabilities
+from sksupclust.assign._linkage import Indices
+from sksupclust.assign._scores import PairScores, Probabilities
 
 _MAX_KMEANS_STEPS = 20
 
@@ -67,10 +68,12 @@ class Spectral(Assigner):
             )
 
     def _partition(
-        self, scores: PairScores, n_clusters: int | None = None
+        self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
-        given = n_clusters or self.n_clusters
-        return [self._cut(matrix, given) for matrix in scores.matrices()]
+        return [
+            self._cut(matrix, count or self.n_clusters)
+            for matrix, count in zip(scores.matrices(), counts, strict=True)
+        ]
 
     def _cut(self, matrix: Probabilities, given: int | None) -> Indices:
         n = len(matrix)

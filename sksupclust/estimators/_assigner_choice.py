@@ -5,14 +5,13 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
-from sksupclust._labels import UNLABELLED, Codes
-from sksupclust._validation import Table
+from sksupclust._targets import agreement
 from sksupclust.assign import Agglomerative, Filtering, Spectral
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import Indices, RememberedScores
+from sksupclust.assign._scores import RememberedScores
 from sksupclust.estimators._predictor import Predictor
+from sksupclust.estimators._sets import Example
 
 # A back end's name and parameters: plain values, so that they can be stored.
 Choice = tuple[str, dict[str, Any]]
@@ -23,7 +22,7 @@ ASSIGNERS: dict[str, type[Assigner]] = {
     "spectral": Spectral,
 }
 
-_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
+_THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _FEWEST_SETS, _MOST_SETS = 5, 300
 _ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
 
@@ -34,32 +33,32 @@ def make_assigner(choice: Choice) -> Assigner:
     return ASSIGNERS[name](**params)
 
 
-def list_choices(names: Sequence[str]) -> list[Choice]:
+def list_choices(*names: str, default: float = 0.5) -> list[Choice]:
     """List the settings to try for the named back ends; the first is the default."""
+    thresholds = sorted(_THRESHOLDS, key=lambda value: abs(value - default))
     choices: list[Choice] = []
     for name in names:
         if name == "spectral":
             choices.append((name, {}))
         else:
-            choices += [(name, {"threshold": value}) for value in _THRESHOLDS]
+            choices += [(name, {"threshold": value}) for value in thresholds]
     return choices
 
 
 def choose_assigner(
     choices: Sequence[Choice],
     predictor: Predictor,
-    tables: Sequence[Table],
-    codes: Sequence[Codes],
+    examples: Sequence[Example],
     deadline: float,
 ) -> Choice:
     """Return the choice of best mean ARI, or the first unless it is clearly beaten."""
-    if len(tables) < _FEWEST_SETS:
+    if len(examples) < _FEWEST_SETS:
         return choices[0]
     assigners = [make_assigner(choice) for choice in choices]
     scores: list[list[float]] = []
     batch_time = 0.0
     for batch in predictor.batches(
-        tables[:_MOST_SETS],
+        [example.checked for example in examples[:_MOST_SETS]],
         max_elements=_ELEMENTS_BETWEEN_CLOCK_CHECKS,
         rng=np.random.default_rng(0),  # a cut by the clock then favours no size
     ):
@@ -69,7 +68,10 @@ def choose_assigner(
         remembered = batch._replace(scores=RememberedScores(batch.scores))
         found = [remembered.labels(assigner) for assigner in assigners]
         for index, *partitions in zip(batch.indices, *found, strict=True):
-            scores.append(_score_each(codes[index], partitions))
+            distinct = {labels.tobytes(): labels for labels in partitions}  # most agree
+            target = examples[index].target
+            score = {key: agreement(target, ids) for key, ids in distinct.items()}
+            scores.append([score[labels.tobytes()] for labels in partitions])
         batch_time = max(batch_time, monotonic() - start)
     if len(scores) < _FEWEST_SETS:
         return choices[0]
@@ -77,13 +79,3 @@ def choose_assigner(
     # Less one standard error: the best of many tries wins by luck otherwise.
     sure_gains = gains.mean(axis=0) - gains.std(axis=0, ddof=1) / np.sqrt(len(gains))
     return choices[int(sure_gains.argmax())]
-
-
-def _score_each(truth: Codes, partitions: Sequence[Indices]) -> list[float]:
-    labelled = truth != UNLABELLED
-    distinct = {labels.tobytes(): labels for labels in partitions}  # most agree
-    scores = {
-        key: adjusted_rand_score(truth[labelled], labels[labelled])
-        for key, labels in distinct.items()
-    }
-    return [scores[labels.tobytes()] for labels in partitions]

@@ -1,5 +1,7 @@
 """The parameters that all supervised estimators share, and their allowed values."""
 
+from os import PathLike
+
 import numpy as np
 import torch
 
@@ -30,6 +32,7 @@ _OPTIMIZER_CLASS = Allowed(
 RUN_PARAMS = {
     "assigner": one_of("auto", *ASSIGNERS) | _ASSIGNER,
     "standardize": one_of("auto") | BOOLEAN,
+    "target": one_of("labels", "pairs"),
     "optimizer": one_of(*OPTIMIZERS) | _OPTIMIZER_CLASS,
     "learning_rate": one_of("auto") | POSITIVE,
     "batch_size": POSITIVE_COUNT,
@@ -38,6 +41,8 @@ RUN_PARAMS = {
     "validation_fraction": number("a number in [0, 1)", lambda value: 0 <= value < 1),
     "patience": one_of("auto") | POSITIVE_COUNT | NONE,
     "warm_start": BOOLEAN,
+    "checkpoint_dir": instance_of(str | PathLike, "a path") | NONE,
+    "max_set_size": POSITIVE_COUNT | NONE,
     "callbacks": instance_of(list | tuple, "a list of skorch callbacks") | NONE,
     "device": instance_of(str | torch.device, "'auto' or a torch device"),
     "random_state": COUNT | instance_of(np.random.RandomState, "a RandomState") | NONE,
@@ -48,6 +53,7 @@ SHARED_PARAMS = {
     **RUN_PARAMS,
     "hidden_size": POSITIVE_COUNT,
     "n_layers": POSITIVE_COUNT,
+    "encoder": instance_of(torch.nn.Module, "a torch module") | NONE,
 }
 
 

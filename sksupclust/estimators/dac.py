@@ -1,6 +1,7 @@
 """Deep Amortized Clustering."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
 from sksupclust.assign._base import Assigner
+from sksupclust.estimators._assigner_choice import Choice, list_choices
 from sksupclust.estimators._parameters import SHARED_PARAMS, check_heads
 from sksupclust.estimators.base import SupervisedClusterer
 from sksupclust.nn.dac import AnchoredDAC, DACNetwork, MinLossDAC
@@ -44,9 +46,14 @@ default="auto"
         ``"auto"`` is ``Filtering``, the one that needs no n x n matrix, at a threshold
         picked on the held-out sets; with fewer than five of those it is 0.5. An
         instance is cloned and never tuned. Changing this needs no refit.
+    encoder : torch.nn.Module, default=None
+        Maps a float32 batch of elements, of any shape, to a vector each. A copy is
+        trained with the network.
     standardize : "auto" or bool, default="auto"
         Whether to give each column zero mean and unit variance over the training
-        rows. ``"auto"`` does so unless the sets are sparse.
+        rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
+    target : {"labels", "pairs"}, default="labels"
+        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
     optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
         ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
     learning_rate : float or "auto", default="auto"
@@ -69,6 +76,11 @@ default="auto"
         whichever is longest. ``None`` never stops early.
     warm_start : bool, default=False
         Whether :meth:`fit` continues from the fitted weights and standardisation.
+    checkpoint_dir : path, default=None
+        Where :meth:`fit` saves its progress. The same fit, run again after a crash,
+        carries on from there.
+    max_set_size : int or None, default=10000000
+        The most elements in a set. A larger one is refused at once.
     callbacks : list of skorch callbacks, default=None
         Run during training. As in skorch, they are not copied.
     device : str or torch.device, default="auto"
@@ -82,6 +94,8 @@ default="auto"
     ----------
     assigner_ : assigner
         The back end that :meth:`predict` uses.
+    encoder_ : torch.nn.Module
+        The trained copy of ``encoder``, if one was given.
     element_shape_ : tuple of int
         The shape of one element.
     n_features_in_ : int
@@ -109,7 +123,7 @@ default="auto"
         "n_inducing_points": POSITIVE_COUNT,
     }
     # The other back ends need an n x n matrix.
-    _auto_assigners: ClassVar[Sequence[str]] = ("filtering",)
+    _choices: ClassVar[Sequence[Choice]] = list_choices("filtering")
 
     def __init__(
         self,
@@ -120,7 +134,9 @@ default="auto"
         n_heads: int = 2,
         n_inducing_points: int = 128,
         assigner: str | Assigner = "auto",
+        encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
+        target: str = "labels",
         optimizer: str | type[torch.optim.Optimizer] = "muon",
         learning_rate: float | str = "auto",
         batch_size: int = 8,
@@ -129,6 +145,8 @@ default="auto"
         validation_fraction: float = 0.1,
         patience: int | str | None = "auto",
         warm_start: bool = False,
+        checkpoint_dir: str | PathLike[str] | None = None,
+        max_set_size: int | None = 10_000_000,
         callbacks: Sequence[Any] | None = None,
         device: str | torch.device = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -138,7 +156,9 @@ default="auto"
             hidden_size=hidden_size,
             n_layers=n_layers,
             assigner=assigner,
+            encoder=encoder,
             standardize=standardize,
+            target=target,
             optimizer=optimizer,
             learning_rate=learning_rate,
             batch_size=batch_size,
@@ -147,6 +167,8 @@ default="auto"
             validation_fraction=validation_fraction,
             patience=patience,
             warm_start=warm_start,
+            checkpoint_dir=checkpoint_dir,
+            max_set_size=max_set_size,
             callbacks=callbacks,
             device=device,
             random_state=random_state,
@@ -166,3 +188,10 @@ default="auto"
             n_heads=self.n_heads,
             n_points=self.n_inducing_points,
         )
+
+    def _check_target(self) -> None:
+        if self.target == "pairs" and self.strategy == "min_loss":
+            raise ValueError(
+                "strategy='min_loss' learns from whole clusters, which target='pairs' "
+                "does not give. Use strategy='anchored', or pass labels."
+            )

@@ -1,6 +1,7 @@
 """Multiple Instance Learning with the pair representation."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,9 +36,14 @@ default="auto"
         ``"auto"`` picks the back end and its threshold on the held-out sets. With
         fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
         instance is cloned and never tuned. Changing this needs no refit.
+    encoder : torch.nn.Module, default=None
+        Maps a float32 batch of elements, of any shape, to a vector each. A copy is
+        trained with the network.
     standardize : "auto" or bool, default="auto"
         Whether to give each column zero mean and unit variance over the training
-        rows. ``"auto"`` does so unless the sets are sparse.
+        rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
+    target : {"labels", "pairs"}, default="labels"
+        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
     optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
         ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
     learning_rate : float or "auto", default="auto"
@@ -60,6 +66,11 @@ default="auto"
         whichever is longest. ``None`` never stops early.
     warm_start : bool, default=False
         Whether :meth:`fit` continues from the fitted weights and standardisation.
+    checkpoint_dir : path, default=None
+        Where :meth:`fit` saves its progress. The same fit, run again after a crash,
+        carries on from there.
+    max_set_size : int or None, default=1000
+        The most elements in a set. A larger one is refused at once.
     callbacks : list of skorch callbacks, default=None
         Run during training. As in skorch, they are not copied.
     device : str or torch.device, default="auto"
@@ -73,6 +84,8 @@ default="auto"
     ----------
     assigner_ : assigner
         The back end that :meth:`predict` uses.
+    encoder_ : torch.nn.Module
+        The trained copy of ``encoder``, if one was given.
     element_shape_ : tuple of int
         The shape of one element.
     n_features_in_ : int
@@ -107,7 +120,9 @@ default="auto"
         n_layers: int = 3,
         n_heads: int = 2,
         assigner: str | Assigner = "auto",
+        encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
+        target: str = "labels",
         optimizer: str | type[torch.optim.Optimizer] = "muon",
         learning_rate: float | str = "auto",
         batch_size: int = 16,
@@ -116,6 +131,8 @@ default="auto"
         validation_fraction: float = 0.1,
         patience: int | str | None = "auto",
         warm_start: bool = False,
+        checkpoint_dir: str | PathLike[str] | None = None,
+        max_set_size: int | None = 1000,
         callbacks: Sequence[Any] | None = None,
         device: str | torch.device = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -125,7 +142,9 @@ default="auto"
             hidden_size=hidden_size,
             n_layers=n_layers,
             assigner=assigner,
+            encoder=encoder,
             standardize=standardize,
+            target=target,
             optimizer=optimizer,
             learning_rate=learning_rate,
             batch_size=batch_size,
@@ -134,6 +153,8 @@ default="auto"
             validation_fraction=validation_fraction,
             patience=patience,
             warm_start=warm_start,
+            checkpoint_dir=checkpoint_dir,
+            max_set_size=max_set_size,
             callbacks=callbacks,
             device=device,
             random_state=random_state,

@@ -1,6 +1,7 @@
 """The Permutation Equivariant Model."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,9 +34,14 @@ default="auto"
         ``"auto"`` picks the back end and its threshold on the held-out sets. With
         fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
         instance is cloned and never tuned. Changing this needs no refit.
+    encoder : torch.nn.Module, default=None
+        Maps a float32 batch of elements, of any shape, to a vector each. A copy is
+        trained with the network.
     standardize : "auto" or bool, default="auto"
         Whether to give each column zero mean and unit variance over the training
-        rows. ``"auto"`` does so unless the sets are sparse.
+        rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
+    target : {"labels", "pairs"}, default="labels"
+        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
     optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
         ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
     learning_rate : float or "auto", default="auto"
@@ -58,6 +64,11 @@ default="auto"
         whichever is longest. ``None`` never stops early.
     warm_start : bool, default=False
         Whether :meth:`fit` continues from the fitted weights and standardisation.
+    checkpoint_dir : path, default=None
+        Where :meth:`fit` saves its progress. The same fit, run again after a crash,
+        carries on from there.
+    max_set_size : int or None, default=10000
+        The most elements in a set. A larger one is refused at once.
     callbacks : list of skorch callbacks, default=None
         Run during training. As in skorch, they are not copied.
     device : str or torch.device, default="auto"
@@ -71,6 +82,8 @@ default="auto"
     ----------
     assigner_ : assigner
         The back end that :meth:`predict` uses.
+    encoder_ : torch.nn.Module
+        The trained copy of ``encoder``, if one was given.
     element_shape_ : tuple of int
         The shape of one element.
     n_features_in_ : int
@@ -103,7 +116,9 @@ default="auto"
         hidden_size: int = 64,
         n_layers: int = 6,
         assigner: str | Assigner = "auto",
+        encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
+        target: str = "labels",
         optimizer: str | type[torch.optim.Optimizer] = "muon",
         learning_rate: float | str = "auto",
         batch_size: int = 16,
@@ -112,6 +127,8 @@ default="auto"
         validation_fraction: float = 0.1,
         patience: int | str | None = "auto",
         warm_start: bool = False,
+        checkpoint_dir: str | PathLike[str] | None = None,
+        max_set_size: int | None = 10_000,
         callbacks: Sequence[Any] | None = None,
         device: str | torch.device = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -121,7 +138,9 @@ default="auto"
             hidden_size=hidden_size,
             n_layers=n_layers,
             assigner=assigner,
+            encoder=encoder,
             standardize=standardize,
+            target=target,
             optimizer=optimizer,
             learning_rate=learning_rate,
             batch_size=batch_size,
@@ -130,6 +149,8 @@ default="auto"
             validation_fraction=validation_fraction,
             patience=patience,
             warm_start=warm_start,
+            checkpoint_dir=checkpoint_dir,
+            max_set_size=max_set_size,
             callbacks=callbacks,
             device=device,
             random_state=random_state,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust.nn.chunks import in_chunks
-from sksupclust.nn.losses import pair_loss
+from sksupclust.nn.losses import row_loss
 
 
 class PairNetwork(nn.Module):
@@ -14,8 +14,8 @@ class PairNetwork(nn.Module):
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Return the loss of a batch; by default, over all pairs of two elements."""
-        distinct = ~torch.eye(X.shape[1], dtype=torch.bool, device=X.device)
-        return pair_loss(self(X, mask), labels[:, :, None], labels[:, None], distinct)
+        everything = torch.arange(X.shape[1], device=X.device)
+        return row_loss(self(X, mask), labels, everything)
 
 
 class RowNetwork(PairNetwork, ABC):
@@ -33,11 +33,14 @@ class RowNetwork(PairNetwork, ABC):
         """Return ``(B, A, n)`` logits of sharing a cluster with each anchor."""
 
     def rows(self, H: Tensor, mask: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
-        """Decode in bounded memory; return the anchors used, and their rows."""
-        logits = in_chunks(
+        """Answer a pass of filtering: return the anchors used, and their rows."""
+        return anchors, self.decode_in_chunks(H, mask, anchors)
+
+    def decode_in_chunks(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+        """Decode a few anchors at a time."""
+        return in_chunks(
             lambda some: self.decode(H, mask, some), anchors, values_each=H.numel()
         )
-        return anchors, logits
 
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
         everything = torch.arange(X.shape[1], device=X.device).expand_as(mask)

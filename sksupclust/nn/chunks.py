@@ -3,10 +3,19 @@
 from collections.abc import Callable
 
 import torch
+from sklearn import get_config
 from torch import Tensor
 
-# The values that one temporary tensor may hold.
+# More values than this in one temporary tensor make nothing faster.
 _CPU_VALUES, _GPU_VALUES = 2**20, 2**26
+_VALUES_A_MEBIBYTE = 2**18 // 8  # float32, with some eight temporaries alive
+
+
+def chunk_size(values_each: int, *, on_gpu: bool = False) -> int:
+    """Return how many items to take at once, within scikit-learn's working memory."""
+    room = int(get_config()["working_memory"] * _VALUES_A_MEBIBYTE)
+    room = min(room, _GPU_VALUES if on_gpu else _CPU_VALUES)
+    return max(1, room // max(values_each, 1))
 
 
 def in_chunks(
@@ -16,7 +25,7 @@ def in_chunks(
 
     ``values_each`` is the size of its largest temporary, for one index of ``dim``.
     """
-    size = max(1, (_GPU_VALUES if X.is_cuda else _CPU_VALUES) // values_each)
+    size = chunk_size(values_each, on_gpu=X.is_cuda)
     if size >= X.shape[dim]:
         return function(X)
     pieces = X.split(size, dim)

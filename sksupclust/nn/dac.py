@@ -10,7 +10,7 @@ from sksupclust.nn.base import RowNetwork, symmetrize
 from sksupclust.nn.chunks import by_rows
 from sksupclust.nn.induced import ISAB, PMA, ElementISAB
 from sksupclust.nn.layers import DistanceLogits, Embedding
-from sksupclust.nn.losses import easiest_cluster_loss, row_loss
+from sksupclust.nn.losses import easiest_cluster_loss, labelled, row_loss
 from sksupclust.nn.sampling import draw, take
 
 _DISTANCE_ANCHORS = 64
@@ -51,11 +51,11 @@ class DACNetwork(RowNetwork):
         return H
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        if self.training:
+        if self.training and labels.ndim == 2:  # verdicts name no clusters to remove
             mask = mask & _keep_some_clusters(labels)
             labels = labels.where(mask, -1)
         H = self.encode(X, mask)
-        anchors = draw(labels >= 0, _DISTANCE_ANCHORS, random=self.training)
+        anchors = draw(labelled(labels), _DISTANCE_ANCHORS, random=self.training)
         guess_loss = row_loss(self.distance(take(H, anchors), H), labels, anchors)
         return guess_loss + self._decoder_loss(H, mask, labels, anchors[:, :1])
 

@@ -13,11 +13,11 @@ def full_precision(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """Exempt a method from mixed precision, whose 8 bits would blur positions."""
 
     @wraps(forward)
-    def exempt(self: nn.Module, X: Tensor, *args: Any) -> Tensor:
+    def exempt(self: nn.Module, X: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if not torch.amp.is_autocast_available(X.device.type):
-            return forward(self, X, *args)
+            return forward(self, X, *args, **kwargs)
         with torch.autocast(X.device.type, enabled=False):
-            return forward(self, X.float(), *args)
+            return forward(self, X.float(), *args, **kwargs)
 
     return exempt
 

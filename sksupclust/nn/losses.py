@@ -4,40 +4,60 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sksupclust.nn.sampling import take
+
+def labelled(labels: Tensor) -> Tensor:
+    """Mark the ``(B, n)`` elements that have a label or a verdict."""
+    return labels >= 0 if labels.ndim == 2 else (labels >= 0).any(dim=2)
 
 
-def pair_loss(logits: Tensor, left: Tensor, right: Tensor, counted: Tensor) -> Tensor:
-    """Average over each set's counted and labelled pairs, then over the sets.
+def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+    """Say whether pairs share a cluster, and whether that is known.
 
-    ``left``, ``right`` (the two labels) and ``counted`` broadcast to ``logits``.
+    ``labels`` holds ``(B, n)`` cluster codes or ``(B, n, n)`` verdicts of 1 and 0,
+    with -1 for unknown. The positions ``left`` and ``right`` broadcast to ``(B, A, J)``.
+    """
+    sets = torch.arange(len(labels), device=labels.device)[:, None, None]
+    if labels.ndim == 3:
+        verdicts = labels[sets, left, right]
+        return verdicts == 1, verdicts >= 0
+    one, other = labels[sets, left], labels[sets, right]
+    return one == other, (one >= 0) & (other >= 0) & (left != right)
+
+
+def pair_loss(logits: Tensor, same: Tensor, known: Tensor) -> Tensor:
+    """Average over each set's known pairs, then over the sets.
+
     With no such pair the loss is zero, and still on the graph.
     """
-    weights = (counted & (left >= 0) & (right >= 0)).flatten(1)
     losses = F.binary_cross_entropy_with_logits(
-        logits.float(), (left == right).float(), reduction="none"
+        logits.float(), same.float(), reduction="none"
     )
-    totals = losses.flatten(1).where(weights, 0).sum(dim=1)
-    return mean_over_sets(totals, weights.sum(dim=1))
+    return mean_over_pairs(losses, known)
 
 
 def row_loss(logits: Tensor, labels: Tensor, anchors: Tensor) -> Tensor:
     """Return the pair loss of ``(B, A, n)`` rows, without the anchors' own entries."""
-    others = anchors[:, :, None] != torch.arange(labels.shape[1], device=labels.device)
-    return pair_loss(logits, take(labels, anchors)[:, :, None], labels[:, None], others)
+    everything = torch.arange(labels.shape[1], device=labels.device)
+    return pair_loss(logits, *judge(labels, anchors[..., None], everything))
 
 
 def easiest_cluster_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Score ``(B, n)`` logits against the cluster that they fit best (thesis, 3.4)."""
-    labelled, codes = labels >= 0, labels.clamp(min=0)
+    known, codes = labels >= 0, labels.clamp(min=0)
     logits = logits.float()
     # Against a cluster, the cross-entropy is all softplus terms less its own logits.
     zeros = torch.zeros_like(logits)
-    inside = zeros.scatter_add(1, codes, logits * labelled)
-    exists = zeros.scatter_add(1, codes, labelled.float()) > 0
+    inside = zeros.scatter_add(1, codes, logits * known)
+    exists = zeros.scatter_add(1, codes, known.float()) > 0
     best = inside.where(exists, -torch.inf).amax(dim=1).where(exists.any(dim=1), 0)
-    totals = (F.softplus(logits) * labelled).sum(dim=1) - best
-    return mean_over_sets(totals, labelled.sum(dim=1))
+    totals = (F.softplus(logits) * known).sum(dim=1) - best
+    return mean_over_sets(totals, known.sum(dim=1))
+
+
+def mean_over_pairs(losses: Tensor, known: Tensor) -> Tensor:
+    """Average ``(B, ...)`` losses over each set's known pairs, then over the sets."""
+    totals = losses.where(known, 0).flatten(1).sum(dim=1)
+    return mean_over_sets(totals, known.flatten(1).sum(dim=1))
 
 
 def mean_over_sets(totals: Tensor, counts: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sksupclust.nn.base import PairNetwork, symmetrize
 from sksupclust.nn.chunks import in_chunks
 from sksupclust.nn.layers import FeedForward, full_precision
-from sksupclust.nn.losses import pair_loss
+from sksupclust.nn.losses import judge, labelled, pair_loss
 from sksupclust.nn.probes import Absorb, Probes, RelativeRows, respond
 from sksupclust.nn.sampling import draw, take
 
@@ -83,18 +83,12 @@ class MILNetwork(PairNetwork):
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         A, J = _ANCHORS_A_SET, _PARTNERS_AN_ANCHOR
-        drawn = draw(labels >= 0, A + A * J, random=self.training)
-        anchors, partners = drawn[:, :A], drawn[:, A:]
-        logits = self._score(
-            X, self._rows(X, anchors), mask, anchors, partners.unflatten(1, (A, J))
-        )
-        left = anchors.repeat_interleave(J, dim=1)
-        return pair_loss(
-            logits.flatten(1),
-            take(labels, left),
-            take(labels, partners),
-            left != partners,
-        )
+        anchors = draw(labelled(labels), A, random=self.training)
+        everything = torch.arange(X.shape[1], device=X.device)
+        _, known = judge(labels, anchors[..., None], everything)
+        partners = draw(known.flatten(0, 1), J, random=self.training).view(-1, A, J)
+        logits = self._score(X, self._rows(X, anchors), mask, anchors, partners)
+        return pair_loss(logits, *judge(labels, anchors[..., None], partners))
 
     def _rows(self, X: Tensor, anchors: Tensor) -> Tensor:
         """Return ``(B * A, r, n)`` descriptions that are zero at the anchor."""

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sksupclust.nn.base import RowNetwork
 from sksupclust.nn.equivariant import EquivariantEncoder
-from sksupclust.nn.losses import row_loss
+from sksupclust.nn.losses import labelled, row_loss
 from sksupclust.nn.probes import Absorb, Probes, RelativeRows, respond
 from sksupclust.nn.sampling import draw, take
 
@@ -72,7 +72,7 @@ class PEMNetwork(RowNetwork):
         return torch.baddbmm(votes[..., :1], votes[..., 1:], responses).view(B, A, -1)
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        anchors = draw(labels >= 0, _ANCHORS_A_SET, random=self.training)
+        anchors = draw(labelled(labels), _ANCHORS_A_SET, random=self.training)
         return row_loss(
             self.decode(self.encode(X, mask), mask, anchors), labels, anchors
         )

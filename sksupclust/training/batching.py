@@ -1,5 +1,6 @@
 """Group sets of similar size, and pad them into tensors."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
@@ -10,22 +11,28 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from sksupclust._labels import UNLABELLED, Codes
 from sksupclust.training.budget import Budget
 
-Batch = tuple[dict[str, Tensor], Tensor]
+Inputs = dict[str, Tensor]
+Batch = tuple[Inputs, Tensor]
 
 # Padded pairs in a batch. A set above this is still processed, alone.
 _MAX_PAIRS = 2**22
 
 
-class LabelledSets(Dataset[tuple[NDArray[np.float32], Codes]]):
-    """A data set of ``(elements, labels)`` whose sizes are known without loading."""
+class Examples(Dataset[Any], ABC):
+    """Training data that knows how it is best batched."""
 
-    sizes: NDArray[np.intp]
+    @abstractmethod
+    def __len__(self) -> int: ...
 
-    def __len__(self) -> int:
-        return len(self.sizes)
+    @abstractmethod
+    def plan(self, batch_size: int, rng: np.random.Generator) -> Sequence[Any]:
+        """Split the examples' indices into shuffled batches."""
+
+    @abstractmethod
+    def load(self, indices: Any) -> Inputs:
+        """Return the arguments of the network's ``loss`` for one batch."""
 
 
 def bucket(
@@ -61,61 +68,63 @@ def bucket(
     )
 
 
-def pad(arrays: Sequence[NDArray[Any]], fill: int = 0) -> tuple[Tensor, Tensor]:
-    """Stack arrays of different lengths; the mask is true where they have rows."""
+def pad(arrays: Sequence[NDArray[Any]], fill: int = 0) -> Tensor:
+    """Stack arrays of different shapes, filling each axis out to its longest."""
+    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
+    padded = np.full((len(arrays), *shape), fill, dtype=arrays[0].dtype)
+    for room, array in zip(padded, arrays, strict=True):
+        room[tuple(map(slice, array.shape))] = array
+    return torch.from_numpy(padded)
+
+
+def pad_with_mask(arrays: Sequence[NDArray[Any]]) -> tuple[Tensor, Tensor]:
+    """Pad with zeros; the mask is true where the arrays have rows."""
     sizes = np.array([len(array) for array in arrays])
-    mask = np.arange(sizes.max()) < sizes[:, None]
-    padded = np.full(mask.shape + arrays[0].shape[1:], fill, dtype=arrays[0].dtype)
-    padded[mask] = np.concatenate(arrays)
-    return torch.from_numpy(padded), torch.from_numpy(mask)
+    return pad(arrays), torch.from_numpy(np.arange(sizes.max()) < sizes[:, None])
 
 
-def _collate(sets: LabelledSets, indices: list[int]) -> Batch:
-    elements, codes = zip(*(sets[index] for index in indices), strict=True)
-    X, mask = pad(elements)
-    labels, _ = pad(codes, fill=UNLABELLED)
-    return {"X": X, "mask": mask, "labels": labels}, labels
+def _load(examples: Examples, indices: Any) -> Batch:
+    inputs = examples.load(indices)
+    # skorch wants a target, whose length weighs the batch in an epoch's loss.
+    return inputs, inputs.get("labels", torch.zeros(len(indices)))
 
 
 class TrainingBatches:
-    """One shuffled pass over the sets for each iteration, cut short by the budget."""
+    """One shuffled pass for each iteration, from where the budget stands to its end."""
 
     def __init__(
-        self,
-        sets: LabelledSets,
-        *,
-        batch_size: int,
-        budget: Budget,
-        rng: np.random.Generator,
+        self, examples: Examples, *, batch_size: int, budget: Budget, seed: int
     ) -> None:
-        self.sets = sets
+        self.examples = examples
         self.batch_size = batch_size
         self.budget = budget
-        self.rng = rng
+        self.seed = seed
 
     def __len__(self) -> int:
-        return len(bucket(self.sets.sizes, max_sets=self.batch_size))
+        return len(self._plan())
 
     def __iter__(self) -> Iterator[Batch]:
-        batches = bucket(self.sets.sizes, max_sets=self.batch_size, rng=self.rng)
-        self.budget.begin_epoch(len(batches))
-        for indices in batches:
-            yield _collate(self.sets, indices)
+        batches = self._plan()
+        for indices in batches[self.budget.begin_epoch(len(batches)) :]:
+            yield _load(self.examples, indices)
             self.budget.count_step()
             if self.budget.is_spent():
                 return
+
+    def _plan(self) -> Sequence[Any]:
+        # Seeded by the epoch, so that a resumed fit sees the same batches.
+        rng = np.random.default_rng([self.seed, self.budget.position.epoch])
+        return self.examples.plan(self.batch_size, rng)
 
 
 class ValidationBatches:
     """The same batches at each iteration: those that first fitted in ``max_time``."""
 
-    def __init__(self, sets: LabelledSets, *, batch_size: int, max_time: float) -> None:
-        self.sets = sets
+    def __init__(self, examples: Examples, *, batch_size: int, max_time: float) -> None:
+        self.examples = examples
         self.max_time = max_time
         # Shuffled, so that a cut does not keep only the small sets.
-        self.batches = bucket(
-            sets.sizes, max_sets=batch_size, rng=np.random.default_rng(0)
-        )
+        self.batches = examples.plan(batch_size, np.random.default_rng(0))
 
     def __len__(self) -> int:
         return len(self.batches)
@@ -123,7 +132,7 @@ class ValidationBatches:
     def __iter__(self) -> Iterator[Batch]:
         deadline, self.max_time = monotonic() + self.max_time, np.inf
         for done, indices in enumerate(self.batches, start=1):
-            yield _collate(self.sets, indices)
+            yield _load(self.examples, indices)
             if monotonic() > deadline:
                 self.batches = self.batches[:done]
                 return

@@ -1,8 +1,10 @@
 """The skorch callbacks that every fit uses."""
 
+from collections.abc import Callable
 from math import inf, isfinite
 from typing import Any
 
+import numpy as np
 from skorch import NeuralNet
 from skorch.callbacks import Callback
 from torch import Tensor
@@ -34,22 +36,45 @@ class FollowBudget(Callback):
             raise StopTraining
 
 
+class AfterEpoch(Callback):
+    """Call a function after each epoch, and stop once it returns true."""
+
+    def __init__(self, function: Callable[[], bool]) -> None:
+        self.function = function
+
+    def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
+        if self.function():
+            raise StopTraining
+
+
 class RequireFiniteLoss(Callback):
     """Fail rather than return a model of NaN weights."""
 
     def on_batch_end(self, net: NeuralNet, *, loss: Tensor, **_: Any) -> None:
         if not isfinite(loss.item()):
-            raise FloatingPointError(
-                f"The loss became {loss.item()} in epoch {len(net.history)}. Lower "
-                "learning_rate, or scale the features (standardize=True)."
-            )
+            self._fail(net, f"The loss became {loss.item()}")
+
+    def on_train_end(self, net: NeuralNet, **_: Any) -> None:
+        # No loss follows the last step to show what it did.
+        if not all(weight.isfinite().all() for weight in net.module_.parameters()):
+            self._fail(net, "The weights became NaN")
+
+    def _fail(self, net: NeuralNet, cause: str) -> None:
+        raise FloatingPointError(
+            f"{cause} in epoch {len(net.history)}. Lower learning_rate, or scale the "
+            "features (standardize=True)."
+        )
 
 
 class KeepBestWeights(Callback):
-    """Restore the weights of the lowest held-out loss, and stop when it stalls."""
+    """Restore the weights of the lowest held-out loss, and stop when it stalls.
 
-    def __init__(self, patience: int | str | None) -> None:
+    A later epoch is preferred while its loss is within ``tolerance`` of the lowest.
+    """
+
+    def __init__(self, patience: int | str | None, tolerance: float = 0) -> None:
         self.patience = patience
+        self.tolerance = tolerance
 
     def initialize(self) -> "KeepBestWeights":
         self.weights_: dict[str, Tensor] | None = None
@@ -59,8 +84,11 @@ class KeepBestWeights(Callback):
 
     def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
         last = net.history[-1]
-        if last["valid_loss"] < self.loss_:
-            self.loss_, self.epoch_ = last["valid_loss"], last["epoch"]
+        if "valid_loss" not in last:
+            return
+        if last["valid_loss"] < self.loss_ * (1 + self.tolerance):
+            self.loss_ = min(self.loss_, float(last["valid_loss"]))
+            self.epoch_ = last["epoch"]
             self.weights_ = {k: v.clone() for k, v in net.module_.state_dict().items()}
         elif last["epoch"] - self.epoch_ >= self._patience(last["train_batch_count"]):
             raise StopTraining
@@ -94,3 +122,12 @@ class ShowProgress(Callback):
         shown = {k: last[k] for k in ("epoch", "train_loss", "valid_loss") if k in last}
         self.bar.set_postfix(shown, refresh=False)
         self.on_batch_end(net)
+
+
+def summarize(epoch: dict[str, Any]) -> dict[str, Any]:
+    """Keep an epoch's summary as Python values, without its batches."""
+    return {
+        key: value.tolist() if isinstance(value, Tensor | np.generic) else value
+        for key, value in epoch.items()
+        if key != "batches"
+    }

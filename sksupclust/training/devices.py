@@ -1,8 +1,10 @@
 """Choose the torch device, and seed its generators without disturbing the user's."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 
@@ -24,6 +26,18 @@ def resolve_device(device: str | torch.device) -> torch.device:
     return resolved
 
 
+def resolve_prediction_device(device: str | torch.device) -> torch.device:
+    """Resolve ``device``, but let a model trained on a GPU serve where there is none."""
+    if str(device).startswith("cuda") and not torch.cuda.is_available():
+        warnings.warn(
+            f"device={device!r}, but torch sees no CUDA device: predicting on the "
+            "CPU. set_params(device='auto') silences this.",
+            stacklevel=2,
+        )
+        device = "cpu"
+    return resolve_device(device)
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seed torch on the CPU and on ``device``, and restore its generators after."""
@@ -34,3 +48,10 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
             with torch.cuda.device(gpu):
                 torch.cuda.manual_seed(seed)
         yield
+
+
+def draw_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Reduce ``random_state`` to an integer, leaving NumPy's global generator alone."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))

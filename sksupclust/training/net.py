@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
-import numpy as np
 import torch
 from skorch import NeuralNet
 from skorch.callbacks import EarlyStopping, GradientNormClipping
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from sksupclust.training.batching import (
-    LabelledSets,
+    Examples,
     TrainingBatches,
     ValidationBatches,
 )
@@ -26,12 +26,14 @@ from sksupclust.training.callbacks import (
     RequireFiniteLoss,
     ShowProgress,
     StopTraining,
+    summarize,
 )
+from sksupclust.training.checkpoints import Checkpoint, SaveAndResume
 
 History = list[dict[str, Any]]
 
 
-class SetNet(NeuralNet):
+class OwnLossNet(NeuralNet):
     """Train a module that computes its own loss, as ``module.loss(**batch)``."""
 
     interrupted_ = False
@@ -45,7 +47,7 @@ class SetNet(NeuralNet):
     def get_loss(self, y_pred: Tensor, *_: Any, **__: Any) -> Tensor:
         return y_pred
 
-    def fit_loop(self, *args: Any, **kwargs: Any) -> "SetNet":
+    def fit_loop(self, *args: Any, **kwargs: Any) -> "OwnLossNet":
         try:
             super().fit_loop(*args, **kwargs)
         except StopTraining:
@@ -68,15 +70,17 @@ class Trainer:
     learning_rate: float
     batch_size: int
     budget: Budget
-    validation_time: float
-    patience: int | str | None
-    callbacks: Sequence[Any]
     device: torch.device
-    rng: np.random.Generator
+    seed: int
     verbose: bool
+    validation_time: float = inf
+    patience: int | str | None = None
+    tolerance: float = 0
+    callbacks: Sequence[Any] = ()
+    checkpoint: Checkpoint | None = None
 
     def run(
-        self, module: nn.Module, train: LabelledSets, held_out: LabelledSets
+        self, module: nn.Module, train: Examples, held_out: Examples | None = None
     ) -> tuple[History, bool]:
         """Train in place; return the history, and whether the user interrupted."""
         with tqdm(
@@ -84,7 +88,7 @@ class Trainer:
             disable=not self.verbose,
             bar_format="{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
         ) as bar:
-            net = SetNet(
+            net = OwnLossNet(
                 module,
                 criterion=nn.Identity,
                 optimizer=self.optimizer,
@@ -93,11 +97,11 @@ class Trainer:
                 batch_size=self.batch_size,
                 iterator_train=TrainingBatches,
                 iterator_train__budget=self.budget,
-                iterator_train__rng=self.rng,
+                iterator_train__seed=self.seed,
                 iterator_valid=ValidationBatches,
                 iterator_valid__max_time=self.validation_time,
-                train_split=predefined_split(held_out) if len(held_out) else None,
-                callbacks=self._callbacks(bar, validating=len(held_out) > 0),
+                train_split=predefined_split(held_out) if held_out else None,
+                callbacks=self._callbacks(bar),
                 callbacks__print_log=None,
                 device=self.device,
                 verbose=0,
@@ -105,24 +109,21 @@ class Trainer:
             net.fit(train, None)
         module.zero_grad()
         finished = [epoch for epoch in net.history if "train_loss" in epoch]
-        return [_plain(epoch) for epoch in finished], net.interrupted_
+        return [summarize(epoch) for epoch in finished], net.interrupted_
 
-    def _callbacks(self, bar: tqdm, *, validating: bool) -> list[Any]:
-        # Those that can stop training come last, so that the user's see every epoch.
+    def _callbacks(self, bar: tqdm) -> list[Any]:
+        # Those that can stop training follow the user's, which then see every epoch.
+        best = KeepBestWeights(self.patience, self.tolerance)
         return [
             RequireFiniteLoss(),
             GradientNormClipping(1.0),
             *([ShowProgress(self.budget, bar)] if self.verbose else []),
             *self.callbacks,
-            *([KeepBestWeights(self.patience)] if validating else []),
+            best,
             FollowBudget(self.budget),
+            *(
+                [SaveAndResume(self.checkpoint, self.budget, best)]
+                if self.checkpoint
+                else []
+            ),
         ]
-
-
-def _plain(epoch: dict[str, Any]) -> dict[str, Any]:
-    """Keep an epoch's summary as Python values, without its batches."""
-    return {
-        key: value.tolist() if isinstance(value, Tensor | np.generic) else value
-        for key, value in epoch.items()
-        if key != "batches"
-    }

@@ -28,7 +28,10 @@ class Muon(torch.optim.Optimizer):
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
         for param in (param for group in params for param in group["params"]):
-            is_matrix = param.ndim == 2 and min(param.shape) >= _SMALLEST_MATRIX
+            # A convolution is a matrix from its patches to its channels.
+            is_matrix = (
+                param.ndim >= 2 and min(param.flatten(1).shape) >= _SMALLEST_MATRIX
+            )
             (by_shape[param.shape] if is_matrix else others).append(param)
         self._adamw = torch.optim.AdamW(
             [{"params": others}],
@@ -63,9 +66,9 @@ class Muon(torch.optim.Optimizer):
         if not state:
             state["momentum"] = torch.zeros_like(grads)
         momentum = state["momentum"].lerp_(grads, 1 - group["momentum"])
-        updates = orthogonalize(grads.lerp_(momentum, group["momentum"]))
-        n_out, n_in = params[0].shape
-        updates *= max(1, n_out / n_in) ** 0.5
+        updates = orthogonalize(grads.lerp_(momentum, group["momentum"]).flatten(2))
+        _, n_out, n_in = updates.shape
+        updates = updates.mul_(max(1, n_out / n_in) ** 0.5).reshape_as(grads)
         updates.add_(torch.stack(params), alpha=group["weight_decay"])
         for param, update in zip(params, updates, strict=True):
             if param.grad is not None:

@@ -1,0 +1,1 @@
+"""Continuous clustering: pull representatives together along the edges of a graph."""
