@@ -7,7 +7,7 @@ demo: .venvs/plot/ready
 	.venvs/plot/bin/python examples/demo.py
 
 test: .venvs/test/ready
-	.venvs/test/bin/python -m pytest
+	.venvs/test/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venvs/lint/ready
 	.venvs/lint/bin/ruff check .

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from sksupclust import ABCClusterer
 from tests.helpers import ragged_sets, tiny
@@ -10,6 +11,7 @@ settings.load_profile("seeded")
 
 # The networks here are too small to gain from threads, and lose badly under load.
 torch.set_num_threads(1)
+threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")

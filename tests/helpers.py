@@ -1,10 +1,16 @@
 import inspect
+import pickle
+from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 import sksupclust
-from sksupclust import SupervisedClusterer
+from sksupclust import ADCCClusterer, PairClusterer, SupervisedClusterer
 from sksupclust.datasets import make_mog_sets
+
+STORED = Path(__file__).parent / "estimators" / "stored"
 
 # An estimator that is not listed here is checked with its defaults.
 _VARIANTS = {
@@ -22,19 +28,49 @@ _VARIANTS = {
 
 def tiny(cls, **params):
     small = {"hidden_size": 16, "n_layers": 1, "max_epochs": 2, "random_state": 0}
+    if cls is PairClusterer:
+        return cls(**{"classifier": LogisticRegression(), "random_state": 0, **params})
+    if cls is ADCCClusterer:
+        small = {"hidden_layer_sizes": (16,), "n_components": 4, "pretrain_epochs": 10}
+        return cls(**{**small, "random_state": 0, "device": "cpu", **params})
     if "n_inducing_points" in cls().get_params():
         small.update(n_inducing_points=10, n_layers=2)  # some sets have more elements
     return cls(**{**small, "batch_size": 8, "device": "cpu", **params})
 
 
 def all_variants():
-    """Map a name to a tiny instance of each variant of each public estimator."""
+    """Map a name to a tiny instance of each variant of each supervised estimator."""
     return {
         "-".join([name, *params.values()]): tiny(cls, **params)
         for name, cls in inspect.getmembers(sksupclust, inspect.isclass)
         if issubclass(cls, SupervisedClusterer) and not inspect.isabstract(cls)
         for params in _VARIANTS.get(name, [{}])
     }
+
+
+def network_variants():
+    return {
+        name: est
+        for name, est in all_variants().items()
+        if hasattr(est, "build_module")
+    }
+
+
+def one_of_each(variants):
+    """Keep each estimator's default variant."""
+    return {name: est for name, est in variants.items() if "-" not in name}
+
+
+def trained(name):
+    """Load a variant that has learned ``ragged_sets``."""
+    if name == "PairClusterer":  # scikit-learn's own pickles do not outlast its version
+        return tiny(PairClusterer).fit(*ragged_sets(50, seed=0))
+    est = pickle.loads((STORED / f"{name}_v1_cpu.pkl").read_bytes())["estimator"]
+    return est.set_params(device="cpu")
+
+
+def dense(matrix):
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def ragged_sets(n_sets, seed):
@@ -54,9 +90,9 @@ def assert_same_partition(first, second):
 
 def assert_all_equal(first, second):
     for one, other in zip(first, second, strict=True):
-        np.testing.assert_array_equal(one, other)
+        np.testing.assert_array_equal(dense(one), dense(other))
 
 
 def assert_all_close(first, second, atol=1e-4):
     for one, other in zip(first, second, strict=True):
-        np.testing.assert_allclose(one, other, atol=atol)
+        np.testing.assert_allclose(dense(one), dense(other), atol=atol)

@@ -5,24 +5,48 @@ are never overwritten.
 """
 
 import pickle
-from pathlib import Path
 
+import numpy as np
+import torch
+from sklearn.datasets import make_blobs
+
+from sksupclust import ADCCClusterer, GraphClusterer, PairClusterer
 from sksupclust.estimators._stored import FORMAT_VERSION
 from sksupclust.training.devices import resolve_device
-from tests.helpers import all_variants, ragged_sets
+from tests.helpers import STORED, all_variants, dense, ragged_sets, tiny
+
+
+def outputs(est, sets):
+    read = est.transform if isinstance(est, ADCCClusterer) else est.predict_affinity
+    return [dense(read(X)) for X in sets]
+
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / "estimators" / "stored"
-    folder.mkdir(exist_ok=True)
+    STORED.mkdir(exist_ok=True)
     sets, _ = ragged_sets(3, seed=1)
-    for name, est in all_variants().items():
-        path = folder / f"{name}_v{FORMAT_VERSION}_{resolve_device('auto').type}.pkl"
-        if not path.exists():
-            est.set_params(device="auto", max_epochs=4).fit(*ragged_sets(200, seed=0))
-            stored = {
-                "estimator": est,
-                "sets": sets,
-                "affinities": list(est.predict_affinity(sets)),
-                "labels": list(est.predict(sets)),
-            }
-            path.write_bytes(pickle.dumps(stored, protocol=4))
+    encoder = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.Tanh())
+    more = {
+        "ADCCClusterer": tiny(ADCCClusterer),
+        "GraphClusterer-encoder": tiny(GraphClusterer, encoder=encoder),
+        "GraphClusterer-pair_features": tiny(GraphClusterer, pair_features=np.subtract),
+    }
+    device = resolve_device("auto").type
+    for name, est in {**all_variants(), **more}.items():
+        path = STORED / f"{name}_v{FORMAT_VERSION}_{device}.pkl"
+        if path.exists() or (isinstance(est, PairClusterer) and device != "cpu"):
+            continue
+        if not isinstance(est, PairClusterer):
+            est.set_params(device="auto", max_epochs=6)
+        if isinstance(est, ADCCClusterer):
+            est.fit(
+                make_blobs(90, centers=[[-4, 0], [4, 4], [4, -4]], random_state=0)[0]
+            )
+        else:
+            est.fit(*ragged_sets(200, seed=0))
+        stored = {
+            "estimator": est,
+            "sets": sets,
+            "outputs": outputs(est, sets),
+            "labels": [est.predict(X) for X in sets],
+        }
+        path.write_bytes(pickle.dumps(stored, protocol=4))

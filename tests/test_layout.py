@@ -5,12 +5,16 @@ import pytest
 
 import sksupclust
 
+SHARED = {"_frames", "_labels", "_params", "_sampling", "_targets", "_validation"}
 MAY_IMPORT = {
     "nn": {"nn"},
-    "assign": {"assign", "_params"},
+    "assign": {"assign", "_labels", "_params"},
     "metrics.py": {"_labels"},
     "datasets": {"datasets", "_params"},
-    "training": {"training", "_labels"},
+    "training": {"training"},
+    "preprocessing": {"preprocessing", "datasets", *SHARED},
+    "relations": {"relations", "assign", *SHARED},
+    "continuous": {"continuous", "relations", "assign", *SHARED},
 }
 PACKAGE = Path(sksupclust.__file__).parent
 

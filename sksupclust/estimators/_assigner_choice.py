@@ -25,6 +25,7 @@ ASSIGNERS: dict[str, type[Assigner]] = {
 _THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _FEWEST_SETS, _MOST_SETS = 5, 300
 _ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
+_OUTSIZED = 10  # times the median set
 
 
 def make_assigner(choice: Choice) -> Assigner:
@@ -52,6 +53,10 @@ def choose_assigner(
     deadline: float,
 ) -> Choice:
     """Return the choice of best mean ARI, or the first unless it is clearly beaten."""
+    # One outsized set would cost more than all the others, and count no more.
+    usual = np.median([example.checked.size for example in examples])
+    largest = max(_OUTSIZED * usual, _ELEMENTS_BETWEEN_CLOCK_CHECKS)
+    examples = [example for example in examples if example.checked.size <= largest]
     if len(examples) < _FEWEST_SETS:
         return choices[0]
     assigners = [make_assigner(choice) for choice in choices]

@@ -57,6 +57,8 @@ class JointTraining:
     def run(self) -> tuple[History, bool]:
         """Train in place; return the history, and whether the user interrupted."""
         self._enter_stage(0)
+        if self.trainer.checkpoint and (saved := self.trainer.checkpoint.saved):
+            self.objective.stage = saved["position"]["epoch"] // self.update_period
         if self.by_edges:
             return self.trainer.run(
                 self.network, RowPairs(self.table, self.objective.edges)

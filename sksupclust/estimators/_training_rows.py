@@ -72,13 +72,11 @@ class RowPairs(Rows):
 
     def load(self, indices: Indices) -> Inputs:
         left, right, weights = (part[indices] for part in self.edges[:3])
-        rows, ends, counts = np.unique(
-            np.c_[left, right], return_inverse=True, return_counts=True
-        )
+        rows = np.r_[left, right]
         return {
             **super().load(rows),
             "rows": torch.from_numpy(rows),
-            "share": torch.from_numpy(counts / self.degrees[rows]).float(),
-            "edges": torch.from_numpy(ends.reshape(-1, 2)),
-            "weights": torch.from_numpy(weights).float(),
+            "share": torch.from_numpy(1 / self.degrees[rows]).float(),
+            "partners": torch.from_numpy(np.r_[right, left]),
+            "weights": torch.from_numpy(np.r_[weights, weights] / 2).float(),
         }

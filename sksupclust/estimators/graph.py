@@ -218,17 +218,14 @@ default="auto"
 
     def build_module(self, element_shape: tuple[int, ...]) -> PairNetwork:
         """Return a new edge network. It needs the metric that :meth:`fit` learns."""
-        weights, shown = self._metric
-        # Where a column does not say what is near, its value may say what a row is.
-        absolute = (
-            [] if weights is None else np.flatnonzero(weights[shown] == 0).tolist()
-        )
         # Each pair feature has a value and a flag for unknown, in both directions.
         n_relations = 1 + (
             0 if self._scaling is None else 4 * len(self._scaling.centre)
         )
         network = GraphNetwork(
-            EdgeFeatures(len(shown), n_relations, absolute),
+            EdgeFeatures(
+                len(self._metric.shown), n_relations, len(self._metric.unweighted)
+            ),
             width=self.hidden_size,
             n_rounds=self.n_layers,
         )
@@ -267,7 +264,10 @@ default="auto"
     def _start_network(self, train: Any) -> PairNetwork:
         network = self._build()
         if isinstance(network, GraphNetwork):
-            network.features.calibrate(train.sample())
+            # Where a column does not say what is near, its value may say what a row is.
+            network.features.calibrate(
+                train.sample(), torch.tensor(self._metric.unweighted)
+            )
         if self.encoder is None or not train.builder.by_distance_alone:
             train.warn_if_disconnected()
         return network

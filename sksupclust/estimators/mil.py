@@ -69,7 +69,7 @@ default="auto"
     checkpoint_dir : path, default=None
         Where :meth:`fit` saves its progress. The same fit, run again after a crash,
         carries on from there.
-    max_set_size : int or None, default=1000
+    max_set_size : int or None, default=3000
         The most elements in a set. A larger one is refused at once.
     callbacks : list of skorch callbacks, default=None
         Run during training. As in skorch, they are not copied.
@@ -132,7 +132,7 @@ default="auto"
         patience: int | str | None = "auto",
         warm_start: bool = False,
         checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 1000,
+        max_set_size: int | None = 3000,
         callbacks: Sequence[Any] | None = None,
         device: str | torch.device = "auto",
         random_state: int | np.random.RandomState | None = None,

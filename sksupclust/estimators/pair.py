@@ -102,7 +102,10 @@ default="auto"
     warm_start = False
     device = "cpu"
     partial_fit = available_if(lambda _: False)(RelationalClusterer.partial_fit)
-    build_module = available_if(lambda _: False)(lambda *_: None)
+
+    @available_if(lambda _: False)
+    def build_module(self, element_shape: tuple[int, ...]) -> Any:
+        """Build nothing: there is no network."""
 
     def __init__(
         self,

@@ -106,21 +106,21 @@ class JointNetwork(nn.Module):
 
     @full_precision
     def loss(self, X: Tensor, **batch: Tensor) -> Tensor:
-        """Sum the terms of some ``rows``, each at its ``share``, and of some edges.
+        """Sum the terms of some ``rows``, each at its ``share``, and of their edges.
 
-        Without edges, the representatives stay put.
+        An edge leads to one of the ``partners``. Without those, the representatives stay put.
         """
         codes, rebuilt = self.autoencoder(X)
         codes = fix_spread(codes)
         Z = self.representatives[batch["rows"]]
-        Z = Z if "edges" in batch else Z.detach()
+        Z = Z if "partners" in batch else Z.detach()
         own = (X - rebuilt).square().mean(dim=1) + _robust(
             Z - codes, self.mu[0]
         ) / self.width
         total = batch["share"] @ own
-        if "edges" in batch:
-            left, right = Z[batch["edges"]].unbind(dim=1)
-            pairwise_terms = batch["weights"] @ _robust(left - right, self.mu[1])
+        if "partners" in batch:
+            differences = Z - self.representatives[batch["partners"]]
+            pairwise_terms = batch["weights"] @ _robust(differences, self.mu[1])
             total = total + self.balance * pairwise_terms / self.width
         return total / batch["share"].sum()
 

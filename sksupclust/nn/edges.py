@@ -57,7 +57,8 @@ class Wiring:
             slots = torch.searchsorted(theirs, wanted).clamp_(max=K - 1)
             found = (theirs.gather(2, slots) == wanted) & real
             edges = torch.where(found, slots + K * targets[:, :, None], self.missing)
-            across = edges[:, :, 1:].where(real.mT, self.missing)
+            others = real.mT & (targets[:, :, None] != targets[:, None])
+            across = edges[:, :, 1:].where(others, self.missing)
             self._looked_up = some, edges[:, :, 0], across
         return self._looked_up[1:]
 
@@ -69,23 +70,28 @@ class EdgeFeatures(nn.Module):
     larger set reads as merely long.
     """
 
+    absolute: Tensor  # the columns whose values are read, beside their differences
     typical: Tensor
     largest: Tensor
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, n_columns: int, n_relations: int, absolute: list[int]) -> None:
+    def __init__(self, n_columns: int, n_relations: int, n_absolute: int) -> None:
         super().__init__()
-        self.n_columns, self.absolute = n_columns, absolute
+        self.n_columns = n_columns
         n_raw = n_columns + n_relations
-        self.size = 4 * n_raw + 2 * len(absolute) + 3
+        self.size = 4 * n_raw + 2 * n_absolute + 3
+        self.register_buffer("absolute", torch.zeros(n_absolute, dtype=torch.long))
         self.register_buffer("typical", torch.ones(n_raw))
         self.register_buffer("largest", torch.full((n_raw,), 1e4))
         self.register_buffer("mean", torch.zeros(self.size))
         self.register_buffer("spread", torch.ones(self.size))
 
-    def calibrate(self, graphs: Iterable[tuple[Tensor, Tensor, Tensor]]) -> None:
+    def calibrate(
+        self, graphs: Iterable[tuple[Tensor, Tensor, Tensor]], absolute: Tensor
+    ) -> None:
         """Measure the edges of some ``(columns, neighbours, relations)`` batches."""
+        self.absolute = absolute
         wired = [(Wiring(nb), X.flatten(0, 1), R.flatten(0, 1)) for X, nb, R in graphs]
         everything = slice(None)
         raw = torch.cat(

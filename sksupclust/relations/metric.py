@@ -29,6 +29,13 @@ class Metric(NamedTuple):
     weights: NDArray[np.float32] | None  # of each column; None for the cosine
     shown: NDArray[np.intp]
 
+    @property
+    def unweighted(self) -> NDArray[np.intp]:
+        """The positions in ``shown`` of the columns that distance ignores."""
+        if self.weights is None:
+            return self.shown
+        return np.flatnonzero(self.weights[self.shown] == 0)
+
     def place(self, table: Table) -> Table:
         """Map rows to points whose Euclidean distances are this metric's."""
         table = table.reshape(table.shape[0], prod(table.shape[1:]))

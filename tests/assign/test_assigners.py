@@ -125,8 +125,8 @@ def test_bad_matrices_are_refused(assigner):
             assigner.assign(P)
     with pytest.raises(ValueError, match="n_clusters=3 is more than the 2"):
         assigner.assign(np.eye(2), n_clusters=3)
-    with pytest.raises(TypeError, match="sparse"):
-        assigner.assign(sparse.eye(2))
+    with pytest.raises(ValueError, match="sigmoid"):
+        assigner.assign(sparse.csr_array([[1, 3], [3, 1]]))
 
 
 @pytest.mark.parametrize(

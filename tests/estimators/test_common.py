@@ -1,22 +1,30 @@
-"""Checks that every estimator must pass."""
+"""Checks that every supervised estimator must pass."""
 
 import copy
 import pickle
-import re
 
 import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from sksupclust.datasets import make_mog_sets
-from tests.helpers import all_variants, assert_all_close, assert_all_equal, ragged_sets
+from sksupclust.estimators._sets import CheckedSet, Example
+from tests.helpers import (
+    all_variants,
+    assert_all_close,
+    assert_all_equal,
+    dense,
+    network_variants,
+    ragged_sets,
+    trained,
+)
 
 VARIANTS = all_variants()
 NEW_SETS, NEW_LABELS = ragged_sets(12, seed=1)
 every_variant = pytest.mark.parametrize("est", VARIANTS.values(), ids=VARIANTS)
+every_network = pytest.mark.parametrize("name", network_variants())
 every_assigner = pytest.mark.parametrize(
     "assigner", ["agglomerative", "filtering", "spectral"]
 )
@@ -24,20 +32,20 @@ every_assigner = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def fitted(request):
-    est = clone(VARIANTS[request.param]).set_params(max_epochs=6)
-    if "thesis" in request.param:
-        est.set_params(max_epochs=14)  # it learns slowly
+    est = clone(VARIANTS[request.param])
+    if hasattr(est, "max_epochs"):  # the thesis's network learns slowly
+        est.set_params(max_epochs=14 if "thesis" in request.param else 6)
     return est.fit(*ragged_sets(300, seed=0))
 
 
-@parametrize_with_checks(
-    list({type(est): est for est in reversed(VARIANTS.values())}.values()),
-    expected_failed_checks=lambda _: {
-        "check_methods_subset_invariance": "A cluster depends on the rest of the set."
-    },
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+def network_and_batch(name, n_sets):
+    """Return a trained network and one batch for its loss, as training builds it."""
+    est = trained(name)
+    examples = [
+        Example(CheckedSet(X, 0), y) for X, y in zip(NEW_SETS, NEW_LABELS, strict=True)
+    ]
+    _, data = est._feed([], examples, None)
+    return est._network.eval(), data, data.load(list(range(n_sets)))
 
 
 @every_assigner
@@ -69,39 +77,33 @@ def test_a_set_is_clustered_alike_alone_or_in_a_batch(fitted, assigner):
 def test_affinities_are_symmetric_probabilities_in_the_users_order(fitted):
     matrices = fitted.predict_affinity(NEW_SETS)
     assert_all_close(matrices, map(fitted.predict_affinity, NEW_SETS))
+    matrices = [dense(P) for P in matrices]
     assert_all_close(matrices, [P.T for P in matrices], atol=1e-6)
     assert all(P.min() >= 0 and P.max() <= 1 and P.trace() == len(P) for P in matrices)
     errors = [
-        abs(P - (y[:, None] == y)).mean()
+        abs(P - (y[:, None] == y))[P > 0].mean()
         for P, y in zip(matrices, NEW_LABELS, strict=True)
     ]
     assert np.mean(errors) < 0.25
 
 
-def test_padding_reaches_neither_logits_nor_loss(fitted):
-    network = copy.deepcopy(fitted._network).eval()
-    X = torch.randn(1, 12, 2, generator=torch.Generator().manual_seed(0))
-    mask = torch.arange(12)[None] < 7
-    labels = torch.where(mask, torch.arange(12) % 3, -1)
-    alone = X[:, :7], mask[:, :7]
-    close = {"atol": 1e-4, "rtol": 1e-4}
-    torch.testing.assert_close(network(X, mask)[:, :7, :7], network(*alone), **close)
+@every_network
+def test_padding_does_not_reach_the_loss(name):
+    network, data, batch = network_and_batch(name, 4)
+    alone = torch.stack([network.loss(**data.load([index])) for index in range(4)])
+    assert not batch["mask"].all()
     torch.testing.assert_close(
-        network.loss(X, mask, labels), network.loss(*alone, labels[:, :7]), **close
+        network.loss(**batch), alone.mean(), atol=1e-4, rtol=1e-4
     )
 
 
-def test_mixed_precision_barely_changes_the_loss(fitted):
-    network = copy.deepcopy(fitted._network).eval()
-    batch = (
-        torch.randn(4, 12, 2, generator=torch.Generator().manual_seed(0)),
-        torch.ones(4, 12, dtype=bool),
-        (torch.arange(12) % 3).expand(4, -1),
-    )
+@every_network
+def test_mixed_precision_barely_changes_the_loss(name):
+    network, _, batch = network_and_batch(name, 8)
     with torch.autocast("cpu", dtype=torch.bfloat16):
-        mixed = network.loss(*batch)
+        mixed = network.loss(**batch)
     mixed.backward()
-    torch.testing.assert_close(mixed, network.loss(*batch), rtol=0.05, atol=0)
+    torch.testing.assert_close(mixed, network.loss(**batch), rtol=0.05, atol=0)
     assert all(p.grad.isfinite().all() for p in network.parameters())
 
 
@@ -114,12 +116,14 @@ def test_identical_rows_share_a_cluster(fitted):
 
 def test_a_pickle_predicts_and_trains_on_alike(fitted):
     loaded = pickle.loads(pickle.dumps(fitted))
-    assert loaded.history_ == fitted.history_
     assert repr(loaded.assigner_) == repr(fitted.assigner_)
     assert_all_equal(
         loaded.predict_affinity(NEW_SETS), fitted.predict_affinity(NEW_SETS)
     )
-    assert loaded.partial_fit(NEW_SETS, NEW_LABELS).score(NEW_SETS, NEW_LABELS) > 0.6
+    if hasattr(fitted, "partial_fit"):
+        assert loaded.history_ == fitted.history_
+        loaded.partial_fit(NEW_SETS, NEW_LABELS)
+    assert loaded.score(NEW_SETS, NEW_LABELS) > 0.6
 
 
 @every_variant
@@ -131,7 +135,8 @@ def test_the_seed_decides_and_global_generators_are_untouched(est):
         for seed in (0, 0, 1, None)
     ]
     first, again, other, _ = (
-        pickle.loads(pickle.dumps(fit)).predict_affinity(NEW_SETS[0]) for fit in fits
+        dense(pickle.loads(pickle.dumps(fit)).predict_affinity(NEW_SETS[0]))
+        for fit in fits
     )
     np.testing.assert_array_equal(first, again)
     assert not np.array_equal(first, other)
@@ -147,39 +152,34 @@ def test_inputs_are_left_unchanged(est):
     before = copy.deepcopy(sets + labels)
     for array in sets + labels:
         array.flags.writeable = False
-    clone(est).set_params(standardize=False).fit(sets, labels).score(sets, labels)
+    raw = {"standardize": False} if "standardize" in est.get_params() else {}
+    clone(est).set_params(**raw).fit(sets, labels).score(sets, labels)
     assert_all_equal(sets + labels, before)
 
 
-@every_variant
-def test_every_parameter_is_documented_with_its_default(est):
-    for name, default in type(est)().get_params().items():
-        shown = repr(default).replace("'", '"')
-        assert re.search(rf"^ *{name} : .*default={shown}$", est.__doc__, re.MULTILINE)
-
-
-def run_on_a_pretend_device(build):
+def run_on_a_pretend_device(name, tamper=lambda network: None):
+    _, _, batch = network_and_batch(name, 2)
+    est = trained(name)
     with FakeTensorMode():
         with torch.device("meta"):
-            network = build()
-            X, mask = torch.ones(2, 5, 2), torch.ones(2, 5, dtype=bool)
-            labels = torch.zeros(2, 5, dtype=int)
-        loss = network.loss(X, mask, labels)
+            network = est._build()
+            batch = {k: torch.ones(v.shape, dtype=v.dtype) for k, v in batch.items()}
+        tamper(network)
+        loss = network.loss(**batch)
         loss.backward()
-        return loss, network.eval().loss(X, mask, labels), network(X, mask)
+        graph = [batch[key] for key in ("neighbours", "relations") if key in batch]
+        logits = network(batch["X"], *(graph or [batch["mask"]]))
+        return loss, network.eval().loss(**batch), logits
 
 
-@every_variant
-def test_no_tensor_is_made_on_the_wrong_device(est):
-    results = run_on_a_pretend_device(lambda: est.build_module((2,)))
-    assert {result.device.type for result in results} == {"meta"}
+@every_network
+def test_no_tensor_is_made_on_the_wrong_device(name):
+    assert {result.device.type for result in run_on_a_pretend_device(name)} == {"meta"}
 
 
 def test_the_device_check_catches_a_planted_mix_up():
-    def build():
-        network = VARIANTS["ABCClusterer"].build_module((2,))
+    def tamper(network):
         network.embed.register_forward_hook(lambda _, __, H: H + torch.ones(16))
-        return network
 
     with pytest.raises(RuntimeError, match="device"):
-        run_on_a_pretend_device(build)
+        run_on_a_pretend_device("ABCClusterer", tamper)

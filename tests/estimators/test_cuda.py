@@ -5,13 +5,21 @@ import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
 from skorch.callbacks import Callback
 
-from sksupclust import MILClusterer
-from tests.helpers import all_variants, assert_all_close, ragged_sets
+from sksupclust import ADCCClusterer, MILClusterer
+from tests.helpers import (
+    assert_all_close,
+    network_variants,
+    one_of_each,
+    ragged_sets,
+    tiny,
+)
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-VARIANTS = all_variants()
+VARIANTS = network_variants()
 
 
 class RecordTypes(Callback):
@@ -51,7 +59,51 @@ def test_trains_in_mixed_precision_and_agrees_with_the_cpu(est):
         ]
         assert scores[0] > 0.7
         assert np.ptp(scores) < 0.02
+    assert_all_close(
+        est.predict_confidence(sets[:5]), on_cpu.predict_confidence(sets[:5]), 0.02
+    )
     assert (
         on_cpu.set_params(device="cuda").partial_fit(sets, labels).score(sets, labels)
         > 0.6
     )
+
+
+@pytest.mark.parametrize("name", one_of_each(VARIANTS))
+def test_an_encoder_and_pair_judgements_train_there(name):
+    sets, labels = ragged_sets(200, seed=0)
+    encoder = torch.nn.Sequential(torch.nn.Linear(2, 16), torch.nn.Tanh())
+    est = clone(VARIANTS[name]).set_params(
+        device="cuda", encoder=encoder, target="pairs", standardize=True, max_epochs=10
+    )
+    est.fit(sets, [y[:, None] == y for y in labels])
+    assert est.encoder_[0].weight.is_cuda
+    assert not encoder[0].weight.is_cuda
+    assert est.score(*ragged_sets(60, seed=2)) > 0.6
+
+
+def test_a_checkpoint_resumes_there(tmp_path):
+    class Crash(Callback):
+        def on_epoch_end(self, net, **_):
+            if len(net.history) == 3:
+                raise OSError
+
+    est = clone(VARIANTS["GraphClusterer"])
+    est.set_params(device="cuda", max_epochs=5, checkpoint_dir=tmp_path)
+    data = ragged_sets(100, seed=0)
+    with pytest.raises(OSError):  # noqa: PT011
+        clone(est).set_params(callbacks=[Crash()]).fit(*data)
+    assert any(tmp_path.iterdir())
+    assert len(est.fit(*data).history_) == 5
+    assert est.score(*data) > 0.7
+
+
+@pytest.mark.parametrize("solver", ["alternating", "sgd"])
+def test_adcc_trains_there_and_agrees_with_the_cpu(solver):
+    X, y = make_blobs(300, centers=[[0, 0], [9, 9], [0, 12]], random_state=0)
+    record = RecordTypes()
+    est = tiny(ADCCClusterer, solver=solver, device="auto", callbacks=[record]).fit(X)
+    assert "cuda" in {device for device, _ in record.seen}
+    on_cpu = tiny(ADCCClusterer, solver=solver).fit(X)
+    loaded = pickle.loads(pickle.dumps(est))
+    for found in (est.labels_, on_cpu.labels_, loaded.predict(X)):
+        assert adjusted_rand_score(y, found) == 1

@@ -1,18 +1,25 @@
 import copy
 import io
 import pickle
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
+import skops.io
 import torch
 
-from sksupclust import ABCClusterer
 from sksupclust.assign import Filtering
-from tests.helpers import all_variants, assert_all_close, assert_all_equal
+from tests.helpers import (
+    STORED,
+    all_variants,
+    assert_all_close,
+    assert_all_equal,
+    trained,
+)
+from tests.store_models import outputs
 
-STORED = sorted((Path(__file__).parent / "stored").glob("*.pkl"))
+FILES = sorted(STORED.glob("*.pkl"))
+NAMES = [*all_variants(), "ADCCClusterer"]
 
 
 class Recorder(pickle.Unpickler):
@@ -21,14 +28,30 @@ class Recorder(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def test_a_pickle_names_only_public_classes_and_arrays(abc):
-    reader = Recorder(
-        io.BytesIO(pickle.dumps(copy.copy(abc).set_params(assigner=Filtering())))
-    )
+every_estimator = pytest.mark.parametrize("name", [n for n in NAMES if "-" not in n])
+
+
+@every_estimator
+def test_a_pickle_names_only_public_classes_and_arrays(name):
+    est, expected = trained(name), {f"sksupclust.{name}"}
+    if hasattr(est, "assigner"):
+        est.set_params(assigner=Filtering())
+        expected.add("sksupclust.assign.Filtering")
+    reader = Recorder(io.BytesIO(pickle.dumps(est)))
     reader.needed = set()
     reader.load()
-    ours = {name for name in reader.needed if not name.startswith("numpy.")}
-    assert ours == {"sksupclust.ABCClusterer", "sksupclust.assign.Filtering"}
+    assert {
+        n for n in reader.needed if not n.startswith(("numpy.", "sklearn."))
+    } == expected
+
+
+@every_estimator
+def test_a_skops_round_trip_predicts_alike(name, data):
+    est = trained(name)
+    saved = skops.io.dumps(est)
+    assert skops.io.get_untrusted_types(data=saved) == [f"sksupclust.{name}"]
+    loaded = skops.io.loads(saved, trusted=[f"sksupclust.{name}"])
+    assert_all_equal(map(loaded.predict, data[0][:5]), map(est.predict, data[0][:5]))
 
 
 def test_a_pickle_holds_little_more_than_the_weights(abc):
@@ -43,9 +66,11 @@ def test_parameters_set_after_the_fit_do_not_break_loading(abc, data, tmp_path):
     assert_all_equal(loaded.predict_affinity(data[0]), abc.predict_affinity(data[0]))
 
 
-def test_a_newer_format_is_refused(abc):
-    with pytest.raises(ValueError, match=r"format version 99.*Upgrade sksupclust"):
-        ABCClusterer().__setstate__({**abc.__getstate__(), "format_version": 99})
+@every_estimator
+def test_a_newer_format_is_refused(name):
+    est = trained(name)
+    with pytest.raises(ValueError, match=rf"{name} .* format version 99.*Upgrade"):
+        type(est)().__setstate__({**est.__getstate__(), "format_version": 99})
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
@@ -55,17 +80,18 @@ def test_a_model_set_to_cuda_still_predicts_without_it(abc, data):
     assert_all_equal(labels, abc.predict(data[0]))
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_models_of_earlier_releases_load_whole(path):
     stored = pickle.loads(path.read_bytes())
     est, sets = stored["estimator"], stored["sets"]
-    assert_all_close(est.predict_affinity(sets), stored["affinities"], atol=2e-3)
-    assert_all_equal(est.predict(sets), stored["labels"])
-    assert np.isfinite(
-        est.partial_fit(sets, stored["labels"]).history_[-1]["train_loss"]
-    )
+    assert_all_close(outputs(est, sets), stored["outputs"], atol=2e-3)
+    assert_all_equal(map(est.predict, sets), stored["labels"])
+    if hasattr(est, "partial_fit"):
+        est.partial_fit(sets, stored["labels"])
+        assert np.isfinite(est.history_[-1]["train_loss"])
 
 
-@pytest.mark.parametrize("name", all_variants())
+@pytest.mark.parametrize("name", NAMES)
 def test_every_variant_has_a_stored_model(name):
-    assert name in {path.stem.rsplit("_", 2)[0] for path in STORED}
+    assert name in {path.stem.rsplit("_", 2)[0] for path in FILES}

@@ -8,7 +8,7 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, ProgressBar
 
 from sksupclust import ABCClusterer, SupervisedClusterer
-from sksupclust.estimators import _assigner_choice, _fitting, base
+from sksupclust.estimators import _assigner_choice, _planning, base
 from sksupclust.training import batching, budget
 from tests.helpers import assert_all_equal, ragged_sets, tiny
 
@@ -57,7 +57,7 @@ def test_max_time_covers_the_whole_fit_and_can_end_an_epoch(monkeypatch):
         def on_batch_end(self, net, **_):
             ticks.append(1)
 
-    for module in (base, _fitting, _assigner_choice, batching, budget):
+    for module in (base, _planning, _assigner_choice, batching, budget):
         monkeypatch.setattr(module, "monotonic", lambda: len(ticks))
     params = {
         "max_epochs": None,

@@ -12,7 +12,11 @@ from sksupclust.nn.probes import RelativeRows, respond
 from sksupclust.nn.sampling import draw, spread
 from tests.helpers import all_variants
 
-VARIANTS = all_variants()
+VARIANTS = {
+    name: est
+    for name, est in all_variants().items()
+    if not hasattr(est, "pair_features")
+}
 bce = F.binary_cross_entropy_with_logits
 
 

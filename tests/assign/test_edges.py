@@ -1,0 +1,64 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from sksupclust.assign import Agglomerative, Filtering, Spectral, _linkage
+from tests.helpers import assert_same_partition
+
+
+def naive_linkage(P, threshold):
+    """Merge the best two clusters, by the mean of the entries that are not NaN."""
+    clusters = [[i] for i in range(len(P))]
+    while True:
+        blocks = {
+            (a, b): P[np.ix_(clusters[a], clusters[b])]
+            for a, b in combinations(range(len(clusters)), 2)
+        }
+        means = {
+            key: np.nanmean(B) for key, B in blocks.items() if not np.isnan(B).all()
+        }
+        if max(means.values(), default=0) <= threshold:
+            return [
+                next(c for c, rows in enumerate(clusters) if i in rows)
+                for i in range(len(P))
+            ]
+        a, b = max(means, key=means.get)
+        clusters[a] += clusters.pop(b)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sparse_linkage_averages_over_the_scored_pairs_alone(seed):
+    rng = np.random.default_rng(seed)
+    scored = np.triu(rng.random((25, 25)) < 0.25, 1)
+    P = np.where(scored, rng.random((25, 25)), np.nan)
+    edges = sparse.coo_array((P[scored], scored.nonzero()), shape=P.shape)
+    for threshold in (0.3, 0.6):
+        labels = Agglomerative(threshold=threshold).assign(edges)
+        assert_same_partition(labels, naive_linkage(np.fmax(P, P.T), threshold))
+
+
+@pytest.mark.parametrize(
+    "assigner", [Spectral(), Filtering(), Agglomerative()], ids=repr
+)
+def test_a_chain_is_one_cluster_and_a_stored_zero_is_a_score(assigner):
+    steps = np.ones(29)
+    steps[[9, 19]] = 0
+    chain = sparse.coo_array((steps, (np.arange(29), np.arange(1, 30))), shape=(30, 30))
+    assert_same_partition(assigner.assign(chain), np.arange(30) // 10)
+
+
+def test_a_huge_cluster_takes_few_rounds(monkeypatch):
+    # With rising scores, exact linkage would merge one pair a round.
+    n, rounds, contract = 20_000, [], _linkage._contract
+    steps = np.linspace(0.6, 1, n - 1)
+    steps[n // 2 - 1] = 0.4
+    chain = sparse.coo_array((steps, (np.arange(n - 1), np.arange(1, n))), shape=(n, n))
+    monkeypatch.setattr(
+        _linkage, "_contract", lambda *a: rounds.append(1) or contract(*a)
+    )
+    np.testing.assert_array_equal(
+        Agglomerative().assign(chain), np.arange(n) // (n // 2)
+    )
+    assert len(rounds) < n / 10

@@ -1,0 +1,34 @@
+import re
+
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from sksupclust import ADCCClusterer
+from tests.helpers import all_variants, one_of_each, tiny
+
+ESTIMATORS = [
+    *one_of_each(all_variants()).values(),
+    tiny(ADCCClusterer, max_epochs=2, pretrain_epochs=2),
+]
+
+
+def inherent_failures(est):
+    if isinstance(est, ADCCClusterer):
+        return {}
+    return {
+        "check_methods_subset_invariance": "A cluster depends on the rest of the set."
+    }
+
+
+# The checks' labels are random, so no graph can follow them.
+@pytest.mark.filterwarnings("ignore:The training graph leaves")
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=inherent_failures)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("est", ESTIMATORS, ids=lambda est: type(est).__name__)
+def test_every_parameter_is_documented_with_its_default(est):
+    for name, default in type(est)().get_params().items():
+        shown = re.escape(repr(default).replace("'", '"'))
+        assert re.search(rf"^ *{name} : .*default={shown}$", est.__doc__, re.MULTILINE)
