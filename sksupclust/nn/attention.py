@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from sksupclust.nn.chunks import by_rows
 from sksupclust.nn.compat import COMPATS, Multiplicative
 from sksupclust.nn.layers import FeedForward
 
@@ -57,21 +58,27 @@ class MAB(nn.Module):
     def forward(self, X: Tensor, Y: Tensor, mask: Tensor | None = None) -> Tensor:
         attention = self.attention
         asking = self.norm(X)
-        asked = asking if Y is X else self.norm(Y)
-        values = self._values(asked)
-        own_first, own_second = values if Y is X else self._values(asking)
-        Q, K, V = (
-            attention.query(asking),
-            attention.key(asked),
-            torch.cat(values, dim=3),
-        )
-        found = attention(Q, K, V.flatten(2), mask).unflatten(2, V.shape[2:])
+        own_first, own_second = self._values(asking)
+        if Y is X:
+            K, V = (
+                attention.key(asking),
+                torch.cat([own_first, own_second], dim=3).flatten(2),
+            )
+        else:
+            K, V = by_rows(self._keys_and_values, Y).chunk(2, dim=2)
+        found = attention(attention.query(asking), K, V, mask)
+        found = found.unflatten(2, (attention.n_heads, -1))
         first, second = _halves(found)
         first = first - own_first
         # mean (v - own)^2 = mean v^2 - own^2 - 2 own mean (v - own)
         paired = (own_first * first)[..., : second.shape[3]]
         second = torch.sub(second - own_second, paired, alpha=2)
         return self.feed_forward(X + self.out(torch.cat([first, second], 3).flatten(2)))
+
+    def _keys_and_values(self, Y: Tensor) -> Tensor:
+        normed = self.norm(Y)
+        values = torch.cat(self._values(normed), dim=3).flatten(2)
+        return torch.cat([self.attention.key(normed).to(values.dtype), values], dim=2)
 
     def _values(self, normed: Tensor) -> tuple[Tensor, Tensor]:
         """Return each head's two halves, the second with the first's squares added."""

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from sksupclust.nn.attention import MAB
 from sksupclust.nn.base import RowNetwork, symmetrize
-from sksupclust.nn.chunks import by_rows
+from sksupclust.nn.chunks import by_row_slices, by_rows
 from sksupclust.nn.induced import ISAB, PMA, ElementISAB
 from sksupclust.nn.layers import DistanceLogits, Embedding
 from sksupclust.nn.losses import easiest_cluster_loss, labelled, row_loss
@@ -45,7 +45,7 @@ class DACNetwork(RowNetwork):
         self.correction = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
     def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = self.embed(X)
+        H = by_rows(self.embed, X)
         for block in self.encoder:
             H = block(H, mask)
         return H
@@ -68,13 +68,16 @@ class DACNetwork(RowNetwork):
     def _members(self, H: Tensor, mask: Tensor, summaries: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits for the clusters of ``(B, A, d)`` summaries."""
         B, A, width = summaries.shape
-        guess = self.distance(summaries, H)
-        # (B, n, d) -> (B * A, n, d)
-        G = (H[:, None] + self.hint(guess.sigmoid()[..., None])).flatten(0, 1)
-        summaries = summaries.reshape(B * A, 1, width)
-        G = by_rows(lambda rows: self.condition(rows, summaries), G)
-        G = self.decoder(G, mask.repeat_interleave(A, dim=0))
-        return guess + by_rows(self.correction, G).view(B, A, -1)
+        guess = by_rows(lambda rows: self.distance(summaries, rows).mT, H).mT
+
+        def condition(some: slice) -> Tensor:
+            hints = self.hint(guess[:, :, some, None].sigmoid())
+            G = (H[:, None, some] + hints).flatten(0, 1)  # (B * A, n, d)
+            return self.condition(G, summaries.reshape(B * A, 1, width))
+
+        G = by_row_slices(condition, H)
+        corrections = self.decoder(G, mask.repeat_interleave(A, dim=0), self.correction)
+        return guess + corrections.view(B, A, -1)
 
 
 class AnchoredDAC(DACNetwork):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from sksupclust.nn.chunks import in_chunks
+from sksupclust.nn.chunks import chunk_size, in_slices
 
 _FINE = 20  # how much smaller than usual a difference may be and still be told apart
 _NEAREST = 3
@@ -32,14 +32,8 @@ class Wiring:
     def by_nodes(self, function: Callable[[slice], Tensor]) -> Tensor:
         """Apply a function of some nodes to all; in pieces, when not training."""
         N, K = self.targets.shape
-        if torch.is_grad_enabled():
-            return function(slice(None))
-        return in_chunks(
-            lambda some: function(slice(int(some[0]), int(some[-1]) + 1)),
-            torch.arange(N),
-            values_each=K * max(K, _VALUES_AN_EDGE),
-            dim=0,
-        )
+        size = chunk_size(K * max(K, _VALUES_AN_EDGE), on_gpu=self.targets.is_cuda)
+        return in_slices(function, N, N if torch.is_grad_enabled() else size, dim=0)
 
     def far_ends(self, values: Tensor, some: slice) -> Tensor:
         """Return the ``(m, K, d)`` values of the nodes at which edges end."""

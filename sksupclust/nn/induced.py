@@ -1,5 +1,7 @@
 """Attention in O(n), through a bounded number of inducing points (thesis, 2.5)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -28,9 +30,15 @@ class ISAB(nn.Module):
         self.pool = PMA(width, n_heads, n_points)
         self.block = MAB(width, n_heads)
 
-    def forward(self, H: Tensor, mask: Tensor) -> Tensor:
+    def forward(
+        self,
+        H: Tensor,
+        mask: Tensor,
+        head: Callable[[Tensor], Tensor] = lambda rows: rows,
+    ) -> Tensor:
+        """Update the rows; a row-wise ``head`` spares storing them all."""
         points = self.pool(H, mask)
-        return by_rows(lambda rows: self.block(rows, points), H)
+        return by_rows(lambda rows: head(self.block(rows, points)), H)
 
 
 class ElementISAB(nn.Module):

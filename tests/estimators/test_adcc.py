@@ -107,7 +107,8 @@ def test_the_papers_schedule_is_reachable_and_a_time_limit_cuts_it():
         est = tiny(ADCCClusterer, solver="sgd", hidden_layer_sizes=(8, 8, 16), **params)
         return sum(epoch["phase"] == "joint" for epoch in est.fit(X).history_)
 
-    assert joint_epochs(update_period=3) > 2 * joint_epochs()
+    assert joint_epochs(update_period=3) > 3 * 3  # mu halves at least thrice
+    assert joint_epochs(update_period=3, max_epochs=4) <= 4
     assert joint_epochs(update_period=20, max_time=1e-3) == 1
 
 

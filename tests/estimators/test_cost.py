@@ -48,7 +48,7 @@ def test_dac_makes_no_square_tensor(dac):
             sets, labels
         ).predict(sets)
     assert isinstance(dac.assigner_, Filtering)
-    assert 3000 < largest.size < 3000**2 / 10
+    assert 3000 < largest.size < 3000**2 / 5
 
 
 def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):

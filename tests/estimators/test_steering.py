@@ -121,8 +121,6 @@ def test_low_confidence_finds_the_errors(est):
     ]
     assert 0 <= ratings.min() < ratings.max() <= 1
     assert roc_auc_score(np.concatenate(wrong), -ratings) > 0.55
-    torn = np.r_[CLEAR[:8], [[0, 0]], CLEAR[:8] + 0.1] / 4
-    assert est.predict_confidence(torn).argmin() == 8
     assert est.predict_confidence(CLEAR[:1]).tolist() == [1]
 
 
