@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
+from sksupclust._params import COUNT, POSITIVE_COUNT, Allowed, one_of
 from sksupclust.assign._base import Assigner
 from sksupclust.estimators._parameters import SHARED_PARAMS, check_heads
 from sksupclust.estimators.base import SupervisedClusterer
@@ -117,6 +117,7 @@ default="auto"
         "compat": one_of(*COMPATS),
         "architecture": one_of("prenorm", "thesis"),
         "n_heads": POSITIVE_COUNT,
+        "n_refinements": COUNT,
     }
 
     def __init__(
@@ -127,6 +128,7 @@ default="auto"
         hidden_size: int = 32,
         n_layers: int = 8,
         n_heads: int = 2,
+        n_refinements: int = 4,
         assigner: str | Assigner = "auto",
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
@@ -171,6 +173,7 @@ default="auto"
         self.compat = compat
         self.architecture = architecture
         self.n_heads = n_heads
+        self.n_refinements = n_refinements
 
     def build_module(self, element_shape: tuple[int, ...]) -> ABCNetwork:
         """Return a new ABC network for elements of this shape."""
@@ -182,4 +185,5 @@ default="auto"
             n_heads=self.n_heads,
             compat=self.compat,
             as_in_thesis=self.architecture == "thesis",
+            n_refinements=self.n_refinements * (self.architecture != "thesis"),
         )

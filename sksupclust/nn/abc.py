@@ -6,6 +6,12 @@ from sksupclust.nn.attention import MAB, ThesisMAB
 from sksupclust.nn.base import PairNetwork, symmetrize
 from sksupclust.nn.compat import COMPATS
 from sksupclust.nn.layers import DistanceLogits, Embedding, full_precision
+from sksupclust.nn.losses import matrix_loss
+from sksupclust.nn.refine import Refinement
+
+_SETS_FOR_EACH_REFINED = 4
+# Small, so that its steep gradient takes no share of the clipped norm.
+_FLATNESS_WEIGHT = 1e-4
 
 
 class CompatLogits(nn.Module):
@@ -34,6 +40,7 @@ class ABCNetwork(PairNetwork):
         n_heads: int,
         compat: str,
         as_in_thesis: bool,
+        n_refinements: int = 0,
     ) -> None:
         super().__init__()
         self.embed: nn.Module
@@ -50,8 +57,30 @@ class ABCNetwork(PairNetwork):
         self.logits = (
             CompatLogits(width, compat) if as_in_thesis else DistanceLogits(width)
         )
+        self.refine = Refinement(n_features, n_refinements) if n_refinements else None
 
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+        logits = self._attend(X, mask)
+        return logits if self.refine is None else self.refine(X, mask, logits)
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        """Train the attention on its own logits, and the refinement on top of them."""
+        logits = self._attend(X, mask)
+        loss = matrix_loss(logits, labels)
+        if self.refine is None:
+            return loss
+        # The refinement has few weights, so a part of the batch trains it.
+        some = slice(None, None, _SETS_FOR_EACH_REFINED if self.training else 1)
+        X, mask, labels = X[some].detach(), mask[some], labels[some]
+        refined = matrix_loss(self.refine(X, mask, logits[some].detach()), labels)
+        if not self.training:
+            return refined
+        flatness = _FLATNESS_WEIGHT * self.refine.flatness_loss(X, mask, labels)
+        # Only their gradients count: the loss shown stays a cross-entropy.
+        others = loss + flatness
+        return refined + (others - others.detach())
+
+    def _attend(self, X: Tensor, mask: Tensor) -> Tensor:
         H = self.embed(X)
         for block in self.blocks:
             H = block(H, H, mask)

@@ -14,7 +14,7 @@ def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
     """Say whether pairs share a cluster, and whether that is known.
 
     ``labels`` holds ``(B, n)`` cluster codes or ``(B, n, n)`` verdicts of 1 and 0,
-    with -1 for unknown. The positions ``left`` and ``right`` broadcast to ``(B, A, J)``.
+    with -1 for unknown. Positions ``left`` and ``right`` broadcast to ``(B, A, J)``.
     """
     sets = torch.arange(len(labels), device=labels.device)[:, None, None]
     if labels.ndim == 3:
@@ -39,6 +39,11 @@ def row_loss(logits: Tensor, labels: Tensor, anchors: Tensor) -> Tensor:
     """Return the pair loss of ``(B, A, n)`` rows, without the anchors' own entries."""
     everything = torch.arange(labels.shape[1], device=labels.device)
     return pair_loss(logits, *judge(labels, anchors[..., None], everything))
+
+
+def matrix_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return the pair loss of ``(B, n, n)`` logits, without their diagonals."""
+    return row_loss(logits, labels, torch.arange(labels.shape[1], device=labels.device))
 
 
 def easiest_cluster_loss(logits: Tensor, labels: Tensor) -> Tensor:
