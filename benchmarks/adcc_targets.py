@@ -66,7 +66,8 @@ def _compare(
             max(s for _, s in fits),
         )
         measured = (
-            f"AMI {summarize(ami)}, NMI {np.mean(nmi):.3f}, accuracy {np.mean(accuracy):.3f}, "
+            f"AMI {summarize(ami)}, NMI {np.mean(nmi):.3f}, "
+            f"accuracy {np.mean(accuracy):.3f}, "
             f"{'/'.join(map(str, counts))} clusters, {seconds:.0f} s"
         )
         if method == "ADCC" and least_ami:
@@ -105,7 +106,7 @@ def blobs(args: Namespace) -> Iterator[Row]:
 
 
 def scale(args: Namespace) -> Iterator[Row]:
-    """Ten copies of each text, with a fifth of their words dropped so that they differ."""
+    """Ten copies of each text, made to differ by dropping a fifth of their words."""
     X, y = _reuters(args)
     large = sparse.vstack([X] * 10, format="csr")
     large.data *= np.random.default_rng(0).random(large.nnz) > 0.2
@@ -114,8 +115,9 @@ def scale(args: Namespace) -> Iterator[Row]:
     (_, small_seconds), _ = in_new_process(timed, fit, X)
     (labels, seconds), peak = in_new_process(timed, fit, large)
     found = (
-        f"{peak:.2f} GB, {seconds / small_seconds:.1f} times the time ({seconds:.0f} s, "
-        f"{small_seconds:.0f} s), AMI {METRICS[0](np.tile(y, 10), labels):.3f}"
+        f"{peak:.2f} GB, {seconds / small_seconds:.1f} times the time "
+        f"({seconds:.0f} s, {small_seconds:.0f} s), "
+        f"AMI {METRICS[0](np.tile(y, 10), labels):.3f}"
     )
     yield "10 times reuters8's rows", "under 3 GB", found, verdict(peak < 3)
 

@@ -123,7 +123,8 @@ def scale(args: Namespace) -> Iterator[Row]:
     yield (
         "1,000,000 points in 100,000 clusters",
         "ARI 0.95 or more, under 4 GB, at most 20 times the time of 100,000",
-        f"{ari:.4f}, {peak:.2f} GB, {ratio:.1f} times ({seconds:.0f} s, {small_seconds:.1f} s)",
+        f"{ari:.4f}, {peak:.2f} GB, {ratio:.1f} times "
+        f"({seconds:.0f} s, {small_seconds:.1f} s)",
         verdict(ari >= 0.95 and peak < 4 and ratio <= 20),
     )
 

@@ -17,6 +17,11 @@ from sksupclust._labels import is_missing
 Table: TypeAlias = NDArray[Any] | sparse.csr_array
 
 
+def dense(table: Table) -> NDArray[Any]:
+    """Return a table as an array."""
+    return table if isinstance(table, np.ndarray) else table.toarray()
+
+
 @dataclass(frozen=True)
 class Columns:
     """What all sets given to one model must have in common."""

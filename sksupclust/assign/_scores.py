@@ -47,7 +47,7 @@ class Ties(NamedTuple):
 
     def where(self, kept: NDArray[np.bool_]) -> "Ties":
         """Return some of the entries."""
-        return Ties(*(values[kept] for values in self))
+        return Ties(self.element[kept], self.cluster[kept], self.strength[kept])
 
 
 class PairScores(ABC):

@@ -27,7 +27,7 @@ class Edges(NamedTuple):
     def laplacian(
         self, n: int, factors: NDArray[np.float64] | float = 1
     ) -> sparse.csr_array:
-        """Return the sum of ``w (e_i - e_j)(e_i - e_j)^T``, each term times its factor."""
+        """Sum ``w (e_i - e_j)(e_i - e_j)^T`` over the edges, each times its factor."""
         half = sparse.csr_array(
             (self.weights * factors, (self.left, self.right)), (n, n)
         )

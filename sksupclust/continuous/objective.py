@@ -16,7 +16,7 @@ _MOST_SOLVER_STEPS = 100
 
 
 class Objective:
-    """Holds lambda and both mu, as Deep Continuous Clustering sets them from the codes."""
+    """Lambda and both mu, as Deep Continuous Clustering sets them from the codes."""
 
     def __init__(self, codes: Points, edges: Edges) -> None:
         n, d = codes.shape
@@ -62,13 +62,13 @@ class Objective:
         )
 
     def components(self, representatives: Points) -> Indices:
-        """Label the components of the edges shorter than delta: the paper's read-out."""
+        """Label the components of the edges shorter than delta, as the paper does."""
         left, right = self.edges[:2]
         short = self.edges.lengths(representatives) < self.delta
         return components(len(representatives), left[short], right[short])
 
     def has_settled(self, representatives: Points) -> bool:
-        """Say whether mu is at its floor, and hardly an edge switched since last asked."""
+        """Say if mu is at its floor, and hardly an edge switched since last asked."""
         if self.stage < self.n_stages:
             return False
         labels = self.components(representatives)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from sksupclust._validation import Table
+from sksupclust._validation import Table, dense
 from sksupclust.relations.metric import COSINE
 
 
@@ -22,7 +22,7 @@ class RowScale(NamedTuple):
         """Rescale rows, in float64."""
         table = table.astype(np.float64)
         if self.centre is not None:
-            table = (table.toarray() if sparse.issparse(table) else table) - self.centre
+            table = dense(table) - self.centre
         table = table / self.unit
         return normalize(table) * np.sqrt(table.shape[1]) if self.cosine else table
 

@@ -24,7 +24,7 @@ _FEWEST_HELD_OUT_CLUSTERS, _FEWEST_HELD_OUT_ROWS = 5, 40
 def sample_examples(
     example: Example, largest: int, validation_fraction: float, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """Draw sets of at most ``largest`` rows: to train on, and from other rows to hold out."""
+    """Draw sets of up to ``largest`` rows to train on, and others to hold out."""
     rng = np.random.default_rng(seed)
     clusters = group_rows(example.target)
     centres = _centres(example.checked.table, clusters)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sksupclust._frames import spell_rows
 from sksupclust.estimators._sets import Example
@@ -40,9 +39,9 @@ def _fingerprint(params: Mapping[str, Any], examples: Sequence[Example]) -> str:
     digest = hashlib.sha256(re.sub(r" at 0x\w+", "", repr(settings)).encode())
     for (table, _, raw), target in examples:
         parts = (
-            (table.data, table.indices, table.indptr)
-            if sparse.issparse(table)
-            else (table,)
+            (table,)
+            if isinstance(table, np.ndarray)
+            else (table.data, table.indices, table.indptr)
         )
         for array in (*parts, target, np.array(table.shape)):
             digest.update(array.tobytes())

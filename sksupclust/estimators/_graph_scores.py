@@ -23,7 +23,7 @@ def score_edges(
     device: torch.device,
 ) -> EdgeScores:
     """Build each set's graph, and score its edges."""
-    edges = network.to(device).eval()
+    edges: torch.nn.Module = network.to(device).eval()
     encoded: Sequence[np.ndarray | None] = [None] * len(sets)
     if isinstance(network, EncodedNetwork):
         encoded = encode(network, [prepared.table for prepared in sets], device)

@@ -62,7 +62,8 @@ def split_examples(
             f"None of the {len(examples)} sets has two labelled elements, so there is "
             "no pair to learn from (1 sample is not enough). Label more elements."
         )
-    whole, large = [], []
+    whole: list[Example] = []
+    large: list[Example] = []
     for index in np.random.default_rng(seed).permutation(len(usable)):
         example = usable[index]
         too_large = example.target.ndim == 1 and len(example.target) > largest_whole

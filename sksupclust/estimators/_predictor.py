@@ -52,7 +52,7 @@ class ScoredBatch(NamedTuple):
         self, assigner: Assigner, steerings: Sequence[Steering | None] | None = None
     ) -> list[Indices]:
         """Cluster each set; ``steerings`` has an entry for every set of the call."""
-        demands = [steerings and steerings[index] for index in self.indices]
+        demands = [steerings[index] if steerings else None for index in self.indices]
         found = self._partition(
             assigner, [d.n_clusters if d else None for d in demands]
         )
@@ -134,7 +134,7 @@ class Predictor:
         read: Callable[[ScoredBatch], Sequence[Any]],
         empty: Any,
     ) -> PerSetList:
-        """Return what ``read`` finds for every set, and ``empty`` for those without rows."""
+        """Return what ``read`` finds for each set, or ``empty`` if it has no rows."""
         found: dict[int, Any] = {}
         for batch in self.batches(sets):
             found.update(zip(batch.indices, read(batch), strict=True))

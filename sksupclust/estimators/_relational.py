@@ -103,7 +103,7 @@ class RelationalClusterer(SupervisedClusterer):
     def _read_no_columns(self, sets: list[Any]) -> list[CheckedSet]:
         if getattr(self, "element_shape_", None) != (0,):
             self.element_shape_, self.n_features_in_ = (0,), 0
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return [
             CheckedSet(np.empty((count_rows(data), 0)), number)
             for number, data in enumerate(sets)

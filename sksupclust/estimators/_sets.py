@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sksupclust._frames import rank_rows, take_rows
 from sksupclust._targets import Target, take_target
-from sksupclust._validation import Table
+from sksupclust._validation import Table, dense
 from sksupclust.assign._linkage import Indices
 
 _VALUES_A_CHUNK = 2**20
@@ -78,12 +78,12 @@ def measure_units(sets: Sequence[CheckedSet]) -> Units | None:
         return None
     chunk_of = np.cumsum([np.prod(table.shape) for table in tables]) // _VALUES_A_CHUNK
     # Measured from one row, a column far from zero is not mistaken for a constant.
-    origin = _dense(tables[0][:1])[0].astype(np.float64)
+    origin = dense(tables[0][:1])[0].astype(np.float64)
     scaler = StandardScaler().set_output(transform="default")
     for chunk in np.split(
         np.arange(len(tables)), np.flatnonzero(np.diff(chunk_of)) + 1
     ):
-        rows = np.concatenate([_dense(tables[i]) for i in chunk]) - origin
+        rows = np.concatenate([dense(tables[i]) for i in chunk]) - origin
         scaler.partial_fit(rows.reshape(len(rows), -1))
     mean, scale = (part.reshape(origin.shape) for part in (scaler.mean_, scaler.scale_))
     return Units(origin + mean, scale)
@@ -94,7 +94,7 @@ def prepare(
 ) -> PreparedSet:
     """Sort and standardise a set, so that row order and units cannot matter."""
     if not keep_sparse or units is not None:
-        checked = checked._replace(table=_dense(checked.table))
+        checked = checked._replace(table=dense(checked.table))
     order, twin = _canonical_order(checked)
     rows, number, raw = checked.take(order)
     with np.errstate(over="ignore"):
@@ -108,10 +108,6 @@ def prepare(
             "Check the column's unit, and leave standardize on."
         )
     return PreparedSet(table, number, raw, order, twin)
-
-
-def _dense(table: Table) -> NDArray[Any]:
-    return table if isinstance(table, np.ndarray) else table.toarray()
 
 
 def _canonical_order(checked: CheckedSet) -> tuple[Indices, Indices]:

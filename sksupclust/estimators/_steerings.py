@@ -28,13 +28,11 @@ def read_steerings(
 def _one_a_set(value: Any, n_sets: int, name: str) -> list[Any]:
     if value is None or (name == "n_clusters" and isinstance(value, Number)):
         return [value] * n_sets
-    if (
-        not np.iterable(value)
-        or isinstance(value, dict)
-        or len(value := list(value)) != n_sets
-    ):
+    listed = np.iterable(value) and not isinstance(value, dict)
+    entries = list(value) if listed else None
+    if entries is None or len(entries) != n_sets:
         raise ValueError(
             f"X holds {n_sets} sets, so {name} must be a list of {n_sets} entries. "
             "Give one for each set, with None where there is nothing to ask."
         )
-    return value
+    return entries

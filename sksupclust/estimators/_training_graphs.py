@@ -75,7 +75,7 @@ class TrainingGraphs(TrainingSets):
         share = cut_off / sum(len(labelled_rows(target)) for _, target in graphs)
         if share > _MOST_CUT_OFF_SHARE:
             remedy = (
-                "Raise n_neighbors, or give pair_features that tell what belongs together."
+                "Raise n_neighbors, or give pair_features that pick out the mates."
                 if self.builder.candidates is None
                 else "Let candidates return more of the pairs that belong together."
             )
@@ -86,7 +86,7 @@ class TrainingGraphs(TrainingSets):
             )
 
     def _first_graphs(self) -> list[tuple[Graph, Target]]:
-        count = 1 + self.sizes.cumsum().searchsorted(_ELEMENTS_TO_MEASURE)
+        count = 1 + int(self.sizes.cumsum().searchsorted(_ELEMENTS_TO_MEASURE))
         return [
             self.graph(index)
             for index in range(min(count, len(self), _SETS_TO_MEASURE))
@@ -116,7 +116,7 @@ class TrainingGraphs(TrainingSets):
 
 
 class EncoderGraphs(TrainingGraphs):
-    """Whole elements for an encoder, with edges only where the user's functions pick them."""
+    """Whole elements for an encoder, with only the edges the user's functions pick."""
 
     def load(self, indices: list[int]) -> Inputs:
         inputs = TrainingSets.load(self, indices)

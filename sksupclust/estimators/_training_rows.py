@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from scipy import sparse
 from sklearn.utils import gen_batches
 from torch import Tensor
 
-from sksupclust._validation import Table
+from sksupclust._validation import Table, dense
 from sksupclust.assign._linkage import Indices
 from sksupclust.continuous.graph import Edges
 from sksupclust.nn.autoencoder import Autoencoder
@@ -18,7 +17,7 @@ from sksupclust.training.batching import Examples, Inputs
 
 def to_tensor(rows: Table) -> Tensor:
     """Make one batch dense."""
-    return torch.from_numpy(rows.toarray() if sparse.issparse(rows) else rows)
+    return torch.from_numpy(dense(rows))
 
 
 @torch.no_grad()

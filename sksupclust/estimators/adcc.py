@@ -56,7 +56,9 @@ _AUTO_COUNT = one_of("auto") | POSITIVE_COUNT
 _SIZES = Allowed(
     "a list of one or more layer widths",
     lambda value: (
-        np.ndim(value) == 1 and len(value) and all(map(POSITIVE_COUNT.accepts, value))
+        np.ndim(value) == 1
+        and len(value) > 0
+        and all(map(POSITIVE_COUNT.accepts, value))
     ),
 )
 

@@ -522,6 +522,7 @@ default="auto"
                 self._auto_choice = choose_assigner(
                     self._choices, self._predictor(), held_out, times.fit_ends
                 )
+                self._use_held_out(train, held_out, run)
         except KeyboardInterrupt:
             return True
         if checkpoint is not None:
@@ -577,7 +578,7 @@ default="auto"
         if fresh and columns is not None:
             self.element_shape_, self.n_features_in_ = columns.shape, columns.count
             self._element_ndim = len(columns.shape)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if columns.names is not None:
                 self.feature_names_in_ = np.array(columns.names, dtype=object)
         return [CheckedSet(table, number) for number, table in enumerate(tables)]
@@ -603,6 +604,11 @@ default="auto"
 
     def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> PairScores:
         return score_pairs(self._network, [prepared.table for prepared in sets], device)
+
+    def _use_held_out(
+        self, train: list[Example], held_out: list[Example], run: Run
+    ) -> None:
+        """Learn from the held-out sets too, once they have chosen the back end."""
 
     def _check_sizes(self, sets: list[Any]) -> None:
         check_sizes(sets, self.max_set_size, type(self).__name__)

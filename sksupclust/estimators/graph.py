@@ -242,8 +242,8 @@ default="auto"
             if size > _MOST_SCREENED_ROWS:
                 raise ValueError(
                     f"Set {index} has {size} rows, but pair_features runs on all pairs "
-                    f"only up to {_MOST_SCREENED_ROWS}. Fit with candidates=, a function "
-                    "that lists the pairs worth comparing, or split the set."
+                    f"only up to {_MOST_SCREENED_ROWS}. Fit with candidates=, a "
+                    "function that lists the pairs worth comparing, or split the set."
                 )
 
     def _feed(
@@ -251,8 +251,9 @@ default="auto"
     ) -> tuple[TrainingGraphs, TrainingGraphs]:
         kind = TrainingGraphs if self.encoder is None else EncoderGraphs
         builder = self._builder()
-        return kind(train, self._prepare, builder, budget), kind(
-            held_out, self._prepare, builder
+        return (
+            kind(train, self._prepare, builder, budget),
+            kind(held_out, self._prepare, builder),
         )
 
     def _fit_input(self, sets: list[CheckedSet], train: list[Example]) -> None:

@@ -57,9 +57,9 @@ default="auto"
         What turns pair probabilities into clusters, as in :class:`SupervisedClusterer`.
     target : {"labels", "pairs"}, default="labels"
         With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
-    validation_fraction : float, default=0.1
+    validation_fraction : float, default=0.3
         The share of the sets, rounded down and at most 500 sets, that is held out to
-        choose the back end.
+        choose the back end. The classifier is then fitted again on all sets.
     max_set_size : int or None, default=10000
         The most elements in a set. A larger one is refused at once.
     random_state : int, RandomState or None, default=None
@@ -115,7 +115,7 @@ default="auto"
         pair_features: Callable[[Any, Any], Any] | None = None,
         assigner: str | Assigner = "auto",
         target: str = "labels",
-        validation_fraction: float = 0.1,
+        validation_fraction: float = 0.3,
         max_set_size: int | None = 10_000,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -143,8 +143,13 @@ default="auto"
             classifier = HistGradientBoostingClassifier()
         self.classifier_ = seeded_clone(classifier, self._seed)
         self.classifier_.fit(np.concatenate(described), verdicts)
-        del self.history_
+        self.__dict__.pop("history_", None)
         return False
+
+    def _use_held_out(
+        self, train: list[Example], held_out: list[Example], run: Run
+    ) -> None:
+        self._train(train + held_out, [], run)
 
     def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> MatrixScores:
         relations, room = self._relations(), chunk_size(_VALUES_A_PAIR)

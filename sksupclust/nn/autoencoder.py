@@ -85,7 +85,7 @@ def fix_spread(codes: Tensor) -> Tensor:
 
 
 class JointNetwork(nn.Module):
-    """The autoencoder with a representative for each row, under ADCC's objective (5)."""
+    """The autoencoder with a representative a row, under ADCC's objective (5)."""
 
     mu: Tensor  # of the data term and of the pairwise term; the schedule sets it
 
@@ -108,7 +108,8 @@ class JointNetwork(nn.Module):
     def loss(self, X: Tensor, **batch: Tensor) -> Tensor:
         """Sum the terms of some ``rows``, each at its ``share``, and of their edges.
 
-        An edge leads to one of the ``partners``. Without those, the representatives stay put.
+        An edge leads to one of the ``partners``. Without those, the representatives
+        stay put.
         """
         codes, rebuilt = self.autoencoder(X)
         codes = fix_spread(codes)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust.nn.chunks import in_chunks
-from sksupclust.nn.losses import row_loss
+from sksupclust.nn.losses import matrix_loss
 
 
 class PairNetwork(nn.Module):
@@ -14,8 +14,7 @@ class PairNetwork(nn.Module):
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Return the loss of a batch; by default, over all pairs of two elements."""
-        everything = torch.arange(X.shape[1], device=X.device)
-        return row_loss(self(X, mask), labels, everything)
+        return matrix_loss(self(X, mask), labels)
 
 
 class RowNetwork(PairNetwork, ABC):

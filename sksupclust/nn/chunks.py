@@ -21,7 +21,7 @@ def chunk_size(values_each: int, *, on_gpu: bool = False) -> int:
 def in_slices(
     function: Callable[[slice], Tensor], length: int, size: int, *, dim: int
 ) -> Tensor:
-    """Apply ``function`` to slices of ``range(length)``, and join the results on ``dim``."""
+    """Apply ``function`` to slices of ``range(length)``, and join them on ``dim``."""
     if size >= length:
         return function(slice(None))
     first = function(slice(0, size))

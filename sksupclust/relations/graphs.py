@@ -40,7 +40,7 @@ class GraphBuilder:
         return self.candidates is None and self.relations.pair_features is None
 
     def build(self, rows: Rows, encoded: Table | None = None) -> Graph:
-        """Return the graph of a set; distances are between ``encoded`` rows if given."""
+        """Return a set's graph; distances are between ``encoded`` rows if given."""
         metric = self.relations.metric
         points = metric.place(rows.table if encoded is None else encoded)
         if self.by_distance_alone:

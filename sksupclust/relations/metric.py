@@ -12,7 +12,7 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from sksupclust._targets import Target, judge, labelled_rows
-from sksupclust._validation import Table
+from sksupclust._validation import Table, dense
 
 _MOST_ANCHORS, _MOST_RIVALS, _MOST_VALUES = 2000, 128, 2**24
 _SPARSITY = 1e-3
@@ -75,7 +75,7 @@ def distances(
 
 
 class Trials(NamedTuple):
-    """Anchors, each with some other rows of its set, of which one is a mate at least."""
+    """Anchors, each with other rows of its set, of which at least one is a mate."""
 
     anchors: NDArray[np.float64]  # (A, d)
     rivals: NDArray[np.float64]  # (A, R, d)
@@ -142,9 +142,7 @@ def _draw_trials(
             mate = found[others].argmax()
             others = np.roll(others, -mate)[:n_rivals]
             taken = tables[index][np.r_[anchor, others]]
-            rows[trial, : 1 + len(others)] = (
-                taken.toarray() if sparse.issparse(taken) else taken
-            )
+            rows[trial, : 1 + len(others)] = dense(taken)
             verdicts[trial, : len(others)] = found[others]
     useful = (verdicts == 0).any(axis=1)
     return Trials(rows[useful, 0], rows[useful, 1:], verdicts[useful])
@@ -178,7 +176,7 @@ def _weigh_columns(
 
 
 def _purity(costs: NDArray[Any], verdicts: NDArray[np.int8]) -> float:
-    """Return the share of mates among each anchor's nearest, as many as it has mates."""
+    """Return the share of mates among each anchor's m nearest, if it has m mates."""
     order = np.where(verdicts >= 0, costs, np.inf).argsort(axis=1)
     mates = np.take_along_axis(verdicts == 1, order, axis=1)
     n_mates = mates.sum(axis=1, keepdims=True)

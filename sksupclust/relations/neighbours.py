@@ -110,7 +110,8 @@ def _search_forest(points: Table, k: int) -> NDArray[np.intp]:
             distances[found == known[:, None]] = np.inf
         best, lengths = np.hstack([best, found]), np.hstack([lengths, distances])
         kept = lengths.argsort(axis=1, kind="stable")[:, :k]
-        best, lengths = (np.take_along_axis(a, kept, 1) for a in (best, lengths))
+        best = np.take_along_axis(best, kept, 1)
+        lengths = np.take_along_axis(lengths, kept, 1)
     return best
 
 

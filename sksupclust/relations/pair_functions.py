@@ -87,8 +87,8 @@ def call_candidates(
         pairs = np.empty((0, 2), dtype=np.intp)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
         raise ValueError(
-            f"candidates returned {pairs.dtype} of shape {pairs.shape} for set {number}. "
-            "Return integer row positions of shape (n_pairs, 2)."
+            f"candidates returned {pairs.dtype} of shape {pairs.shape} for set "
+            f"{number}. Return integer row positions of shape (n_pairs, 2)."
         )
     for i, j in pairs[((pairs < 0) | (pairs >= n)).any(axis=1)][:1]:
         raise ValueError(

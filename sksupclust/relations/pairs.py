@@ -100,7 +100,7 @@ def draw_pairs(
 
 
 def fit_scaling(function: Callable[..., Any], pairs: Sequence[JudgedPairs]) -> Scaling:
-    """Measure what ``pair_features`` returns for the given pairs, in both directions."""
+    """Measure what ``pair_features`` returns for these pairs, in both directions."""
     samples = []
     for rows, left, right, _ in pairs:
         ends = np.r_[left, right], np.r_[right, left]
@@ -112,7 +112,7 @@ def fit_scaling(function: Callable[..., Any], pairs: Sequence[JudgedPairs]) -> S
 
 def _count_pairs(target: Target) -> int:
     if target.ndim == 2:
-        return np.count_nonzero(target >= 0) // 2
+        return int(np.count_nonzero(target >= 0)) // 2
     n = len(labelled_rows(target))
     return n * (n - 1) // 2
 

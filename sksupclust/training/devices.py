@@ -27,7 +27,7 @@ def resolve_device(device: str | torch.device) -> torch.device:
 
 
 def resolve_prediction_device(device: str | torch.device) -> torch.device:
-    """Resolve ``device``, but let a model trained on a GPU serve where there is none."""
+    """Resolve ``device``, but let a model trained on a GPU serve without one."""
     if str(device).startswith("cuda") and not torch.cuda.is_available():
         warnings.warn(
             f"device={device!r}, but torch sees no CUDA device: predicting on the "
