@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "datasets": {"datasets", "_params"},
     "training": {"training"},
     "preprocessing": {"preprocessing", "datasets", *SHARED},
+    "plot": {"plot", "assign", *SHARED},
     "relations": {"relations", "assign", *SHARED},
     "continuous": {"continuous", "relations", "assign", *SHARED},
 }

@@ -57,7 +57,7 @@ class Assigner(BaseEstimator, ABC):
             Labels ``0..k-1``, in order of first appearance.
         """
         self._check_params()
-        scores = _read_scores(P, self._precision)
+        scores = read_scores(P, self._precision)
         (n,) = scores.sizes
         steering = read_steering(
             n, "P", n_clusters=n_clusters, must_link=must_link, cannot_link=cannot_link
@@ -83,7 +83,8 @@ class Assigner(BaseEstimator, ABC):
         """
 
 
-def _read_scores(P: Any, precision: type[np.floating[Any]]) -> PairScores:
+def read_scores(P: Any, precision: type[np.floating[Any]]) -> PairScores:
+    """Check a user's matrix of one set, and make it symmetric."""
     matrix = sparse.coo_array(P, copy=True) if sparse.issparse(P) else np.asarray(P)
     if matrix.dtype != np.float32:
         matrix = matrix.astype(precision, copy=False)

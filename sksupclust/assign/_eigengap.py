@@ -24,7 +24,7 @@ def leading_eigenvectors(matrix: Matrix, fewest: int, most: int) -> Matrix:
             return vectors
         width *= 3
     values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
-    return vectors[:, ::-1][:, : _widest_gap(values[::-1], fewest, most)[0]]
+    return vectors[:, ::-1][:, : widest_gap(values[::-1], fewest, most)[0]]
 
 
 def _search_subspace(
@@ -42,7 +42,7 @@ def _search_subspace(
         values, rotation = values[::-1], rotation[:, ::-1]
         vectors, image = basis @ rotation, image @ rotation
         errors = np.linalg.norm(image - vectors * values, axis=0)
-        k, gap, runner_up = _widest_gap(values, fewest, min(most, width - 1))
+        k, gap, runner_up = widest_gap(values, fewest, min(most, width - 1))
         # No gap further down is wider than the eigenvalues left there.
         beyond = np.abs(values).min() if most >= width else 0
         if beyond > gap:
@@ -54,7 +54,7 @@ def _search_subspace(
     return None
 
 
-def _widest_gap(values: Matrix, fewest: int, most: int) -> tuple[int, float, float]:
+def widest_gap(values: Matrix, fewest: int, most: int) -> tuple[int, float, float]:
     """Return the best k for descending eigenvalues, its gap, and the next widest."""
     # The appended zero lets k = n win; negative eigenvalues mark no cluster.
     gaps = -np.diff(np.maximum(values, 0), append=0)[fewest - 1 : most]

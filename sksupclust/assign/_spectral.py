@@ -8,7 +8,7 @@ from scipy import linalg
 
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._eigengap import Matrix, leading_eigenvectors
+from sksupclust.assign._eigengap import Matrix, leading_eigenvectors, widest_gap
 from sksupclust.assign._linkage import Indices
 from sksupclust.assign._scores import PairScores, Probabilities
 
@@ -71,20 +71,34 @@ class Spectral(Assigner):
         self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
         return [
-            self._cut(matrix, count or self.n_clusters)
+            self._cut(matrix, count)
             for matrix, count in zip(scores.matrices(), counts, strict=True)
         ]
 
-    def _cut(self, matrix: Probabilities, given: int | None) -> Indices:
-        n = len(matrix)
-        fewest = min(given or self.min_clusters, n)
-        most = min(given or self.max_clusters or n, n)
+    def _cut(self, matrix: Probabilities, count: int | None) -> Indices:
+        fewest, most = self._bounds(len(matrix), count)
         if most == 1:
-            return np.zeros(n, dtype=np.intp)
-        scale = matrix.sum(axis=1, dtype=np.float32) ** -0.5
-        normalised = np.multiply(matrix, scale, dtype=np.float32)
-        normalised *= scale[:, None]
-        return _read_clusters(leading_eigenvectors(normalised, fewest, most))
+            return np.zeros(len(matrix), dtype=np.intp)
+        return _read_clusters(leading_eigenvectors(_normalise(matrix), fewest, most))
+
+    def _spectrum(self, matrix: Probabilities) -> tuple[Matrix, int]:
+        """Return all eigenvalues, descending, and how many lie above the chosen gap."""
+        self._check_params()
+        values = linalg.eigvalsh(_normalise(matrix))[::-1]
+        return values, widest_gap(values, *self._bounds(len(matrix), None))[0]
+
+    def _bounds(self, n: int, count: int | None) -> tuple[int, int]:
+        given = count or self.n_clusters
+        return min(given or self.min_clusters, n), min(
+            given or self.max_clusters or n, n
+        )
+
+
+def _normalise(matrix: Probabilities) -> Matrix:
+    scale = matrix.sum(axis=1, dtype=np.float32) ** -0.5
+    normalised = np.multiply(matrix, scale, dtype=np.float32)
+    normalised *= scale[:, None]
+    return normalised
 
 
 def _read_clusters(vectors: Matrix) -> Indices:

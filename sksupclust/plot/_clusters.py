@@ -1,0 +1,261 @@
+"""A set's true and predicted clusters, side by side."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score
+
+from sksupclust._labels import UNLABELLED
+from sksupclust.plot._canvas import PLAIN_TEXT, get_axes, shorten
+from sksupclust.plot._coordinates import locate
+from sksupclust.plot._inputs import Clusters, read_clusters, require_one_set
+
+# Positions in matplotlib's tab20, strong colours first. Grey is for no cluster.
+_COLOURS = (0, 2, 4, 6, 8, 10, 12, 16, 18, 1, 3, 5, 7, 9, 11, 13, 17, 19)
+_MARKERS = ("o", "^", "s", "D", "v")
+_HATCHES = (None, "///", "...", "\\\\\\", "xxx")
+_N_STYLES = len(_COLOURS) * len(_MARKERS)
+_MOST_NAMES = 60
+
+
+class ClusterDisplay:
+    """Draw one set's true and predicted clusters side by side, as points or boxes.
+
+    Make one with :meth:`from_estimator` or :meth:`from_predictions`. A predicted
+    cluster takes the style of the true one that it matches best. There are 90 styles,
+    and up to 60 clusters are named. Noise and unlabelled elements are grey.
+
+    Parameters
+    ----------
+    coordinates : ndarray of shape (n_elements, 2) or (n_elements, 4)
+        Points, or boxes as ``x0, y0, x1, y1``.
+    y_true, y_pred : array-like of shape (n_elements,), default=None
+        The labels. Each that is given gets a panel.
+    axis_names : pair of str, default=("", "")
+        What to write on the two axes.
+
+    Attributes
+    ----------
+    ax_ : list of matplotlib Axes
+        One for each panel, the true clusters first.
+    figure_ : matplotlib Figure
+        The figure that holds them.
+
+    Examples
+    --------
+    >>> from sksupclust.plot import ClusterDisplay
+    >>> X = [[0, 0], [0, 1], [5, 5], [5, 6]]
+    >>> display = ClusterDisplay.from_predictions(X, list("aabb"), [1, 1, 0, 0])
+    >>> display.ax_[1].get_title()
+    'Predicted: 2 clusters, ARI 1.00'
+    """
+
+    def __init__(
+        self,
+        coordinates: ArrayLike,
+        *,
+        y_true: Any = None,
+        y_pred: Any = None,
+        axis_names: Sequence[Any] = ("", ""),
+    ) -> None:
+        self.coordinates = coordinates
+        self.y_true = y_true
+        self.y_pred = y_pred
+        self.axis_names = axis_names
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        columns: Sequence[Any] | None = None,
+        boxes: Sequence[Any] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Cluster a set, and draw it.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted clusterer, or a pipeline or search that ends in one.
+        X : set
+            One set.
+        y : array-like of shape (n_elements,), default=None
+            Its true labels.
+        columns, boxes : list, default=None
+            As for :meth:`from_predictions`.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ClusterDisplay
+            The drawn display.
+        """
+        y_pred = require_one_set(estimator.predict(X))
+        return cls.from_predictions(
+            X, y, y_pred, columns=columns, boxes=boxes, **options
+        )
+
+    @classmethod
+    def from_predictions(
+        cls,
+        X: Any,
+        y_true: Any = None,
+        y_pred: Any = None,
+        *,
+        columns: Sequence[Any] | None = None,
+        boxes: Sequence[Any] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Draw a set with the labels given.
+
+        Parameters
+        ----------
+        X : set
+            One set.
+        y_true, y_pred : array-like of shape (n_elements,), default=None
+            The labels; at least one of the two.
+        columns : list of 2 names or positions, default=None
+            Where to draw the points. By default, more than two numeric columns are
+            reduced to their principal components, standardised if they are dense.
+        boxes : list of 4 names or positions, default=None
+            The columns ``x0, y0, x1, y1``, to draw boxes in place of points.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ClusterDisplay
+            The drawn display.
+        """
+        coordinates, names = locate(X, columns, boxes)
+        display = cls(coordinates, y_true=y_true, y_pred=y_pred, axis_names=names)
+        return display.plot(**options)
+
+    def plot(
+        self, ax: Any = None, *, show_labels: bool = True, invert_y: bool = False
+    ) -> Self:
+        """Draw the panels.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or sequence of them, default=None
+            One for each panel. By default a figure is made.
+        show_labels : bool, default=True
+            Whether to write each cluster's label on its most central element.
+        invert_y : bool, default=False
+            Whether y grows downwards, as on most scanned pages.
+
+        Returns
+        -------
+        self
+            The display.
+        """
+        places = np.asarray(self.coordinates, dtype=float)
+        panels = _list_panels(self.y_true, self.y_pred, len(places))
+        self.ax_ = get_axes(ax, len(panels), (5, 5))
+        self.figure_ = self.ax_[0].figure
+        for axes, (title, clusters, styles) in zip(self.ax_, panels, strict=True):
+            _draw(axes, places, clusters, styles)
+            if show_labels and len(clusters.names) <= _MOST_NAMES:
+                _write_names(axes, places, clusters)
+            axes.set_title(title)
+            axes.set_xlabel(shorten(self.axis_names[0]), **PLAIN_TEXT)
+            axes.set_ylabel(shorten(self.axis_names[1]), **PLAIN_TEXT)
+            if invert_y:
+                axes.yaxis.set_inverted(True)
+        return self
+
+
+def _list_panels(
+    y_true: Any, y_pred: Any, n: int
+) -> list[tuple[str, Clusters, NDArray[np.intp]]]:
+    """Return the title, the clusters and their styles for each panel."""
+    panels = []
+    for kind, labels, name in (
+        ("True", y_true, "y_true"),
+        ("Predicted", y_pred, "y_pred"),
+    ):
+        if labels is not None:
+            clusters = read_clusters(labels, n, name)
+            count = len(clusters.members)
+            title = f"{kind}: {count} cluster{'s' * (count != 1)}"
+            panels.append((title, clusters, np.arange(count)))
+    if not panels:
+        raise ValueError("There are no labels to draw. Pass y_true, y_pred or both.")
+    if len(panels) == 2:
+        (_, true, _), (title, found, _) = panels
+        scored = (true.codes != UNLABELLED) & (found.codes != UNLABELLED)
+        if scored.any():
+            ari = adjusted_rand_score(true.codes[scored], found.codes[scored])
+            title += f", ARI {ari:.2f}"
+        panels[1] = title, found, _match_styles(true, found)
+    return panels
+
+
+def _match_styles(true: Clusters, found: Clusters) -> NDArray[np.intp]:
+    """Give each found cluster its best match's style, or one that is not in use."""
+    style_of_row = np.full(len(true.codes), _N_STYLES)
+    for style, rows in enumerate(true.members):
+        style_of_row[rows] = style % _N_STYLES
+    shared = np.zeros((len(found.members), _N_STYLES + 1))
+    for counts, rows in zip(shared, found.members, strict=True):
+        np.add.at(counts, style_of_row[rows], 1)
+    shared = shared[:, :_N_STYLES]
+    styles = shared.argmax(axis=1)
+    if len(shared) <= _N_STYLES:
+        # A cluster with no match prefers the first styles past the true ones.
+        shared -= 1e-6 * np.roll(np.arange(_N_STYLES), len(true.members))
+        styles = linear_sum_assignment(shared, maximize=True)[1]
+    return styles
+
+
+def _draw(
+    ax: Any, places: NDArray[np.float64], clusters: Clusters, styles: NDArray[np.intp]
+) -> None:
+    from matplotlib import colormaps
+    from matplotlib.collections import PolyCollection
+
+    style_of_row = np.full(len(places), -1)
+    for rows, style in zip(clusters.members, styles, strict=True):
+        style_of_row[rows] = style
+    style_of_row[style_of_row > 0] %= _N_STYLES
+    for style in np.unique(style_of_row):
+        some = places[style_of_row == style]
+        shape, shade = divmod(max(style, 0), len(_COLOURS))
+        colour = "0.8" if style < 0 else colormaps["tab20"](_COLOURS[shade])
+        if places.shape[1] == 2:
+            size = np.clip(8000 / len(places), 3, 28)
+            marker = "X" if style < 0 else _MARKERS[shape]
+            ax.scatter(*some.T, color=colour, marker=marker, s=size, linewidths=0)
+        else:
+            corners = some[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+            look = {"facecolor": colour, "edgecolor": "0.25", "linewidth": 0.4}
+            ax.add_collection(PolyCollection(corners, hatch=_HATCHES[shape], **look))
+    ax.autoscale_view()
+
+
+def _write_names(ax: Any, places: NDArray[np.float64], clusters: Clusters) -> None:
+    centres = (places[:, :2] + places[:, -2:]) / 2
+    scaled = centres / np.maximum(np.ptp(centres, axis=0), 1e-300)
+    is_point = places.shape[1] == 2
+    for rows, name in zip(clusters.members, clusters.names, strict=True):
+        offsets = scaled[rows] - scaled[rows].mean(axis=0)
+        ax.annotate(
+            name,
+            centres[rows[np.square(offsets).sum(axis=1).argmin()]],
+            xytext=(0, 9 * is_point),  # clear of the point
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            fontsize=8 if len(clusters.names) <= 20 else 6,
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1},
+            in_layout=False,
+            **PLAIN_TEXT,
+        )
