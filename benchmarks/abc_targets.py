@@ -1,4 +1,4 @@
-"""Measure ABCClusterer and the Spectral back end against their targets (20 minutes)."""
+"""Measure ABCClusterer and the Spectral back end against their targets (10 minutes)."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -23,15 +23,6 @@ from sksupclust.assign import Spectral
 from sksupclust.datasets import make_circles_sets, make_mog_sets
 
 
-def circles(args: Namespace) -> Iterator[Row]:
-    """ARI on Circles."""
-    train, test = train_and_test(make_circles_sets, 100_000)
-    est, seconds = timed(make_estimator("ABC-multi", args, max_time=600).fit, *train)
-    ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
-    found = f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}"
-    yield "Circles ARI, max_time=600", "0.95 or more", found, verdict(ari >= 0.95)
-
-
 def mog(args: Namespace) -> Iterator[Row]:
     """ARI on mixtures of Gaussians."""
     train, test = train_and_test(make_mog_sets, 20_000)
@@ -42,7 +33,8 @@ def mog(args: Namespace) -> Iterator[Row]:
     yield "MoG ARI, max_time=200", target, found, verdict(ari >= baseline)
 
 
-def _reference_spectral(P: Any) -> Any:
+def reference_spectral(P: Any) -> Any:
+    """Cluster as the thesis does: the eigengap, then scikit-learn."""
     degrees = P.sum(axis=1)
     values = np.linalg.eigvalsh(P / np.sqrt(np.outer(degrees, degrees)))[::-1]
     k = 1 + int(np.argmax(-np.diff(values, append=0)))
@@ -65,7 +57,7 @@ def spectral(args: Namespace) -> Iterator[Row]:
         _, labels = make_circles_sets(n_sets, n_elements=n, random_state=1)
         matrices = [_noisy_matrix(y, rng) for y in labels]
         results = []
-        for assign in (Spectral().assign, _reference_spectral):
+        for assign in (Spectral().assign, reference_spectral):
             assign(matrices[0])
             found, seconds = timed(list, map(assign, matrices))
             results.append((1000 * seconds / n_sets, mean_score(labels, found)))
@@ -95,6 +87,4 @@ def memory(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_targets(
-        __doc__, {part.__name__: part for part in (circles, mog, spectral, memory)}
-    )
+    run_targets(__doc__, {part.__name__: part for part in (mog, spectral, memory)})

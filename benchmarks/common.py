@@ -145,8 +145,13 @@ def in_new_process(function: Callable[..., Any], *args: Any) -> tuple[Any, float
 
 
 def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
-    result, unit = function(*args), 1 if sys.platform == "darwin" else 1024
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return function(*args), peak_memory()
+
+
+def peak_memory() -> float:
+    """Return the most memory that this process has held, in GB."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def predict_in_new_process(est: Any, X: Any) -> tuple[Any, float, float]:

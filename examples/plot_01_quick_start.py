@@ -1,0 +1,35 @@
+"""
+Quick start: circles that cross
+===============================
+
+Distance cannot tell which of two crossing circles a point lies on. A model that has
+seen grouped examples can, by reading each point in the context of its set.
+"""
+
+# %%
+# Every set has 100 points on two to six circles of its own. The labels of one set say
+# nothing about another: what carries over is the idea of a circle.
+import matplotlib.pyplot as plt
+
+from sksupclust import ABCClusterer
+from sksupclust.datasets import make_circles_sets
+from sksupclust.plot import AffinityDisplay, ClusterDisplay, HistoryDisplay
+
+sets, labels = make_circles_sets(2000, random_state=0)
+new_sets, new_labels = make_circles_sets(200, random_state=1)
+
+est = ABCClusterer(max_epochs=6, random_state=0).fit(sets, labels)
+print(f"Mean ARI on new sets: {est.score(new_sets, new_labels):.2f}")
+
+# %%
+# ``predict`` gives a label for each point. The number of circles is not given.
+points, truth = max(zip(new_sets, new_labels, strict=True), key=lambda s: s[1].max())
+ClusterDisplay.from_predictions(points, truth, est.predict(points), show_labels=False)
+
+# %%
+# Behind the labels is a probability, for each pair, of lying on one circle. The
+# held-out loss was still falling, so a longer fit would do better.
+_, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+AffinityDisplay.from_estimator(est, points, ax=left)
+HistoryDisplay.from_estimator(est, ax=right)
+plt.show()
