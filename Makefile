@@ -1,6 +1,9 @@
 # Every target makes its own virtual environment under .venvs/.
 PYTHON ?= python3
 
+# The gallery examples to run; the others are shown without their output.
+EXAMPLES ?= plot_
+
 .PHONY: demo test lint docs
 
 demo: .venvs/plot/ready
@@ -15,7 +18,8 @@ lint: .venvs/lint/ready
 	.venvs/lint/bin/mypy
 
 docs: .venvs/docs/ready
-	.venvs/docs/bin/sphinx-build -W --keep-going docs docs/_build/html
+	.venvs/docs/bin/sphinx-build -W --keep-going \
+		-D sphinx_gallery_conf.filename_pattern=$(EXAMPLES) docs docs/_build/html
 
 .venvs/%/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear $(@D)

@@ -32,7 +32,7 @@ EigengapDisplay.from_estimator(est, new_sets[0], ax=right)
 
 # %%
 # An assigner also works on a matrix of your own. This one has 50 clusters, with a
-# probability of only 0.05 between them. That is enough to make the first gap the widest,
+# probability of only 0.05 between them. That is enough to make the first gap widest,
 # so ``Spectral`` finds one cluster unless it is told that there are more.
 truth = np.arange(50).repeat(4)
 P = np.where(truth[:, None] == truth, 0.95, 0.05)

@@ -31,7 +31,7 @@ y = np.where(labelled, batch, np.nan)
 est = GraphClusterer(max_epochs=5, random_state=0).fit(X, y)
 
 # %%
-# With ``known``, the labelled rows keep their ids. The others join them or get new ones.
+# With ``known``, the labelled rows keep their ids. Others join them or get new ones.
 found = est.predict(X, known=y)
 k_means = KMeans(40, random_state=0).fit_predict(scale(X))
 for name, labels in {"GraphClusterer": found, "k-means, told k": k_means}.items():

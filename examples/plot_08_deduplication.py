@@ -7,7 +7,7 @@ all the signal lies in comparing two records, which is what ``pair_features`` is
 """
 
 # %%
-# Each set is a block of made-up records that share a surname. They are about ten people.
+# Each set is a block of made-up records, of about ten people who share a surname.
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

@@ -32,7 +32,7 @@ flat = TSNE(random_state=0).fit_transform(adcc.transform(X))
 ClusterDisplay.from_predictions(flat, y, adcc.labels_)
 
 # %%
-# The mean image of each cluster shows what it holds. Some digits are written in two ways.
+# The mean image of each cluster shows what it holds. Some digits come in two forms.
 _, axes = plt.subplots(1, adcc.n_clusters_, figsize=(10, 1.3), layout="constrained")
 for cluster, ax in enumerate(axes):
     ax.imshow(X[adcc.labels_ == cluster].mean(axis=0).reshape(8, 8), cmap="gray_r")
