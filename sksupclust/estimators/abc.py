@@ -32,10 +32,14 @@ class ABCClusterer(SupervisedClusterer):
         scores pairs with ``compat``.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
-    n_layers : int, default=8
+    n_layers : int, default=4
         The number of self-attention blocks.
     n_heads : int, default=2
         The attention heads in a block.
+    n_refinements : int, default=4
+        The rounds that sharpen the scores by fitting a model to each cluster; the
+        ``"thesis"`` architecture has none. They compute in float64, so use 0 on a
+        device that lacks it, such as Apple's MPS.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
         What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
@@ -126,7 +130,7 @@ default="auto"
         compat: str = "multiplicative",
         architecture: str = "prenorm",
         hidden_size: int = 32,
-        n_layers: int = 8,
+        n_layers: int = 4,
         n_heads: int = 2,
         n_refinements: int = 4,
         assigner: str | Assigner = "auto",
