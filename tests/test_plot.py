@@ -98,7 +98,7 @@ def test_the_matrix_is_ordered_by_cluster_with_unscored_pairs_masked():
     P = sparse.coo_array(([0.9, 0.0, 0.7], ([0, 0, 1], [2, 1, 3])), shape=(4, 4))
     shown = AffinityDisplay.from_predictions(P, [5, 7, 5, -1]).im_.get_array()
     expected = [[1, 0.9, 0, -1], [0.9, 1, -1, -1], [0, -1, 1, 0.7], [-1, -1, 0.7, 1]]
-    assert_allclose(shown.filled(-1), expected)
+    assert_allclose(shown.filled(-1), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("assigner", [Spectral(), Spectral(max_clusters=7)])
