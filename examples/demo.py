@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import ABCClusterer
 from sksupclust.datasets import make_circles_sets
+from sksupclust.plot import ClusterDisplay
 
 PICTURE = "demo.png"
 
@@ -39,9 +40,9 @@ fig, axes = plt.subplots(3, 5, figsize=(12, 7.5), layout="constrained")
 for row, (name, shown) in zip(
     axes, {"Truth": test_labels, **partitions}.items(), strict=True
 ):
-    row[0].set_ylabel(name)
     for ax, points, clusters in zip(row, test_sets, shown, strict=False):
-        ax.scatter(*points.T, c=clusters % 10, cmap="tab10", vmin=0, vmax=9, s=14)
-        ax.set(xticks=[], yticks=[], xlim=(-1, 1), ylim=(-1, 1), aspect="equal")
+        ClusterDisplay.from_predictions(points, clusters, ax=ax, show_labels=False)
+        ax.set(title="", xticks=[], yticks=[], xlim=(-1, 1), ylim=(-1, 1), aspect=1)
+    row[0].set_ylabel(name)
 fig.savefig(PICTURE)
 print(f"Saved {PICTURE}")

@@ -23,8 +23,10 @@ print(f"Mean ARI on new sets: {est.score(new_sets, new_labels):.2f}")
 
 # %%
 # ``predict`` gives a label for each point. The number of circles is not given.
-points, truth = max(zip(new_sets, new_labels, strict=True), key=lambda s: s[1].max())
-ClusterDisplay.from_predictions(points, truth, est.predict(points), show_labels=False)
+(points,), (truth,) = make_circles_sets(1, n_clusters=4, random_state=2)
+found = est.predict(points)
+for ax in ClusterDisplay.from_predictions(points, truth, found, show_labels=False).ax_:
+    ax.set_aspect("equal")
 
 # %%
 # Behind the labels is a probability, for each pair, of lying on one circle. The
