@@ -28,21 +28,20 @@ views = [
 classes = np.concatenate([10 * view + digits.target[seen] for view in range(8)])
 
 sizes = {"n_elements": 40, "n_clusters": (2, 4), "random_state": 0}
-sets, labels = sample_sets(np.concatenate(views), classes, 1500, **sizes)
+sets, labels = sample_sets(np.concatenate(views), classes, 600, **sizes)
 new_sets, new_labels = sample_sets(images[~seen], digits.target[~seen], 100, **sizes)
 
 # %%
-# A set now has the shape ``(n_elements, 1, 8, 8)``.
+# A set now has the shape ``(n_elements, 1, 8, 8)``. The encoder is kept tiny: a
+# larger one fits the six digits better, and carries over worse.
 torch.manual_seed(0)
 encoder = nn.Sequential(
-    nn.Conv2d(1, 16, 3, padding=1),
+    nn.Conv2d(1, 8, 3, padding=1),
     nn.SiLU(),
-    nn.Conv2d(16, 32, 3, stride=2, padding=1),
-    nn.SiLU(),
+    nn.Conv2d(8, 8, 3, stride=2, padding=1),
     nn.Flatten(),
-    nn.Linear(32 * 4 * 4, 32),
 )
-est = GraphClusterer(encoder=encoder, max_epochs=4, random_state=0).fit(sets, labels)
+est = GraphClusterer(encoder=encoder, max_epochs=2, random_state=0).fit(sets, labels)
 print(f"Mean ARI on unseen digits: {est.score(new_sets, new_labels):.2f}")
 
 # %%

@@ -56,6 +56,9 @@ ax.set(xlabel="boxes reviewed on each page", ylabel="mean ARI")
 ax.legend()
 
 # %%
+# Confidence helps most with the first few boxes: doubtful ones tend to be neighbours,
+# so later reviews repeat what earlier ones said.
+#
 # Here is the page that gains the most from the review of four boxes, which are starred.
 results = []
 for page, truth, order in zip(

@@ -62,5 +62,5 @@ est = DirectionClusterer(
 est.fit(sets, labels)
 print(f"Mean ARI on new sets: {est.score(new_sets, new_labels):.2f}")
 
-ClusterDisplay.from_estimator(est, new_sets[0], new_labels[0], show_labels=False)
+ClusterDisplay.from_estimator(est, new_sets[1], new_labels[1], show_labels=False)
 plt.show()
