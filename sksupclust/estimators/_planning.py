@@ -1,6 +1,6 @@
 """Plan one fit: which sets are held out, and how the time is shared."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from math import inf
 from time import monotonic
 from typing import NamedTuple
@@ -12,6 +12,9 @@ from sksupclust._labels import UNLABELLED
 from sksupclust.estimators._by_example import sample_examples
 from sksupclust.estimators._sets import Example
 from sksupclust.training.checkpoints import Checkpoint
+
+# From a validation fraction to the sets to train on and to hold out.
+Split = Callable[[float], tuple[list[Example], list[Example]]]
 
 _MOST_HELD_OUT = 500
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.1, 12.0
@@ -46,8 +49,8 @@ def plan_time(start: float, max_time: float | None, held_out: Sized) -> Timetabl
 
 def split_examples(
     examples: Sequence[Example],
-    *,
     validation_fraction: float,
+    *,
     largest_whole: float,
     largest_drawn: float,
     seed: int,

@@ -41,7 +41,7 @@ from sksupclust.estimators._by_example import LARGEST_WHOLE_SET
 from sksupclust.estimators._fingerprint import open_checkpoint
 from sksupclust.estimators._network_scores import score_pairs
 from sksupclust.estimators._parameters import RUN_PARAMS, SHARED_PARAMS
-from sksupclust.estimators._planning import Run, plan_time, split_examples
+from sksupclust.estimators._planning import Run, Split, plan_time, split_examples
 from sksupclust.estimators._predictor import Predictor, ScoredBatch
 from sksupclust.estimators._sets import (
     CheckedSet,
@@ -504,13 +504,14 @@ default="auto"
             )
         if checkpoint is not None:
             self._seed, start = checkpoint.seed, checkpoint.start
-        train, held_out = split_examples(
+        split = partial(
+            split_examples,
             examples,
-            validation_fraction=0 if one_epoch else self.validation_fraction,
             largest_whole=LARGEST_WHOLE_SET if sampled else self._largest_trained_whole,
             largest_drawn=min(self._largest_drawn, self.max_set_size or inf),
             seed=self._seed,
         )
+        train, held_out = split(0 if one_epoch else self.validation_fraction)
         if fresh:
             self._fit_input([example.checked for example in examples], train)
         times = plan_time(start, None if one_epoch else self.max_time, held_out)
@@ -522,7 +523,7 @@ default="auto"
                 self._auto_choice = choose_assigner(
                     self._choices, self._predictor(), held_out, times.fit_ends
                 )
-                self._use_held_out(train, held_out, run)
+                self._use_held_out(split, run)
         except KeyboardInterrupt:
             return True
         if checkpoint is not None:
@@ -605,9 +606,7 @@ default="auto"
     def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> PairScores:
         return score_pairs(self._network, [prepared.table for prepared in sets], device)
 
-    def _use_held_out(
-        self, train: list[Example], held_out: list[Example], run: Run
-    ) -> None:
+    def _use_held_out(self, split: Split, run: Run) -> None:
         """Learn from the held-out sets too, once they have chosen the back end."""
 
     def _check_sizes(self, sets: list[Any]) -> None:

@@ -15,7 +15,7 @@ from sksupclust._params import NONE, Allowed
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._scores import MatrixScores
 from sksupclust.estimators._parameters import RUN_PARAMS
-from sksupclust.estimators._planning import Run
+from sksupclust.estimators._planning import Run, Split
 from sksupclust.estimators._relational import (
     RELATIONAL_PARAMS,
     RelationalClusterer,
@@ -146,10 +146,8 @@ default="auto"
         self.__dict__.pop("history_", None)
         return False
 
-    def _use_held_out(
-        self, train: list[Example], held_out: list[Example], run: Run
-    ) -> None:
-        self._train(train + held_out, [], run)
+    def _use_held_out(self, split: Split, run: Run) -> None:
+        self._train(*split(0), run)
 
     def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> MatrixScores:
         relations, room = self._relations(), chunk_size(_VALUES_A_PAIR)

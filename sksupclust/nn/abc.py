@@ -1,5 +1,6 @@
 """Attention Based Clustering (Coward et al., 2020; thesis, 3.2)."""
 
+import torch
 from torch import Tensor, nn
 
 from sksupclust.nn.attention import MAB, ThesisMAB
@@ -73,7 +74,7 @@ class ABCNetwork(PairNetwork):
         some = slice(None, None, _SETS_FOR_EACH_REFINED if self.training else 1)
         X, mask, labels = X[some].detach(), mask[some], labels[some]
         refined = matrix_loss(self.refine(X, mask, logits[some].detach()), labels)
-        if not self.training:
+        if not torch.is_grad_enabled():
             return refined
         flatness = _FLATNESS_WEIGHT * self.refine.flatness_loss(X, mask, labels)
         # Only their gradients count: the loss shown stays a cross-entropy.

@@ -6,6 +6,7 @@ that starts from the network's answer, in a small feature space that they learn.
 """
 
 from math import isqrt
+from operator import add
 from typing import NamedTuple
 
 import torch
@@ -87,7 +88,7 @@ class Refinement(nn.Module):
         no_anchor = _ABSENT * ~real[..., None]
         log_weights = 2 * prior
         for changes in self.changes.view(-1, len(Settings._fields)):
-            at = Settings(*(changes.new_tensor(Settings()) + _PACE * changes))
+            at = Settings(*map(add, Settings(), _PACE * changes))
             evidence, misfit = _fit_robustly(products, log_weights + no_element, at)
             evidence = evidence + at.prior_weight * prior
             owners = (evidence + no_anchor).softmax(dim=1)

@@ -236,7 +236,7 @@ def _draw(
             ax.scatter(*some.T, color=colour, marker=marker, s=size, linewidths=0)
         else:
             corners = some[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-            look = {"facecolor": colour, "edgecolor": "0.25", "linewidth": 0.4}
+            look: Any = {"facecolor": colour, "edgecolor": "0.25", "linewidth": 0.4}
             ax.add_collection(PolyCollection(corners, hatch=_HATCHES[shape], **look))
     ax.autoscale_view()
 
