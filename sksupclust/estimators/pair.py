@@ -147,7 +147,9 @@ default="auto"
         return False
 
     def _use_held_out(self, split: Split, run: Run) -> None:
-        self._train(*split(0), run)
+        everything, _ = split(0)
+        self._fit_input([example.checked for example in everything], everything)
+        self._train(everything, [], run)
 
     def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> MatrixScores:
         relations, room = self._relations(), chunk_size(_VALUES_A_PAIR)
