@@ -33,7 +33,7 @@ new_sets, new_labels = sample_sets(images[~seen], digits.target[~seen], 100, **s
 
 # %%
 # A set now has the shape ``(n_elements, 1, 8, 8)``. The encoder is kept tiny: a
-# larger one fits the six digits better, and carries over worse.
+# larger one carried over worse to the unseen digits.
 torch.manual_seed(0)
 encoder = nn.Sequential(
     nn.Conv2d(1, 8, 3, padding=1),
