@@ -141,7 +141,7 @@ def _vote(labels: Indices, edges: Edges, own_say: Points) -> Indices:
     half = sparse.csr_array((edges.weights, edges[:2]), shape=(len(labels),) * 2)
     say = half + half.T + sparse.diags_array(own_say)
     for _ in range(_VOTES):
-        labels = (say @ membership(labels)).argmax(axis=1)
+        labels = (say @ membership(labels)).argmax(axis=1).ravel()  # 2-D in old SciPy
     return labels
 
 
