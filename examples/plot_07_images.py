@@ -46,6 +46,7 @@ print(f"Mean ARI on unseen digits: {est.score(new_sets, new_labels):.2f}")
 
 # %%
 # Each row is one cluster found in a set of digits that the model has never seen.
+# Digits that look alike, such as 8 and 9, are sometimes merged.
 shown = next(X for X, y in zip(new_sets, new_labels, strict=True) if len(set(y)) == 4)
 found = est.predict(shown)
 _, ax = plt.subplots(figsize=(9, 3.5), layout="constrained")
