@@ -199,12 +199,18 @@ def _list_panels(
     return panels
 
 
+def _style_rows(clusters: Clusters, styles: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Give each row its cluster's style, and -1 if it is in none."""
+    style_of_row = np.full(len(clusters.codes), -1)
+    for rows, style in zip(clusters.members, styles, strict=True):
+        style_of_row[rows] = style % _N_STYLES
+    return style_of_row
+
+
 def _match_styles(true: Clusters, found: Clusters) -> NDArray[np.intp]:
     """Give each found cluster its best match's style, or one that is not in use."""
-    style_of_row = np.full(len(true.codes), _N_STYLES)
-    for style, rows in enumerate(true.members):
-        style_of_row[rows] = style % _N_STYLES
-    shared = np.zeros((len(found.members), _N_STYLES + 1))
+    style_of_row = _style_rows(true, np.arange(len(true.members)))
+    shared = np.zeros((len(found.members), _N_STYLES + 1))  # the last is for no style
     for counts, rows in zip(shared, found.members, strict=True):
         np.add.at(counts, style_of_row[rows], 1)
     shared = shared[:, :_N_STYLES]
@@ -222,10 +228,7 @@ def _draw(
     from matplotlib import colormaps
     from matplotlib.collections import PolyCollection
 
-    style_of_row = np.full(len(places), -1)
-    for rows, style in zip(clusters.members, styles, strict=True):
-        style_of_row[rows] = style
-    style_of_row[style_of_row > 0] %= _N_STYLES
+    style_of_row = _style_rows(clusters, styles)
     for style in np.unique(style_of_row):
         some = places[style_of_row == style]
         shape, shade = divmod(max(style, 0), len(_COLOURS))
