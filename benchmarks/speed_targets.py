@@ -15,6 +15,7 @@ from common import (
     run_targets,
     timed,
     train_and_test,
+    tuned_linkage_ari,
     verdict,
 )
 from skorch.callbacks import Callback
@@ -36,11 +37,11 @@ def circles(
     train, test = train_and_test(make_circles_sets, n_sets)
     est = make_estimator("ABC-multi", args, max_time=max_time)
     _, seconds = timed(est.fit, *train)
-    ari = est.score(*test)
+    ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     yield (
         f"Circles ARI, {n_sets:,} sets, max_time={max_time}",
         f"{target} or more",
-        f"{ari:.4f} in {seconds:.0f} s",
+        f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}",
         verdict(ari >= target),
     )
 
