@@ -83,11 +83,13 @@ class Refinement(nn.Module):
         with torch.no_grad():
             products = self.lift(X, mask)
         anchors, real = spread(mask, min(_ANCHORS, mask.shape[1]))
-        prior = F.logsigmoid(take(logits, anchors))  # (B, A, n)
+        # In float32, rounding outweighs the gradients of the early rounds' settings,
+        # and Adam scales that noise up to full steps.
+        prior = F.logsigmoid(take(logits, anchors).double())  # (B, A, n)
         no_element = _ABSENT * ~mask[:, None]
         no_anchor = _ABSENT * ~real[..., None]
         log_weights = 2 * prior
-        for changes in self.changes.view(-1, len(Settings._fields)):
+        for changes in self.changes.double().view(-1, len(Settings._fields)):
             at = Settings(*map(add, Settings(), _PACE * changes))
             evidence, misfit = _fit_robustly(products, log_weights + no_element, at)
             evidence = evidence + at.prior_weight * prior
@@ -98,10 +100,11 @@ class Refinement(nn.Module):
             adopted = take(owners.mT, anchors)
             log_weights = 2 * (adopted @ members + 1e-6).log() + at.prior_kept * prior
             log_weights = log_weights - at.outlier_power * (adopted @ misfit)
-        fitted = (0.998 * symmetrize(owners.mT @ members) + 0.001).logit()
+        fitted = symmetrize(owners.float().mT @ members.float())  # (B, n, n)
+        fitted = (0.998 * fitted + 0.001).logit()
         of_logits, of_fit, shift = _PACE * self.mix
         # A set may have more clusters than anchors. The rest keep their logits.
-        covered = (prior + no_anchor).amax(dim=1).exp()
+        covered = (prior + no_anchor).amax(dim=1).exp().float()
         change = of_logits * logits + of_fit * fitted + shift
         return logits + covered[:, :, None].maximum(covered[:, None]) * change
 
@@ -129,8 +132,8 @@ def _fit_robustly(
 
     def fit(log_weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         weights = log_weights.softmax(dim=2)
-        root = _moment_root(weights.double(), products, ridge)
-        distances = (torch.cholesky_inverse(root).flatten(2) @ products.mT).float()
+        root = _moment_root(weights, products, ridge)
+        distances = torch.cholesky_inverse(root).flatten(2) @ products.mT
         # As if each element were left out of its own fit (Sherman-Morrison).
         distances = distances / (1 - weights * distances).clamp(min=1e-3)
         return weights, root, (distances.clamp(min=0) + softness).log()
@@ -138,7 +141,7 @@ def _fit_robustly(
     *_, misfit = fit(log_weights)
     weights, root, misfit = fit(log_weights - at.outlier_power * misfit)
     log_size = -weights.square().sum(dim=2).log()
-    merit = at.size_weight * log_size - at.volume_weight * _log_volume(root).float()
+    merit = at.size_weight * log_size - at.volume_weight * _log_volume(root)
     return merit[..., None] - at.distance_weight * misfit, misfit
 
 

@@ -73,7 +73,7 @@ def test_units_and_constant_columns_do_not_matter(data):
     plain = [np.c_[X, np.zeros(len(X))] for X in sets]
     odd = [X * [1e-12, 1e3, 1] + [0, 1.7e12, 0.1] for X in plain]
     assert_all_close(
-        affinities_after_fit(odd, labels), affinities_after_fit(plain, labels), 0.02
+        affinities_after_fit(odd, labels), affinities_after_fit(plain, labels), 0.002
     )
 
 

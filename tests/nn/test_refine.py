@@ -40,7 +40,7 @@ def test_an_untrained_refinement_changes_nothing():
 def test_the_misfit_is_the_distance_from_a_fit_to_the_other_elements():
     X = torch.randn(1, 30, 2)
     products = Lift(2)(X, everything(X)).detach()
-    log_weights = torch.randn(1, 1, 30) / 2
+    log_weights = torch.randn(1, 1, 30).double() / 2
     at = Settings(outlier_power=0, log_softness=0)
     _, misfit = refine._fit_robustly(products, log_weights, at)
     Z, weights = products[0, :, :4].numpy(), log_weights.softmax(2)[0, 0].numpy()
