@@ -1,13 +1,13 @@
 """Supervised clustering: learn from grouped sets to group new ones the same way."""
 
-from sksupclust.estimators.abc import ABCClusterer
-from sksupclust.estimators.adcc import ADCCClusterer
-from sksupclust.estimators.base import SupervisedClusterer
-from sksupclust.estimators.dac import DACClusterer
-from sksupclust.estimators.graph import GraphClusterer
-from sksupclust.estimators.mil import MILClusterer
-from sksupclust.estimators.pair import PairClusterer
-from sksupclust.estimators.pem import PEMClusterer
+from sksupclust._adcc.estimator import ADCCClusterer
+from sksupclust._base import SupervisedClusterer
+from sksupclust._estimators.abc import ABCClusterer
+from sksupclust._estimators.dac import DACClusterer
+from sksupclust._estimators.graph import GraphClusterer
+from sksupclust._estimators.mil import MILClusterer
+from sksupclust._estimators.pair import PairClusterer
+from sksupclust._estimators.pem import PEMClusterer
 
 __version__ = "0.1.0"
 __all__ = [

@@ -18,7 +18,7 @@ from sklearn.metrics import (
 )
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
-from sksupclust._labels import UNLABELLED, Codes, encode_label_sets, encode_labels
+from sksupclust._input.labels import UNLABELLED, Codes, encode_label_sets, encode_labels
 
 __all__ = [
     "accuracy_scorer",

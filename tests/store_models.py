@@ -11,8 +11,8 @@ import torch
 from sklearn.datasets import make_blobs
 
 from sksupclust import ADCCClusterer, GraphClusterer, PairClusterer
-from sksupclust.estimators._stored import FORMAT_VERSION
-from sksupclust.training.devices import resolve_device
+from sksupclust._persist import FORMAT_VERSION
+from sksupclust._training.devices import resolve_device
 from tests.helpers import STORED, all_variants, dense, ragged_sets, tiny
 
 

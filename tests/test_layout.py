@@ -5,17 +5,14 @@ import pytest
 
 import sksupclust
 
-SHARED = {"_frames", "_labels", "_params", "_sampling", "_targets", "_validation"}
 MAY_IMPORT = {
-    "nn": {"nn"},
-    "assign": {"assign", "_labels", "_params"},
-    "metrics.py": {"_labels"},
+    "_nn": {"_nn"},
+    "assign": {"assign", "_input", "_params"},
+    "metrics.py": {"_input"},
     "datasets": {"datasets", "_params"},
-    "training": {"training"},
-    "preprocessing": {"preprocessing", "datasets", *SHARED},
-    "plot": {"plot", "assign", *SHARED},
-    "relations": {"relations", "assign", *SHARED},
-    "continuous": {"continuous", "relations", "assign", *SHARED},
+    "preprocessing": {"preprocessing", "datasets", "_input"},
+    "plot": {"plot", "assign", "_input"},
+    "_graph": {"_graph", "assign", "_input"},
 }
 PACKAGE = Path(sksupclust.__file__).parent
 
@@ -33,4 +30,4 @@ def test_imports_point_down(room):
 
 def test_only_training_knows_skorch():
     paths = [*PACKAGE.glob("*.py"), *PACKAGE.glob("*/")]
-    assert {path.name for path in paths if imported("skorch", path)} == {"training"}
+    assert {path.name for path in paths if imported("skorch", path)} == {"_training"}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from sksupclust._labels import is_missing
+from sksupclust._input.labels import is_missing
 from sksupclust._params import NONE, POSITIVE_COUNT, check_value
 from sksupclust.assign._linkage import Indices, components
 from sksupclust.assign._scores import renumber

@@ -1,1 +1,1 @@
-"""The estimators: a base class, its parts, and one file a method."""
+"""Kept for pickles of format version 1, which name a class by this path."""

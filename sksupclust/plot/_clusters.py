@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
-from sksupclust._labels import UNLABELLED
+from sksupclust._input.labels import UNLABELLED
 from sksupclust.plot._canvas import PLAIN_TEXT, get_axes, shorten
 from sksupclust.plot._coordinates import locate
 from sksupclust.plot._inputs import Clusters, read_clusters, require_one_set

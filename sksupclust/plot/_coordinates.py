@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from sksupclust._frames import numeric_columns, take_columns
-from sksupclust._validation import Table, check_sets, dense
+from sksupclust._input.arrays import Table, check_sets, dense
+from sksupclust._input.frames import numeric_columns, take_columns
 
 
 def locate(

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sksupclust._frames import count_rows
-from sksupclust._labels import Codes, as_label_array, encode_labels, is_missing
-from sksupclust._sampling import Rows, group_rows
+from sksupclust._input.frames import count_rows
+from sksupclust._input.labels import Codes, as_label_array, encode_labels, is_missing
+from sksupclust._input.sampling import Rows, group_rows
 from sksupclust.assign._base import read_scores
 from sksupclust.assign._scores import PairScores
 from sksupclust.plot._canvas import shorten

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._frames import count_rows, pool_rows
-from sksupclust._labels import is_one_set
-from sksupclust._validation import depth, holds_one_set, list_sets
+from sksupclust._input.arrays import depth, holds_one_set, list_sets
+from sksupclust._input.frames import count_rows, pool_rows
+from sksupclust._input.labels import is_one_set
 
 
 class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from sksupclust._frames import count_rows, take_rows
-from sksupclust._labels import as_label_array, encode_labels
-from sksupclust._sampling import draw_rows, group_rows
+from sksupclust._input.frames import count_rows, take_rows
+from sksupclust._input.labels import as_label_array, encode_labels
+from sksupclust._input.sampling import draw_rows, group_rows
 from sksupclust.datasets._sizes import Seed, Size, draw_sizes
 
 

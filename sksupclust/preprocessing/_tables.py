@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._frames import take_columns
-from sksupclust._labels import UNLABELLED, as_label_array, encode_label_sets, is_missing
-from sksupclust._sampling import Rows, group_rows
+from sksupclust._input.frames import take_columns
+from sksupclust._input.labels import (
+    UNLABELLED,
+    as_label_array,
+    encode_label_sets,
+    is_missing,
+)
+from sksupclust._input.sampling import Rows, group_rows
 
 
 def split_sets(

@@ -9,8 +9,8 @@ import torch
 from sklearn.base import clone
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from sksupclust._input.read_set import CheckedSet, Example
 from sksupclust.datasets import make_mog_sets
-from sksupclust.estimators._sets import CheckedSet, Example
 from tests.helpers import (
     all_variants,
     assert_all_close,

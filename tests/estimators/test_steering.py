@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import ABCClusterer, DACClusterer
-from sksupclust._targets import agreement, read_targets
+from sksupclust._input.targets import agreement, read_targets
 from tests.helpers import (
     all_variants,
     assert_all_equal,

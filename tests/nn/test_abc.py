@@ -3,9 +3,9 @@ import torch
 from torch.testing import assert_close
 
 from sksupclust import ABCClusterer
-from sksupclust.nn import chunks, compat
-from sksupclust.nn.attention import MAB
-from sksupclust.nn.layers import DistanceLogits
+from sksupclust._nn import chunks, compat
+from sksupclust._nn.attention import MAB
+from sksupclust._nn.layers import DistanceLogits
 
 
 @pytest.fixture(autouse=True)

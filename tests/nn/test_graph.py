@@ -1,8 +1,8 @@
 import torch
 from sklearn import config_context
 
-from sksupclust.nn import graph
-from sksupclust.nn.edges import EdgeFeatures, Wiring
+from sksupclust._nn import graph
+from sksupclust._nn.edges import EdgeFeatures, Wiring
 
 
 def random_graph(n=12, degree=5):

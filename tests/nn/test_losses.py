@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from sksupclust._labels import encode_labels
-from sksupclust.nn.base import PairNetwork
+from sksupclust._input.labels import encode_labels
+from sksupclust._nn.base import PairNetwork
 
 
 class Given(PairNetwork):

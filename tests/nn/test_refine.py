@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from sksupclust._nn import refine
+from sksupclust._nn.refine import Lift, Refinement, Settings
 from sksupclust.datasets import make_circles_sets
-from sksupclust.nn import refine
-from sksupclust.nn.refine import Lift, Refinement, Settings
 from tests.helpers import together
 
 

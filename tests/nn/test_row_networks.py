@@ -4,12 +4,12 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from sksupclust.nn import chunks
-from sksupclust.nn.dac import _keep_some_clusters
-from sksupclust.nn.equivariant import EquivariantLayer
-from sksupclust.nn.losses import easiest_cluster_loss, row_loss
-from sksupclust.nn.probes import RelativeRows, respond
-from sksupclust.nn.sampling import draw, spread
+from sksupclust._nn import chunks
+from sksupclust._nn.dac import _keep_some_clusters
+from sksupclust._nn.equivariant import EquivariantLayer
+from sksupclust._nn.losses import easiest_cluster_loss, row_loss
+from sksupclust._nn.probes import RelativeRows, respond
+from sksupclust._nn.sampling import draw, spread
 from tests.helpers import all_variants
 
 VARIANTS = {

@@ -1,0 +1,1 @@
+"""The supervised estimators: each is its parameters and the making of its scorer."""

@@ -1,0 +1,66 @@
+"""The parameters that all supervised estimators share, and their allowed values."""
+
+from os import PathLike
+
+import numpy as np
+import torch
+
+from sksupclust._params import (
+    BOOLEAN,
+    COUNT,
+    NONE,
+    POSITIVE,
+    POSITIVE_COUNT,
+    Allowed,
+    instance_of,
+    number,
+    one_of,
+)
+from sksupclust._selection import ASSIGNERS
+from sksupclust._training.optimizers import OPTIMIZERS
+
+_ASSIGNER = Allowed(
+    "an assigner instance",
+    lambda value: hasattr(value, "assign") and not isinstance(value, type),
+)
+_OPTIMIZER_CLASS = Allowed(
+    "a torch optimiser class",
+    lambda value: isinstance(value, type) and issubclass(value, torch.optim.Optimizer),
+)
+
+# These may change after a fit. Every other parameter defines the network.
+RUN_PARAMS = {
+    "assigner": one_of("auto", *ASSIGNERS) | _ASSIGNER,
+    "standardize": one_of("auto") | BOOLEAN,
+    "target": one_of("labels", "pairs"),
+    "optimizer": one_of(*OPTIMIZERS) | _OPTIMIZER_CLASS,
+    "learning_rate": one_of("auto") | POSITIVE,
+    "batch_size": POSITIVE_COUNT,
+    "max_epochs": POSITIVE_COUNT | NONE,
+    "max_time": POSITIVE | NONE,
+    "validation_fraction": number("a number in [0, 1)", lambda value: 0 <= value < 1),
+    "patience": one_of("auto") | POSITIVE_COUNT | NONE,
+    "warm_start": BOOLEAN,
+    "checkpoint_dir": instance_of(str | PathLike, "a path") | NONE,
+    "max_set_size": POSITIVE_COUNT | NONE,
+    "callbacks": instance_of(list | tuple, "a list of skorch callbacks") | NONE,
+    "device": instance_of(str | torch.device, "'auto' or a torch device"),
+    "random_state": COUNT | instance_of(np.random.RandomState, "a RandomState") | NONE,
+    "verbose": BOOLEAN | COUNT,
+}
+
+SHARED_PARAMS = {
+    **RUN_PARAMS,
+    "hidden_size": POSITIVE_COUNT,
+    "n_layers": POSITIVE_COUNT,
+    "encoder": instance_of(torch.nn.Module, "a torch module") | NONE,
+}
+
+
+def check_heads(hidden_size: int, n_heads: int) -> None:
+    """Require attention heads that share the width evenly."""
+    if hidden_size % n_heads:
+        raise ValueError(
+            f"hidden_size={hidden_size} is not a multiple of n_heads={n_heads}. "
+            "Change one of them."
+        )

@@ -1,0 +1,1 @@
+"""Read users' sets and labels, in whatever form they hold them."""

@@ -1,0 +1,108 @@
+"""Multi-head attention, and the blocks built on it (thesis, 2.4 and 2.5)."""
+
+import torch
+from torch import Tensor, nn
+
+from sksupclust._nn.chunks import by_rows
+from sksupclust._nn.compat import COMPATS, Multiplicative
+from sksupclust._nn.layers import FeedForward
+
+
+class MultiHeadAttention(nn.Module):
+    """Projections into heads, and attention in each. It has no output layer."""
+
+    def __init__(
+        self, width: int, n_heads: int, compat: str = "multiplicative"
+    ) -> None:
+        super().__init__()
+        self.n_heads = n_heads
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+        self.compat = COMPATS[compat](width // n_heads)
+
+    def forward(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor | None) -> Tensor:
+        """Attend with projected ``(B, n, d)`` tensors; ``mask`` covers the keys."""
+        # (B, n, d) -> (B, heads, n, d / heads)
+        Q, K, V = (
+            T.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for T in (Q, K, V)
+        )
+        key_mask = None if mask is None else mask[:, None, None]
+        return self.compat.attend(Q, K, V, key_mask).transpose(1, 2).flatten(2)
+
+
+class MAB(nn.Module):
+    """A pre-norm block in which the rows of ``X`` attend to those of ``Y``.
+
+    A row reads the others relative to itself: half of a head returns the mean
+    difference of the values from its own, and the other half adds their mean squared
+    difference. It thus sees the direction and the spread of what it attends to,
+    wherever it lies, which plain attention is slow to learn.
+    """
+
+    def __init__(
+        self, width: int, n_heads: int, compat: str = "multiplicative"
+    ) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.attention = MultiHeadAttention(width, n_heads, compat)
+        self.out = nn.Linear(width, width)
+        self.feed_forward = FeedForward(width)
+        # Start as the identity, with each row attending to those that resemble it.
+        with torch.no_grad():
+            self.out.weight.zero_()
+            self.attention.query.weight *= 2
+            if isinstance(self.attention.compat, Multiplicative):
+                self.attention.key.load_state_dict(self.attention.query.state_dict())
+
+    def forward(self, X: Tensor, Y: Tensor, mask: Tensor | None = None) -> Tensor:
+        attention = self.attention
+        asking = self.norm(X)
+        own_first, own_second = self._values(asking)
+        if Y is X:
+            K, V = (
+                attention.key(asking),
+                torch.cat([own_first, own_second], dim=3).flatten(2),
+            )
+        else:
+            K, V = by_rows(self._keys_and_values, Y).chunk(2, dim=2)
+        found = attention(attention.query(asking), K, V, mask)
+        found = found.unflatten(2, (attention.n_heads, -1))
+        first, second = _halves(found)
+        first = first - own_first
+        # mean (v - own)^2 = mean v^2 - own^2 - 2 own mean (v - own)
+        paired = (own_first * first)[..., : second.shape[3]]
+        second = torch.sub(second - own_second, paired, alpha=2)
+        return self.feed_forward(X + self.out(torch.cat([first, second], 3).flatten(2)))
+
+    def _keys_and_values(self, Y: Tensor) -> Tensor:
+        normed = self.norm(Y)
+        values = torch.cat(self._values(normed), dim=3).flatten(2)
+        return torch.cat([self.attention.key(normed).to(values.dtype), values], dim=2)
+
+    def _values(self, normed: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each head's two halves, the second with the first's squares added."""
+        heads = self.attention.value(normed).unflatten(2, (self.attention.n_heads, -1))
+        first, second = _halves(heads)
+        paired = first[..., : second.shape[3]]  # a head's width may be odd
+        return first, torch.addcmul(second, paired, paired)
+
+
+def _halves(heads: Tensor) -> tuple[Tensor, ...]:
+    width = heads.shape[3]
+    return heads.split([width - width // 2, width // 2], dim=3)
+
+
+class ThesisMAB(nn.Module):
+    """The block of the thesis's code: no normalisation, and one feed-forward layer."""
+
+    def __init__(self, width: int, n_heads: int, compat: str) -> None:
+        super().__init__()
+        self.attention = MultiHeadAttention(width, n_heads, compat)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, X: Tensor, Y: Tensor, mask: Tensor | None = None) -> Tensor:
+        attention = self.attention
+        Q = attention.query(X)
+        H = Q + attention(Q, attention.key(Y), attention.value(Y), mask)
+        return H + self.out(H).relu()

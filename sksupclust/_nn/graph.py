@@ -1,0 +1,185 @@
+"""A network that scores the edges of a neighbour graph."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sksupclust._nn.base import PairNetwork
+from sksupclust._nn.edges import EdgeFeatures, Wiring
+from sksupclust._nn.layers import FeedForward, full_precision
+from sksupclust._nn.losses import judge, mean_over_pairs, pair_loss
+
+_GATES = 4
+_MOST_EDGES_IN_FLOAT32 = 2**22
+_TEMPERATURE = 0.1
+
+
+class Round(nn.Module):
+    """Nodes pool their edges; each edge then reads its two nodes and nearby edges."""
+
+    def __init__(self, width: int, *, triangles: bool) -> None:
+        super().__init__()
+        nodes, hidden = 2 * width, 3 * width // 2
+        self.gates = nn.Linear(width, _GATES)
+        self.absorb = nn.Linear(_GATES * (width + 1), nodes)
+        self.node = FeedForward(nodes, expansion=1)
+        self.norm = nn.LayerNorm(nodes)
+        self.source = nn.Linear(nodes, hidden)
+        self.target = nn.Linear(nodes, hidden, bias=False)
+        self.itself = nn.Linear(width, hidden, bias=False)
+        self.reverse = nn.Linear(width, hidden, bias=False)
+        self.tie = nn.Linear(width, 1) if triangles else None
+        if triangles:
+            self.across = nn.Linear(width, hidden, bias=False)
+            self.support = nn.Linear(1, hidden, bias=False)
+        self.out = nn.Linear(hidden, width, bias=False)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, E: Tensor, H: Tensor, wiring: Wiring) -> tuple[Tensor, Tensor]:
+        # E (N, K, d), H (N, 2 d)
+        H = wiring.by_nodes(
+            lambda some: self._pool(E[some].float(), H[some], wiring.real[some])
+        )
+        ties = None
+        if self.tie is not None:
+            ties = F.pad(_each_edge(self.tie, E, wiring).sigmoid().flatten(), (0, 1))
+        targets = wiring.by_nodes(lambda some: self.target(self.norm(H[some])))
+        return wiring.by_nodes(partial(self._update, E, H, targets, ties, wiring)), H
+
+    def _pool(self, E: Tensor, H: Tensor, real: Tensor) -> Tensor:
+        gates = self.gates(E).sigmoid() * real
+        totals = gates.sum(dim=1)
+        means = (gates.mT @ E) / (totals[:, :, None] + 0.5)
+        pooled = torch.cat([means.flatten(1), totals.log1p() - 1.5], dim=1)
+        return self.node(H + self.absorb(pooled))
+
+    def _update(
+        self,
+        E: Tensor,
+        H: Tensor,
+        targets: Tensor,
+        ties: Tensor | None,
+        wiring: Wiring,
+        some: slice,
+    ) -> Tensor:
+        own, (back, across) = E[some].float(), wiring.look_up(some)
+        exists = (back != wiring.missing).view(-1, 1)
+        reverse = (
+            E.flatten(0, 1).index_select(0, back.flatten() * exists[:, 0]) * exists
+        )
+        terms = [(self.itself, own), (self.reverse, reverse.float())]
+        if ties is not None:
+            # Edge i -> j reads each i -> k, as far as j and k are tied to each other.
+            weights = ties.index_select(0, across.flatten()).view_as(across)
+            weights = weights + weights.mT
+            totals = weights.sum(dim=2, keepdim=True)
+            terms.append((self.across, (weights / (totals + 1)) @ own))
+            terms.append((self.support, totals.log1p() - 1))
+        Z = wiring.far_ends(targets, some) + self.source(self.norm(H[some]))[:, None]
+        for layer, values in terms:
+            Z = _add_linear(Z, layer, values)
+        return _add_linear(own, self.out, F.silu(Z)).to(E.dtype)
+
+
+def _each_edge(layer: nn.Linear, E: Tensor, wiring: Wiring) -> Tensor:
+    return wiring.by_nodes(lambda some: layer(E[some].float()))[:, :, 0]
+
+
+def _add_linear(total: Tensor, layer: nn.Linear, X: Tensor) -> Tensor:
+    """Return ``total + layer(X)`` in one pass over memory."""
+    return torch.addmm(total.flatten(0, 1), X.flatten(0, -2), layer.weight.T).view_as(
+        total
+    )
+
+
+class GraphNetwork(PairNetwork):
+    """Maps ``(columns, neighbours, relations)`` to a logit for each directed edge."""
+
+    def __init__(self, features: EdgeFeatures, *, width: int, n_rounds: int) -> None:
+        super().__init__()
+        self.features = features
+        self.embed = nn.Sequential(
+            nn.Linear(features.size, 2 * width),
+            nn.SiLU(),
+            nn.Linear(2 * width, width),
+            nn.LayerNorm(width),
+        )
+        self.rounds = nn.ModuleList(
+            Round(width, triangles=(n_rounds - index) % 2 == 1)
+            for index in range(n_rounds)
+        )
+        self.logit = nn.Linear(width, 1)
+
+    def forward(self, columns: Tensor, neighbours: Tensor, relations: Tensor) -> Tensor:
+        wiring = Wiring(neighbours)
+        describe = self.features(wiring, columns.flatten(0, 1), relations.flatten(0, 1))
+        # The edges' states are most of a huge set's memory.
+        kind = (
+            torch.half if neighbours.numel() > _MOST_EDGES_IN_FLOAT32 else torch.float
+        )
+        E = wiring.by_nodes(lambda some: self.embed(describe(some)).to(kind))
+        H = relations.new_zeros(len(E), 2 * E.shape[2])
+        for one_round in self.rounds:
+            E, H = one_round(E, H, wiring)
+        logits = _each_edge(self.logit, E, wiring)
+        return (
+            torch.zeros_like(logits).scatter(1, wiring.rank, logits).view_as(neighbours)
+        )
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **graph: Tensor) -> Tensor:
+        neighbours = graph["neighbours"]
+        logits = self(X, neighbours, graph["relations"])
+        nodes = torch.arange(X.shape[1], device=X.device)[:, None]
+        same, known = judge(labels, nodes, neighbours.long())
+        known = known & (neighbours >= 0)
+        if self.training:
+            return pair_loss(logits, same, known)
+        # On few sets, held-out cross-entropy soars from a few sure errors long before
+        # the partitions stop improving. The absolute error follows them.
+        return mean_over_pairs((logits.float().sigmoid() - same.float()).abs(), known)
+
+
+class EmbeddingGraph(PairNetwork):
+    """Train on the graph of an encoder's output, which changes at every step."""
+
+    def __init__(self, edges: GraphNetwork, connect: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.edges = edges
+        self.connect = connect  # from an array of points to their neighbours
+
+    @full_precision
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **graph: Tensor) -> Tensor:
+        points = F.normalize(X, dim=2)
+        cosines = points @ points.mT
+        neighbours = graph["neighbours"] if graph else self._neighbours(points, mask)
+        lengths = (2 - 2 * cosines.gather(2, neighbours.long().clamp(min=0)))[..., None]
+        relations = lengths.clamp(min=1e-4).sqrt()
+        if graph:
+            relations = torch.cat([relations, graph["relations"][..., 1:]], dim=3)
+        loss = self.edges.loss(
+            X[..., :0], mask, labels, neighbours=neighbours, relations=relations
+        )
+        return loss + _contrastive_loss(cosines, labels) if self.training else loss
+
+    def _neighbours(self, points: Tensor, mask: Tensor) -> Tensor:
+        sets = zip(
+            points.nan_to_num().numpy(force=True), mask.sum(dim=1).tolist(), strict=True
+        )
+        found = [torch.from_numpy(self.connect(rows[:size])) for rows, size in sets]
+        padded = torch.full((*mask.shape, max(one.shape[1] for one in found)), -1)
+        for room, one in zip(padded, found, strict=True):
+            room[: len(one), : one.shape[1]] = one
+        return padded.to(points.device)
+
+
+def _contrastive_loss(cosines: Tensor, labels: Tensor) -> Tensor:
+    """Rank each mate above all strangers, which edges alone would be slow to teach."""
+    everything = torch.arange(cosines.shape[1], device=cosines.device)
+    same, known = judge(labels, everything[:, None], everything)
+    logits = cosines / _TEMPERATURE
+    strangers = logits.where(known & ~same, -1e4).logsumexp(dim=2, keepdim=True)
+    return mean_over_pairs(F.softplus(strangers - logits), known & same)

@@ -1,0 +1,78 @@
+"""The Permutation Equivariant Model (thesis, 4.2)."""
+
+import torch
+from torch import Tensor, nn
+
+from sksupclust._nn.base import RowNetwork
+from sksupclust._nn.equivariant import EquivariantEncoder
+from sksupclust._nn.losses import labelled, row_loss
+from sksupclust._nn.probes import Absorb, Probes, RelativeRows, respond
+from sksupclust._nn.sampling import draw, take
+
+_ANCHORS_A_SET = 8
+_ENCODER_LAYERS = 1
+
+
+class AnchoredLayer(nn.Module):
+    """An equivariant layer that updates the rows, and the anchor's state by pooling."""
+
+    def __init__(self, width: int, n_probes: int, row_size: int, pooling: str) -> None:
+        super().__init__()
+        self.pooling = pooling
+        self.probes = Probes(width, n_probes, row_size, spread=1)
+        self.absorb = Absorb(width, n_probes)
+        self.write = nn.Linear(n_probes, row_size, bias=False)
+
+    def forward(
+        self, state: Tensor, rows: Tensor, real: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        responses = respond(self.probes(state), rows, real)
+        if self.pooling == "max":
+            pooled = responses.max(dim=2).values
+        else:
+            pooled = responses.sum(dim=2) / real.sum(dim=2)
+        write = self.write.weight.expand(len(rows), -1, -1)
+        return self.absorb(state, pooled), torch.baddbmm(
+            rows, write, responses, alpha=0.3
+        )
+
+
+class PEMNetwork(RowNetwork):
+    """Encode a set once, then find each anchor's cluster with equivariant layers."""
+
+    def __init__(
+        self, n_features: int, *, width: int, n_layers: int, pooling: str
+    ) -> None:
+        super().__init__()
+        n_probes, row_size = max(16, 3 * width // 8), max(8, width // 8)
+        self.encoder = EquivariantEncoder(n_features, width, _ENCODER_LAYERS, pooling)
+        self.relative = RelativeRows(width, 2 * row_size, row_size)
+        self.anchor = nn.Linear(width, width)
+        self.layers = nn.ModuleList(
+            AnchoredLayer(width, n_probes, row_size, pooling) for _ in range(n_layers)
+        )
+        self.last_probes = Probes(width, n_probes, row_size, spread=1)
+        self.votes = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1 + n_probes))
+        with torch.no_grad():
+            self.anchor.weight *= 0.1
+            self.relative.factors.weight *= 2
+
+    def encode(self, X: Tensor, mask: Tensor) -> Tensor:
+        return self.encoder(X, mask)
+
+    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+        B, A = anchors.shape
+        rows = self.relative(H, anchors)  # (B * A, row_size, n)
+        real = mask.repeat_interleave(A, dim=0)[:, None].float()
+        state = self.anchor(take(H, anchors)).flatten(0, 1)
+        for layer in self.layers:
+            state, rows = layer(state, rows, real)
+        votes = self.votes(state)[:, None]
+        responses = respond(self.last_probes(state), rows, real)
+        return torch.baddbmm(votes[..., :1], votes[..., 1:], responses).view(B, A, -1)
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        anchors = draw(labelled(labels), _ANCHORS_A_SET, random=self.training)
+        return row_loss(
+            self.decode(self.encode(X, mask), mask, anchors), labels, anchors
+        )

@@ -1,0 +1,1 @@
+"""Pair scorers: each learns same-cluster probabilities, and owns its fitted state."""
