@@ -1,10 +1,6 @@
-"""The base class of the supervised estimators."""
+"""The public methods of the supervised estimators."""
 
-import copy
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import partial
-from math import inf
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -15,65 +11,55 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
-from sksupclust._estimators.parameters import RUN_PARAMS, SHARED_PARAMS
-from sksupclust._input.arrays import (
-    Columns,
+from sksupclust._input.examples import make_examples, warn_if_one_sided, warn_of_leaks
+from sksupclust._input.frames import count_rows
+from sksupclust._input.nesting import (
     check_lengths,
-    check_sets,
     check_sizes,
     depth,
     holds_one_set,
     list_sets,
 )
-from sksupclust._input.read_set import (
-    CheckedSet,
-    Example,
-    PreparedSet,
-    Units,
-    measure_units,
-    prepare,
-)
-from sksupclust._input.split import Run, Split, plan_time, split_examples
-from sksupclust._input.steering import read_steerings
-from sksupclust._input.subsets import LARGEST_WHOLE_SET
+from sksupclust._input.read_set import Example
+from sksupclust._input.reader import SetReader
+from sksupclust._input.split import LARGEST_LONE_SET, Sampling, split_examples
 from sksupclust._input.targets import mean_agreement, read_targets
-from sksupclust._nn.base import PairNetwork, UserNetwork
-from sksupclust._nn.encoded import EncodedNetwork
+from sksupclust._lineage import Lineage, Unfinished, describe_examples
 from sksupclust._params import Allowed, check_params
-from sksupclust._persist import Stored
-from sksupclust._predict import Predictor, ScoredBatch
-from sksupclust._scorers.network_batches import TrainingSets
-from sksupclust._scorers.network_scores import score_pairs
-from sksupclust._selection import (
-    Choice,
-    choose_assigner,
-    list_choices,
-    make_assigner,
+from sksupclust._persist import (
+    FORMAT_VERSION,
+    all_or_nothing,
+    migrate_from_version_1,
+    read_version,
 )
-from sksupclust._training.batching import Examples
-from sksupclust._training.budget import Budget
+from sksupclust._predict import Predictor, ScoredBatch
+from sksupclust._progress import show_progress
+from sksupclust._scorers.base import PairScorer
+from sksupclust._scorers.network import NetworkScorer
+from sksupclust._selection import choose_assigner
+from sksupclust._shared_params import RUN_PARAMS, SHARED_PARAMS
+from sksupclust._training.budget import FitBudget, Interrupted
 from sksupclust._training.devices import (
     draw_seed,
-    resolve_device,
+    float32_by_default,
     resolve_prediction_device,
-    seeded,
 )
-from sksupclust._training.fingerprint import open_checkpoint
-from sksupclust._training.optimizers import resolve_optimizer
-from sksupclust._training.trainer import History, Trainer
+from sksupclust._training.fingerprint import fingerprint, hash_values, open_checkpoint
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import PairScores
+from sksupclust.assign._choices import Choice, make_assigner
+from sksupclust.assign._constraints import read_constraints_of_sets
 from sksupclust.metrics import adjusted_rand_scorer
 
-# partial_fit cannot know how many calls will follow, so past this many steps its
-# rate falls as the inverse square root of the steps taken.
-_FULL_RATE_STEPS = 100
+
+def _has_network(est: "SupervisedClusterer") -> bool:
+    return est._make_scorer().incremental
 
 
-class SupervisedClusterer(Stored, BaseEstimator, ABC):
+class SupervisedClusterer(BaseEstimator):
     """Learn from sets whose grouping is known to group new sets the same way.
 
     This is the base of the supervised estimators. To train a network of your own,
@@ -85,10 +71,17 @@ class SupervisedClusterer(Stored, BaseEstimator, ABC):
         The width of the network.
     n_layers : int, default=4
         The depth of the network.
+    features : list of column names or transformer, default=None
+        Picks or makes the input columns; by default all are read. A transformer is
+        cloned, and fitted on the pooled training rows.
+    column_types : dict, default=None
+        Maps some column names to ``"number"``, ``"category"``, ``"text"``, ``"date"``,
+        ``"vector"`` or ``"ignore"``. The types of the others are inferred at
+        :meth:`fit`. See :ref:`tables`.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
         What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
-        ``"auto"`` picks the back end and its threshold on the held-out sets. With
+        ``"auto"`` picks the assigner and its threshold on the held-out sets. With
         fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
         instance is cloned and never tuned. Changing this needs no refit.
     encoder : torch.nn.Module, default=None
@@ -114,7 +107,7 @@ default="auto"
         the speed of the machine.
     validation_fraction : float, default=0.1
         The share of the sets, rounded down and at most 500 sets, that is held out to
-        stop early, keep the best weights and choose the back end.
+        stop early, keep the best weights and choose the assigner.
     patience : int, "auto" or None, default="auto"
         Stop after this many epochs without a lower held-out loss. ``"auto"`` waits
         for 10 epochs, 500 steps, or as long as the best loss took to reach,
@@ -133,23 +126,35 @@ default="auto"
     random_state : int, RandomState or None, default=None
         Seeds the weights, the held-out sets and the batches.
     verbose : bool or int, default=0
-        Whether to show a progress bar.
+        Whether to show progress bars, in :meth:`fit` and in :meth:`predict`.
 
     Attributes
     ----------
     assigner_ : assigner
-        The back end that :meth:`predict` uses.
+        The assigner that :meth:`predict` uses.
     encoder_ : torch.nn.Module
         The trained copy of ``encoder``, if one was given.
+    validation_score_ : float
+        The mean adjusted Rand index on what training did not see, or NaN if nothing
+        was held out.
+    features_ : list, transformer or None
+        The columns that were picked or the fitted transformer; ``None`` for all.
+    column_types_ : dict
+        The type of each column of a table; empty for arrays.
     element_shape_ : tuple of int
-        The shape of one element.
+        The shape of one element's numeric input.
     n_features_in_ : int
-        The number of columns.
+        The number of input columns that the model reads.
     feature_names_in_ : ndarray of str
-        The column names, if the sets had any.
+        Their names, if they have any.
     history_ : list of dict
-        One entry an epoch, with ``epoch``, ``train_loss``, ``valid_loss`` if sets
+        One entry per epoch, with ``epoch``, ``train_loss``, ``valid_loss`` if sets
         were held out, ``train_batch_count`` and ``dur`` in seconds.
+
+    See Also
+    --------
+    GraphClusterer : The estimator to try first on real data.
+    PairClusterer : A scikit-learn classifier in place of a network.
 
     Examples
     --------
@@ -174,31 +179,24 @@ default="auto"
     """
 
     _allowed: ClassVar[Mapping[str, Allowed]] = SHARED_PARAMS
-    # What assigner="auto" may pick, its default first.
-    _choices: ClassVar[Sequence[Choice]] = list_choices(
-        "agglomerative", "filtering", "spectral"
-    )
+    # For a user's subclass whose ``__init__`` does not call ours.
+    features: Any = None
+    column_types: Mapping[Any, str] | None = None
 
-    # Training sets past the first size are sampled from, in sets up to the second.
-    _largest_trained_whole: ClassVar[float] = inf
-    _largest_drawn: ClassVar[int] = 120
-    # The relative noise in one held-out set's loss. Within it, later weights win.
-    _loss_noise: ClassVar[float] = 0
-    _no_affinities: ClassVar[Any] = np.empty((0, 0), dtype=np.float32)
-    _records: ClassVar[Mapping[str, Any]] = {"_units": Units}
-
-    element_shape_: tuple[int, ...]
-    history_: History
-    _element_ndim: int
-    _network: PairNetwork
-    _units: Units | None
+    _reader: SetReader
+    _scorer: PairScorer
+    _model_params: dict[str, Any]  # the parameters that the two were made with
     _auto_choice: Choice
+    _lineage: Lineage
+    _seed: int
 
     def __init__(
         self,
         *,
         hidden_size: int = 64,
         n_layers: int = 4,
+        features: Any = None,
+        column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
@@ -220,6 +218,8 @@ default="auto"
     ) -> None:
         self.hidden_size = hidden_size
         self.n_layers = n_layers
+        self.features = features
+        self.column_types = column_types
         self.assigner = assigner
         self.encoder = encoder
         self.standardize = standardize
@@ -239,7 +239,7 @@ default="auto"
         self.random_state = random_state
         self.verbose = verbose
 
-    @abstractmethod
+    @available_if(_has_network)
     def build_module(self, element_shape: tuple[int, ...]) -> nn.Module:
         """Return a new, untrained network.
 
@@ -257,6 +257,10 @@ default="auto"
             need not be symmetric. ``X`` is ``(B, n, *element_shape)``, padded with
             zeros; ``mask`` is ``(B, n)`` and true for the real elements.
         """
+        raise NotImplementedError(
+            f"{type(self).__name__} has no network. Subclass it and write build_module, "
+            "or use an estimator such as GraphClusterer."
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on sets whose grouping is known.
@@ -266,12 +270,11 @@ default="auto"
         X : set or sequence of sets
             A set is an array, DataFrame, sparse matrix or tensor of shape
             ``(n_elements, n_features)``, or ``(n_elements, ...)`` with an ``encoder``.
-            Sets may differ in size.
+            Sets may differ in size. A DataFrame may hold text, dates and gaps.
         y : label vector or sequence of label vectors
             Labels are any scalars, and mean something only inside their set. ``-1``
-            is noise, a cluster of one; ``None`` or NaN is unlabelled, and serves only
-            as context. Flat labels mean that ``X`` is one set; if it has over 200
-            rows, training draws many small sets from the labelled ones. With
+            is noise, a cluster of one; ``None``, NaN or blank is unlabelled, and serves
+            only as context. Flat labels mean that ``X`` is :ref:`one set <by-example>`. With
             ``target="pairs"``, each set has a matrix in place of a vector.
 
         Returns
@@ -281,6 +284,7 @@ default="auto"
         """
         return self._fit(X, y, one_epoch=False)
 
+    @available_if(_has_network)
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train for one more epoch on these sets, holding none out.
 
@@ -310,7 +314,7 @@ default="auto"
         """Cluster each set, inferring its number of clusters.
 
         The other arguments steer the result, and are always honoured. For many sets,
-        each is a list with one entry a set, which may be ``None``.
+        each is a list with one entry per set, which may be ``None``.
 
         Parameters
         ----------
@@ -332,9 +336,9 @@ default="auto"
             Labels ``0..k-1``, unless ``known`` names them: an array for one set, a
             list for many.
         """
-        sets, one_set = self._read_new_sets(X)
-        steerings = read_steerings(
-            [checked.size for checked in sets],
+        sets, one_set = self._list_new_sets(X)
+        constraints = read_constraints_of_sets(
+            list(map(count_rows, sets)),
             one_set=one_set,
             n_clusters=n_clusters,
             must_link=must_link,
@@ -342,10 +346,12 @@ default="auto"
             known=known,
         )
         assigner = self.assigner_
-        labels = self._predictor().collect(
-            sets, lambda batch: batch.labels(assigner, steerings), np.empty(0, np.intp)
+        return self._answer(
+            sets,
+            one_set,
+            lambda batch: batch.labels(assigner, constraints),
+            np.empty(0, np.intp),
         )
-        return labels[0] if one_set else labels
 
     def predict_confidence(self, X: Any) -> Any:
         """Rate how sure :meth:`predict` is of each element's cluster.
@@ -364,12 +370,11 @@ default="auto"
         ndarray of shape (n_elements,), or a list of them
             Values in [0, 1].
         """
-        sets, one_set = self._read_new_sets(X)
+        sets, one_set = self._list_new_sets(X)
         assigner = self.assigner_
-        ratings = self._predictor().collect(
-            sets, lambda batch: batch.confidences(assigner), np.empty(0)
+        return self._answer(
+            sets, one_set, lambda batch: batch.confidences(assigner), np.empty(0)
         )
-        return ratings[0] if one_set else ratings
 
     def predict_affinity(self, X: Any) -> Any:
         """Estimate the probability that each pair in a set shares a cluster.
@@ -382,14 +387,13 @@ default="auto"
         Returns
         -------
         ndarray of shape (n_elements, n_elements), or a list of them
-            Symmetric, with ones on the diagonal. :class:`GraphClusterer` returns a
-            sparse array, in which a pair with no entry is unscored.
+            Symmetric, with ones on the diagonal. Where only some pairs are scored, as by
+            :class:`GraphClusterer`, it is a sparse array with no entry for the others.
         """
-        sets, one_set = self._read_new_sets(X)
-        matrices = self._predictor().collect(
-            sets, ScoredBatch.affinities, self._no_affinities
-        )
-        return matrices[0] if one_set else matrices
+        sets, one_set = self._list_new_sets(X)
+        empty = np.empty((0, 0), dtype=np.float32)
+        empty = sparse.csr_array(empty) if self._scorer.is_sparse else empty
+        return self._answer(sets, one_set, ScoredBatch.affinities, empty)
 
     def fit_predict(self, X: Any, y: Any) -> Any:
         """Train on the sets, then cluster them.
@@ -427,7 +431,7 @@ default="auto"
             1 for perfect partitions, about 0 for random ones.
         """
         check_is_fitted(self)
-        one_set = holds_one_set(X, self._element_ndim)
+        one_set = holds_one_set(X, self._reader.element_ndim)
         if self.target == "labels" or depth(y) < 3 - one_set:
             return adjusted_rand_scorer(self, X, y, sample_weight)
         predicted = [self.predict(X)] if one_set else self.predict(X)
@@ -435,7 +439,7 @@ default="auto"
 
     @property
     def assigner_(self) -> Assigner:
-        """The back end that :meth:`predict` uses."""
+        """The assigner that :meth:`predict` uses."""
         check_is_fitted(self)
         if not isinstance(self.assigner, str):
             return clone(self.assigner, safe=False)
@@ -446,9 +450,9 @@ default="auto"
     def encoder_(self) -> nn.Module:
         """The trained copy of ``encoder``."""
         check_is_fitted(self)
-        if self._fitted_params.get("encoder") is None:
+        if not isinstance(self._scorer, NetworkScorer) or self._scorer.encoder is None:
             raise AttributeError("encoder_ needs a fit with an encoder.")
-        return self._network.get_submodule("encoder")
+        return self._scorer.network.get_submodule("encoder")
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, nested ones such as ``assigner__threshold`` included.
@@ -472,212 +476,254 @@ default="auto"
             )
         return super().set_params(**params)
 
+    def _make_scorer(self) -> PairScorer:
+        """Return an unfitted scorer for the current parameters: all that a method adds."""
+        return NetworkScorer(**self._network_settings())
+
+    def _network_settings(self) -> dict[str, Any]:
+        names = (
+            "encoder",
+            "standardize",
+            "optimizer",
+            "learning_rate",
+            "batch_size",
+            "max_epochs",
+            "patience",
+            "callbacks",
+            "device",
+        )
+        settings = {name: getattr(self, name) for name in names}
+        return {**settings, "build": lambda shape: self.build_module(shape)}
+
+    @float32_by_default()
     def _fit(self, X: Any, y: Any, *, one_epoch: bool) -> Self:
-        start = monotonic()
+        """Read, split, fit the scorer, choose the assigner, and refit if that is cheap."""
+        start, interrupted = monotonic(), False
         self._check_params()
-        resume = (one_epoch or self.warm_start) and self.__sklearn_is_fitted__()
-        with self._draft() as draft:
-            if resume:
-                self._check_unchanged()
-                draft._network = copy.deepcopy(self._network)
-            else:
-                draft._fitted_params = self._get_model_params()
-                draft._seed, draft.history_ = draw_seed(self.random_state), []
-                draft._auto_choice = self._choices[0]
-            interrupted = draft._learn(
-                X, y, start, fresh=not resume, one_epoch=one_epoch
+        continues = one_epoch or getattr(self, "warm_start", False)
+        from_scratch = not (continues and self.__sklearn_is_fitted__())
+        with all_or_nothing(self), show_progress(self.verbose):
+            self._start_fit(from_scratch)
+            examples, sampling = self._read_examples(X, y, from_scratch, one_epoch)
+            can_teach = one_epoch or not warn_if_one_sided(examples)
+            budget = FitBudget(
+                start,
+                None if one_epoch else self.max_time,
+                self._seed,
+                verbose=bool(self.verbose),
+                from_scratch=from_scratch,
+                one_epoch=one_epoch,
             )
+            budget, unfinished = self._open_checkpoint(budget, examples)
+            fraction, seen = (
+                0 if one_epoch else self.validation_fraction,
+                self._lineage.seen,
+            )
+            train, held_out, seen_now = split_examples(
+                examples, fraction, sampling, budget.seed, seen
+            )
+            budget = budget._replace(share_of_data=self._lineage.share_of(seen_now))
+            self.validation_score_ = np.nan
+            try:
+                self._scorer.fit(train, held_out, budget)
+            except Interrupted:
+                interrupted = True
+            if from_scratch:
+                self._auto_choice = self._scorer.choices()[0]
+            try:
+                if held_out and not interrupted:
+                    self._validate(held_out, budget, can_teach)
+                    self._scorer.refit(
+                        lambda: (
+                            split_examples(
+                                examples, 0, sampling, budget.seed, seen
+                            ).train
+                        ),
+                        budget,
+                    )
+            except KeyboardInterrupt:
+                interrupted = True
+            self._lineage = self._lineage.after(
+                seen_now, unfinished if interrupted else None
+            )
+            self.__dict__.update(self._scorer.attributes())
         if interrupted:
             raise KeyboardInterrupt
+        if budget.checkpoint is not None:
+            budget.checkpoint.discard()
         return self
 
-    def _learn(
-        self, X: Any, y: Any, start: float, *, fresh: bool, one_epoch: bool
-    ) -> bool:
-        """Fit in place, and say whether the user interrupted."""
-        device = resolve_device(self.device)
-        examples, sampled = self._read_examples(X, y, fresh=fresh, one_epoch=one_epoch)
-        checkpoint = None
-        if not one_epoch:
-            checkpoint = open_checkpoint(
-                self, len(self.history_), examples, self._seed, start
+    def _start_fit(self, from_scratch: bool) -> None:
+        """Make a new reader and scorer, so that a failure leaves the old ones whole."""
+        params = {
+            k: v for k, v in self.get_params(deep=False).items() if k not in RUN_PARAMS
+        }
+        scorer = self._make_scorer()
+        if from_scratch:
+            self._model_params, self._lineage = params, Lineage()
+            self._seed = draw_seed(self.random_state)
+            keeps_raw = (
+                scorer.pair_features is not None or scorer.candidates is not None
             )
-        if checkpoint is not None:
-            self._seed, start = checkpoint.seed, checkpoint.start
-        split = partial(
-            split_examples,
-            examples,
-            largest_whole=LARGEST_WHOLE_SET if sampled else self._largest_trained_whole,
-            largest_drawn=min(self._largest_drawn, self.max_set_size or inf),
-            seed=self._seed,
-        )
-        train, held_out = split(0 if one_epoch else self.validation_fraction)
-        if fresh:
-            self._fit_input([example.checked for example in examples], train)
-        times = plan_time(start, None if one_epoch else self.max_time, held_out)
-        run = Run(device, times, checkpoint, fresh=fresh, one_epoch=one_epoch)
-        if self._train(train, held_out, run):
-            return True
-        try:
-            if held_out:
-                self._auto_choice = choose_assigner(
-                    self._choices, self._predictor(), held_out, times.fit_ends
-                )
-                self._use_held_out(split, run)
-        except KeyboardInterrupt:
-            return True
-        if checkpoint is not None:
-            checkpoint.discard()
-        return False
-
-    def _train(self, train: list[Example], held_out: list[Example], run: Run) -> bool:
-        """Fit the pair scorer, and say whether the user interrupted."""
-        steps_taken = sum(epoch["train_batch_count"] for epoch in self.history_)
-        optimizer, rate = resolve_optimizer(self.optimizer, self.learning_rate)
-        if run.one_epoch:
-            rate *= (_FULL_RATE_STEPS / max(steps_taken, _FULL_RATE_STEPS)) ** 0.5
-        trainer = Trainer(
-            optimizer=optimizer,
-            learning_rate=rate,
-            batch_size=self.batch_size,
-            budget=Budget(
-                max_epochs=1 if run.one_epoch else self.max_epochs,
-                deadline=run.times.training_ends,
-            ),
-            validation_time=run.times.validation_time,
-            patience=self.patience,
-            tolerance=self._loss_noise / max(len(held_out), 1) ** 0.5,
-            callbacks=self.callbacks or (),
-            checkpoint=run.checkpoint,
-            device=run.device,
-            seed=self._seed + steps_taken,
-            verbose=bool(self.verbose),
-        )
-        with seeded(trainer.seed, run.device):
-            data = self._feed(train, held_out, trainer.budget)
-            if run.fresh:
-                self._network = self._start_network(data[0])
-            epochs, interrupted = trainer.run(self._network, *data)
-        self.history_ = self.history_ + [
-            {**epoch, "epoch": len(self.history_) + epoch["epoch"]} for epoch in epochs
-        ]
-        return interrupted
-
-    # The steps that a method with other input, or another kind of scorer, overrides.
-
-    def _read(self, sets: list[Any], *, fresh: bool) -> list[CheckedSet]:
-        """Check the user's sets; when ``fresh``, they define the columns."""
-        names = getattr(self, "feature_names_in_", None)
-        tables, columns = check_sets(
-            sets,
-            owner=type(self).__name__,
-            expected=None
-            if fresh
-            else Columns(self.element_shape_, None if names is None else tuple(names)),
-            any_shape=self._fitted_params.get("encoder") is not None,
-        )
-        if fresh and columns is not None:
-            self.element_shape_, self.n_features_in_ = columns.shape, columns.count
-            self._element_ndim = len(columns.shape)
+            self._reader = SetReader(type(self).__name__, keeps_raw, scorer.any_shape)
+            self._scorer = scorer
             self.__dict__.pop("feature_names_in_", None)
-            if columns.names is not None:
-                self.feature_names_in_ = np.array(columns.names, dtype=object)
-        return [CheckedSet(table, number) for number, table in enumerate(tables)]
+            return
+        for name, value in params.items():
+            fitted = self._model_params.get(name, value)
+            if value is not fitted and not np.array_equal(value, fitted):
+                raise ValueError(
+                    f"{name}={value!r}, but the network to continue from was built "
+                    f"with {name}={fitted!r}. Set it back, or fit without warm_start."
+                )
+        self._reader = SetReader.from_state(self._reader.get_state())
+        state, self._scorer = self._scorer.get_state(), scorer
+        scorer.set_state(state)
 
-    def _fit_input(self, sets: list[CheckedSet], train: list[Example]) -> None:
-        """Learn, once, how sets are to be prepared."""
-        standardize = self.standardize
-        if standardize == "auto":
-            dense = not any(sparse.issparse(checked.table) for checked in sets)
-            standardize = dense and self.encoder is None
-        self._units = measure_units(sets) if standardize else None
+    def _read_examples(
+        self, X: Any, y: Any, from_scratch: bool, one_epoch: bool
+    ) -> tuple[list[Example], Sampling]:
+        """Return the labelled sets, and how those that are too large should be cut."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is "
+                "None. Pass the true cluster of each element."
+            )
+        targets, one_set = read_targets(y, self.target)
+        sets = list_sets(X, one_set=one_set)
+        may_sample = one_set and not one_epoch and self.target == "labels"
+        may_sample = may_sample and len(targets[0]) > LARGEST_LONE_SET
+        if not may_sample:
+            check_sizes(sets, self.max_set_size, type(self).__name__)
+        reader = self._reader
+        if from_scratch:
+            read = reader.fit_transform(
+                sets,
+                features=self.features,
+                column_types=self.column_types or {},
+                only_numeric=self._scorer.pair_features is not None,
+                seed=self._seed,
+            )
+            self.__dict__.update(reader.attributes(), element_shape_=reader.shape)
+        else:
+            read = reader.transform(sets, training=True)
+        check_lengths(sets, targets)
+        if not may_sample:
+            self._scorer.check_sizes(read)
+        examples = make_examples(read, targets)
+        if from_scratch and reader.schema is not None:
+            warn_of_leaks(examples, reader.schema.numeric)
+        sampling = self._scorer.sampling(reader)
+        if may_sample and not sampling.by_cluster:
+            sampling = sampling._replace(largest_whole=LARGEST_LONE_SET)
+        drawn = min(sampling.largest_drawn, self.max_set_size or np.inf)
+        return examples, sampling._replace(largest_drawn=drawn)
 
-    def _prepare(self, checked: CheckedSet) -> PreparedSet:
-        return prepare(checked, self._units)
+    def _open_checkpoint(
+        self, budget: FitBudget, examples: Sequence[Example]
+    ) -> tuple[FitBudget, Unfinished | None]:
+        """Take up a saved run of the same fit, if there is one."""
+        if budget.one_epoch or getattr(self, "checkpoint_dir", None) is None:
+            return budget, None
+        assert isinstance(self._scorer, NetworkScorer)
+        fit, lineage = fingerprint(self, describe_examples(examples)), self._lineage
+        if lineage.unfinished is not None and lineage.unfinished[0] == fit:
+            run = Unfinished(*lineage.unfinished)
+        else:
+            origin = (
+                [] if budget.from_scratch else [self._scorer.get_state()["weights"]]
+            )
+            name = hash_values([fit], origin)
+            run = Unfinished(fit, name, len(self._scorer.history), len(lineage.seen))
+        checkpoint = open_checkpoint(self, run.checkpoint, budget.seed, budget.start)
+        if checkpoint.saved is not None:  # it holds whatever came after these
+            self._scorer.history = self._scorer.history[: run.n_epochs]
+            self._lineage = lineage._replace(seen=lineage.seen[: run.n_seen])
+        self._seed = checkpoint.seed
+        return budget._replace(
+            checkpoint=checkpoint, seed=self._seed, start=checkpoint.start
+        ), run
 
-    def _feed(
-        self, train: list[Example], held_out: list[Example], budget: Budget
-    ) -> tuple[Examples, Examples]:
-        return TrainingSets(train, self._prepare), TrainingSets(held_out, self._prepare)
-
-    def _start_network(self, train: Examples) -> PairNetwork:
-        return self._build()
-
-    def _score(self, sets: Sequence[PreparedSet], device: torch.device) -> PairScores:
-        return score_pairs(self._network, [prepared.table for prepared in sets], device)
-
-    def _use_held_out(self, split: Split, run: Run) -> None:
-        """Learn from the held-out sets too, once they have chosen the back end."""
-
-    def _check_sizes(self, sets: list[Any]) -> None:
-        check_sizes(sets, self.max_set_size, type(self).__name__)
-
-    def _check_target(self) -> None:
-        """Refuse a kind of target that this variant cannot learn from."""
-
-    # Helpers
+    def _validate(
+        self, held_out: Sequence[Example], budget: FitBudget, can_teach: bool
+    ) -> None:
+        """Choose the assigner and measure the fit; an earlier choice is the default."""
+        others = [one for one in self._scorer.choices() if one != self._auto_choice]
+        given = None if self.assigner == "auto" else self.assigner_
+        selection = choose_assigner(
+            [self._auto_choice, *others], given, self._predictor(), held_out, budget.end
+        )
+        self._auto_choice = selection.choice
+        if self._lineage.complete:  # or else training may have seen these sets
+            self.validation_score_ = selection.score
+        if can_teach:
+            selection.warn_if_trivial()
 
     def _check_params(self) -> None:
         check_params(self, self._allowed)
         if isinstance(self.assigner, Assigner):
             self.assigner._check_params()
 
-    def _read_examples(
-        self, X: Any, y: Any, *, fresh: bool, one_epoch: bool
-    ) -> tuple[list[Example], bool]:
-        """Return the checked examples, and whether they are one set to sample from."""
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is "
-                "None. Pass the true cluster of each element."
-            )
-        self._check_target()
-        targets, one_set = read_targets(y, self.target)
-        sets = list_sets(X, one_set=one_set)
-        sampled = one_set and not one_epoch and self.target == "labels"
-        sampled = sampled and len(targets[0]) > LARGEST_WHOLE_SET
-        if not sampled:
-            self._check_sizes(sets)
-        checked = self._read(sets, fresh=fresh)
-        check_lengths([one.table for one in checked], targets)
-        if not any(one.size for one in checked):
-            raise ValueError("X has no elements. Pass at least one labelled set.")
-        return list(map(Example, checked, targets)), sampled
-
-    def _read_new_sets(self, X: Any) -> tuple[list[CheckedSet], bool]:
+    def _list_new_sets(self, X: Any) -> tuple[list[Any], bool]:
         check_is_fitted(self)
         self._check_params()
-        one_set = holds_one_set(X, self._element_ndim)
+        one_set = holds_one_set(X, self._reader.element_ndim)
         sets = list_sets(X, one_set=one_set)
-        self._check_sizes(sets)
-        return self._read(sets, fresh=False), one_set
+        if one_set and self._reader.profile is not None:
+            self._reader.profile.warn_if_not_split(sets[0])
+        check_sizes(sets, self.max_set_size, type(self).__name__)
+        return sets, one_set
+
+    @float32_by_default()
+    def _answer(
+        self,
+        sets: list[Any],
+        one_set: bool,
+        answer: Callable[[ScoredBatch], Sequence[Any]],
+        empty: Any,
+    ) -> Any:
+        """Read and score new sets, and return the ``answer`` for one or for many."""
+        with show_progress(self.verbose):
+            read = self._reader.transform(sets)
+            self._scorer.check_sizes(read)
+            if self._scorer.depends_on_units:
+                self._reader.warn_of_other_units(read)
+            found = self._predictor().collect(read, answer, empty)
+        return found[0] if one_set else found
 
     def _predictor(self) -> Predictor:
-        device = resolve_prediction_device(self.device)
-        score = partial(self._score, device=device)
-        return Predictor(self._prepare, score, on_gpu=device.type != "cpu")
+        device = resolve_prediction_device(getattr(self, "device", "cpu"))
+        return Predictor(self._scorer, device)
 
-    def _build(self) -> PairNetwork:
-        if self.encoder is None:
-            return self._build_for(self.element_shape_)
-        return EncodedNetwork(self.encoder, self.element_shape_, self._build_for)
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_scorer")
 
-    def _build_for(self, element_shape: tuple[int, ...]) -> PairNetwork:
-        module = self.build_module(element_shape)
-        return module if isinstance(module, PairNetwork) else UserNetwork(module)
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if self.__sklearn_is_fitted__():
+            state["_reader"], state["_scorer"] = (
+                self._reader.get_state(),
+                self._scorer.get_state(),
+            )
+            state["_lineage"] = self._lineage._asdict()
+        return state
 
-    def _get_model_params(self) -> dict[str, Any]:
-        params = self.get_params(deep=False)
-        return {name: value for name, value in params.items() if name not in RUN_PARAMS}
-
-    def _check_unchanged(self) -> None:
-        for name, value in self._get_model_params().items():
-            fitted = self._fitted_params[name]
-            if value is not fitted and not np.array_equal(value, fitted):
-                raise ValueError(
-                    f"{name}={value!r}, but the network to continue from was built "
-                    f"with {name}={fitted!r}. Set it back, or fit without warm_start."
-                )
+    @float32_by_default()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if read_version(self, state) == 1:
+            is_pair = "classifier" in state and "optimizer" not in state
+            state = migrate_from_version_1(state, type(self).__name__, is_pair=is_pair)
+        self.__dict__.update(state)
+        if "_scorer" in state:
+            self._reader = SetReader.from_state(state["_reader"])
+            self._lineage = Lineage(**state["_lineage"])
+            # set_params may have run since the fit: build with the values of then.
+            now = {name: getattr(self, name) for name in self._model_params}
+            self.__dict__.update(self._model_params)
+            self._scorer = self._make_scorer()
+            self._scorer.set_state(state["_scorer"])
+            self.__dict__.update(now)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

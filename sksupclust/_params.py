@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+_LONGEST_SHOWN = 200  # characters
+
 
 @dataclass(frozen=True)
 class Allowed:
@@ -51,13 +53,16 @@ BOOLEAN = instance_of(bool | np.bool_, "a boolean")
 COUNT = number("an integer of 0 or more", lambda value: value >= 0, Integral)
 POSITIVE_COUNT = number("an integer of 1 or more", lambda value: value >= 1, Integral)
 POSITIVE = number("a number above 0", lambda value: 0 < value < inf)
+NON_NEGATIVE = number("a number of 0 or more", lambda value: 0 <= value < inf)
 PROBABILITY = number("a number in [0, 1]", lambda value: 0 <= value <= 1)
 
 
 def check_value(name: str, value: Any, allowed: Allowed) -> None:
     """Raise a ``ValueError`` that quotes ``value`` unless it is allowed."""
     if not allowed.accepts(value):
-        raise ValueError(f"{name} must be {allowed.description}; got {value!r}.")
+        raise ValueError(
+            f"{name} must be {allowed.description}; got {repr(value)[:_LONGEST_SHOWN]}."
+        )
 
 
 def check_params(owner: Any, table: Mapping[str, Allowed]) -> None:

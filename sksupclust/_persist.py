@@ -1,76 +1,98 @@
-"""The stored form of an estimator: its parameters, plain arrays and a version."""
+"""The stored form of an estimator: its parameters, plain values and a version."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
-from sksupclust._training.devices import seeded
+from sksupclust._input.reader import SetReader
+from sksupclust._input.schema import Schema
 
 # Raise this with any change to the stored keys or to a network's weights, and
 # migrate the earlier versions as they load. tests/store_models.py stores new fixtures.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_NEW_IN_VERSION_2 = {"features": None, "column_types": None}
+_NEW_FOR_PAIR = {"candidates": None, "max_time": None, "verbose": 0}
 
 
-class Stored:
-    """Keeps fitted state whole: through a failed fit, and through a pickle.
+@contextmanager
+def all_or_nothing(est: Any) -> Iterator[None]:
+    """Put back the estimator's attributes if the block fails."""
+    before = dict(vars(est))
+    try:
+        yield
+    except BaseException:
+        est.__dict__ = before
+        raise
 
-    ``_network`` is pickled as its weights, and our named tuples as dictionaries.
+
+def read_version(est: Any, state: dict[str, Any]) -> int:
+    """Take the format version out of a stored state, and refuse an unknown one."""
+    version = state.pop("format_version", None)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(
+            f"This {type(est).__name__} is stored in format version {version}, and this "
+            f"release of sksupclust reads versions up to {FORMAT_VERSION}. "
+            "Upgrade sksupclust to load it."
+        )
+    return version
+
+
+def migrate_from_version_1(
+    old: Mapping[str, Any], owner: str, *, is_pair: bool
+) -> dict[str, Any]:
+    """Share out a supervised estimator's flat state among its reader and its scorer.
+
+    The model keeps its arithmetic and its scaling.
     """
-
-    # The attributes that hold a named tuple or None, with its type.
-    _records: ClassVar[Mapping[str, Any]] = {}
-
-    _fitted_params: dict[str, Any]  # those that define the model, as of the fit
-    _seed: int
-
-    def _build(self) -> nn.Module:
-        raise NotImplementedError
-
-    @contextmanager
-    def _draft(self) -> Iterator[Self]:
-        """Yield a shallow copy to fit, whose state replaces ours unless it fails."""
-        draft = object.__new__(type(self))
-        vars(draft).update(vars(self))
-        yield draft
-        self.__dict__ = vars(draft)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted_params")
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "format_version": FORMAT_VERSION}
-        for name in self._records:
-            if state.get(name) is not None:
-                state[name] = state[name]._asdict()
-        if "_network" in state:
-            state["_network"] = {
-                name: np.array(tensor.numpy(force=True))
-                for name, tensor in state["_network"].state_dict().items()
-            }
+    new_params = _NEW_IN_VERSION_2 | (_NEW_FOR_PAIR if is_pair else {})
+    state: dict[str, Any] = new_params | dict(old)
+    if "_fitted_params" not in state:
         return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (version := state.pop("format_version", None)) != FORMAT_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} is stored in format version {version}, "
-                f"and this release of sksupclust reads version {FORMAT_VERSION}. "
-                "Upgrade sksupclust to load it."
-            )
-        for name, record in self._records.items():
-            if state.get(name) is not None:
-                state[name] = record(**state[name])
-        if "_network" in state:
-            # set_params may have run since the fit: build with the values of then.
-            as_fitted = object.__new__(type(self))
-            vars(as_fitted).update(state, **state["_fitted_params"])
-            with seeded(state["_seed"]):
-                network = as_fitted._build()
-            weights = state["_network"].items()
-            network.load_state_dict({name: torch.tensor(w) for name, w in weights})
-            state["_network"] = network.eval()
-        vars(self).update(state)
+    params = state.pop("_fitted_params")
+    names = state.get("feature_names_in_")
+    reader = SetReader(
+        owner,
+        keeps_raw="_metric" in state
+        and any(params.get(f) is not None for f in ("pair_features", "candidates")),
+        any_shape=params.get("encoder") is not None,
+        features=state.get("features_"),
+        element_ndim=state.pop("_element_ndim", 1),
+        shape=state["element_shape_"],
+        schema=None
+        if names is None
+        else Schema(dict.fromkeys(names.tolist(), "number")),
+    )
+    scorer = {"shape": reader.shape, "units": state.pop("_units")}
+    if "_metric" in state:
+        screen = state.pop("_screen", None)
+        scorer["relator"] = {
+            "metric": state.pop("_metric"),
+            "feature_scaling": state.pop("_scaling"),
+            "comparison_scaling": None,
+            "screen": None if screen is None else np.append(screen, 0),
+            "units": scorer["units"],
+        }
+        scorer["units"] = None
+    if is_pair:
+        scorer["classifier"] = state["classifier_"]
+    else:
+        scorer |= {"weights": state.pop("_network"), "history": state["history_"]}
+    added = {
+        k: None for k in ("features", "column_types", "candidates") if k in new_params
+    }
+    return {
+        **state,
+        **reader.attributes(),
+        "validation_score_": np.nan,
+        "_reader": reader.get_state(),
+        "_scorer": scorer,
+        "_model_params": added | params,
+        "_lineage": {
+            "seen": np.empty(0, np.uint32),
+            "complete": False,
+            "unfinished": None,
+        },
+    }

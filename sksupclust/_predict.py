@@ -1,4 +1,4 @@
-"""Take checked sets down the road: batch, model, probabilities, assigner, labels."""
+"""Take read sets through a scorer and an assigner, a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,30 +7,35 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from sksupclust._input.read_set import CheckedSet, PreparedSet
+from sksupclust._arrays import Floats, Indices
+from sksupclust._input.read_set import ReadSet
+from sksupclust._progress import progress
+from sksupclust._scorers.base import PairScorer
 from sksupclust._training.batching import bucket
-from sksupclust.assign._base import Assigner
+from sksupclust.assign._base import assign_labels
 from sksupclust.assign._confidence import confidence
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._repair import repair
-from sksupclust.assign._scores import PairScores, Probabilities, renumber
-from sksupclust.assign._steering import Steering
+from sksupclust.assign._constraints import Constraints
+from sksupclust.assign._copies import Copies, no_copies
+from sksupclust.assign._scores import PairScores
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants to be filled.
 _CPU_BATCH_ELEMENTS, _GPU_BATCH_ELEMENTS = 2**12, 2**15
 # A bound on an element's features, pairs and activations, for sizing a batch.
-_BYTES_A_VALUE, _LEAST_VALUES_AN_ELEMENT = 32, 1024
+_BYTES_PER_VALUE, _LEAST_VALUES_PER_ELEMENT = 32, 1024
+_COPIES_PER_DENSE_SET = 25
 
 
-# Pickled cross-validation results refer to this class by name.
 class PerSetList(list[Any]):
-    """A list with one array a set, which NumPy reads as a 1-D array of objects.
+    """A list with one array per set, which NumPy reads as a 1-D array of objects.
 
     ``cross_val_predict`` concatenates predictions, which a plain ragged list fails.
     """
+
+    __module__ = "sksupclust.estimators._predictor"  # which stored predictions name
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if dtype is not None and np.dtype(dtype) != object:
@@ -39,103 +44,121 @@ class PerSetList(list[Any]):
 
 
 class ScoredBatch(NamedTuple):
-    """Some of the sets, with their pair scores in canonical order.
-
-    Its methods answer in the user's row order.
-    """
+    """Some of the sets, with their pair scores. Answers are in the user's row order."""
 
     indices: list[int]
-    sets: list[PreparedSet]
     scores: PairScores
+    copies: list[Copies]  # with the rows in canonical order
+    orders: list[Indices]  # the user's row at each of those positions
 
     def labels(
-        self, assigner: Assigner, steerings: Sequence[Steering | None] | None = None
+        self, assigner: Any, constraints: Sequence[Constraints | None] | None = None
     ) -> list[Indices]:
-        """Cluster each set; ``steerings`` has an entry for every set of the call."""
-        demands = [steerings[index] if steerings else None for index in self.indices]
-        found = self._partition(
-            assigner, [d.n_clusters if d else None for d in demands]
-        )
-        for at, (prepared, steering) in enumerate(zip(self.sets, demands, strict=True)):
-            if steering:
-                steering = steering.reorder(prepared.order)
-                tie = partial(self.scores.ties, at)
-                ids = renumber(repair(found[at], steering, tie, prepared.twin))
-                found[at] = steering.name_clusters(ids)
-        return self._restore(found)
+        """Cluster each set; ``constraints`` has an entry for every set of the call."""
+        asked = [constraints[index] if constraints else None for index in self.indices]
+        asked = [
+            None if one is None else one.reorder(order)
+            for one, order in zip(asked, self.orders, strict=True)
+        ]
+        # Numbered before the order is restored, so that shuffling changes no label.
+        return self._restore(assign_labels(assigner, self.scores, asked, self.copies))
 
-    def confidences(self, assigner: Assigner) -> list[Probabilities]:
-        """Rate the cluster of each element."""
-        found = self._partition(assigner, [None] * len(self.sets))
+    def confidences(self, assigner: Any) -> list[Floats]:
+        """Rate the cluster of each row."""
+        found = assign_labels(
+            assigner, self.scores, [None] * len(self.copies), self.copies
+        )
         return self._restore(
-            [confidence(ids, self.scores.ties(at, ids)) for at, ids in enumerate(found)]
+            [
+                confidence(ids, copies.ties(partial(self.scores.ties, at), ids))
+                for at, (ids, copies) in enumerate(zip(found, self.copies, strict=True))
+            ]
         )
 
     def affinities(self) -> list[Any]:
         """Return each set's matrix."""
-        positions = (prepared.order.argsort() for prepared in self.sets)
+        parts = zip(self.scores.affinities(), self.copies, self.orders, strict=True)
         return [
-            matrix[at][:, at]
-            for matrix, at in zip(self.scores.affinities(), positions, strict=True)
-        ]
-
-    def _partition(self, assigner: Assigner, counts: list[int | None]) -> list[Indices]:
-        if getattr(type(assigner), "assign", None) is Assigner.assign:
-            found = assigner._partition(self.scores, counts)
-        else:  # the user's own ``assign``
-            found = [np.asarray(assigner.assign(P)) for P in self.scores.matrices()]
-        # Numbered before the order is restored, so that shuffling changes no label.
-        return [
-            renumber(ids[prepared.twin])
-            for ids, prepared in zip(found, self.sets, strict=True)
+            copies.matrix(matrix, order.argsort()) for matrix, copies, order in parts
         ]
 
     def _restore(self, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         return [
-            of_rows[prepared.order.argsort()]
-            for of_rows, prepared in zip(values, self.sets, strict=True)
+            of_rows[order.argsort()]
+            for of_rows, order in zip(values, self.orders, strict=True)
         ]
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A fitted model, as the two steps that it adds to the road."""
+    """A fitted scorer on a device."""
 
-    prepare: Callable[[CheckedSet], PreparedSet]
-    score: Callable[[Sequence[PreparedSet]], PairScores]
-    on_gpu: bool = False
+    scorer: PairScorer
+    device: torch.device
 
     def batches(
         self,
-        sets: Sequence[CheckedSet],
+        sets: Sequence[ReadSet],
         *,
         max_elements: int | None = None,
         rng: np.random.Generator | None = None,
     ) -> Iterator[ScoredBatch]:
         """Score the sets that have rows, a batch at a time."""
-        sizes = np.array([checked.size for checked in sets], dtype=np.intp)
+        sizes = np.array(list(map(len, sets)), dtype=np.intp)
         filled = np.flatnonzero(sizes)
         if not len(filled):
             return
-        values = max(prod(sets[filled[0]].table.shape[1:]), _LEAST_VALUES_AN_ELEMENT)
-        room = min(
-            max_elements
-            or (_GPU_BATCH_ELEMENTS if self.on_gpu else _CPU_BATCH_ELEMENTS),
-            get_config()["working_memory"] * 2**20 / (_BYTES_A_VALUE * values),
+        width = prod(sets[filled[0]].source.numbers.shape[1:])
+        on_cpu = self.device.type == "cpu"
+        capacity = min(
+            max_elements or (_CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS),
+            get_config()["working_memory"]
+            * 2**20
+            / (_BYTES_PER_VALUE * max(width, _LEAST_VALUES_PER_ELEMENT)),
         )
-        for batch in bucket(sizes[filled], max_elements=room, rng=rng):
+        for batch in progress(
+            bucket(sizes[filled], max_elements=capacity, rng=rng), "Clustering"
+        ):
             indices = filled[batch].tolist()
-            prepared = [self.prepare(sets[index]) for index in indices]
-            yield ScoredBatch(indices, prepared, self.score(prepared))
+            some = [
+                read
+                if read.element is None
+                else read.without(self.scorer.find_blanks(read))
+                for read in (sets[index] for index in indices)
+            ]
+            copies, orders = map(list, zip(*map(self._find_copies, some), strict=True))
+            yield ScoredBatch(
+                indices, self.scorer.score(some, self.device), copies, orders
+            )
 
     def collect(
         self,
-        sets: Sequence[CheckedSet],
-        read: Callable[[ScoredBatch], Sequence[Any]],
+        sets: Sequence[ReadSet],
+        answer: Callable[[ScoredBatch], Sequence[Any]],
         empty: Any,
     ) -> PerSetList:
-        """Return what ``read`` finds for each set, or ``empty`` if it has no rows."""
+        """Return the ``answer`` for each set, or ``empty`` if it has no rows."""
         found: dict[int, Any] = {}
         for batch in self.batches(sets):
-            found.update(zip(batch.indices, read(batch), strict=True))
+            found.update(zip(batch.indices, answer(batch), strict=True))
         return PerSetList(found.get(index, empty) for index in range(len(sets)))
+
+    def _find_copies(self, read: ReadSet) -> tuple[Copies, Indices]:
+        if read.element is None:
+            return no_copies(len(read)), np.arange(len(read))
+        order = read.element.argsort(kind="stable")
+        element = read.element[order].astype(np.intp)
+        counts = np.bincount(element + 1, minlength=len(read) + 1)[1:]
+        together = np.ones(len(read))
+        doubtful = np.flatnonzero(read.gaps & (counts > 1))
+        size = len(read) if self.scorer.is_sparse else _COPIES_PER_DENSE_SET
+        for start in range(0, len(doubtful), size):
+            some = doubtful[start : start + size]
+            together[some] = self._judge_copies(read, some)
+        return Copies(element, together), order
+
+    def _judge_copies(self, read: ReadSet, elements: Indices) -> Floats:
+        """Score elements against their own copies, apart from the rest of the set."""
+        doubled = ReadSet(read.source, read.rows[elements].repeat(2))
+        (matrix,) = self.scorer.score([doubled], self.device).affinities()
+        return matrix.diagonal(1)[::2]

@@ -1,7 +1,7 @@
 """Scores for one clustered set, and scorers that average a score over many.
 
 A label of ``-1`` is noise: each such element counts as a cluster of its own.
-Elements whose true label is ``None`` or NaN are left out.
+Elements whose true label is ``None``, NaN or blank are left out.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,7 @@ from sklearn.metrics import (
 )
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
+from sksupclust._arrays import rank_in_group, renumber
 from sksupclust._input.labels import UNLABELLED, Codes, encode_label_sets, encode_labels
 
 __all__ = [
@@ -116,12 +117,29 @@ def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) ->
     0.75
     """
     counts = _contingency(*_read_one_set(labels_true, labels_pred))
-    n_true = counts.shape[0]
-    # The solver must match every row, so each gets a spare column worth no element.
-    # It reads zero as no edge, so all weights are raised by one.
-    weights = sparse.hstack([counts + counts.sign(), sparse.eye(n_true)], format="csr")
-    rows, columns = min_weight_full_bipartite_matching(weights, maximize=True)
-    return float((weights[rows, columns].sum() - n_true) / counts.sum())
+    total, found = counts.sum(), 0
+    # An entry as large as the best others of its row and column together is in some
+    # best match. Taking those first leaves the solver, which is quadratic, very little.
+    while counts.nnz:
+        entries = counts.tocoo()
+        others = sum(
+            _best_other(entries.data, line) for line in (entries.row, entries.col)
+        )
+        sure = np.flatnonzero(entries.data >= others)
+        for line in (entries.row, entries.col):
+            sure = sure[np.unique(line[sure], return_index=True)[1]]
+        found += entries.data[sure].sum()
+        left = ~np.isin(entries.row, entries.row[sure]) & ~np.isin(
+            entries.col, entries.col[sure]
+        )
+        rows, columns = (
+            np.unique(line[left], return_inverse=True)[1] for line in entries.coords
+        )
+        shape = rows.max(initial=0) + 1, columns.max(initial=0) + 1
+        counts = sparse.csr_array((entries.data[left], (rows, columns)), shape)
+        if left.mean() > 0.99:
+            break
+    return float((found + _best_match(counts)) / total)
 
 
 def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
@@ -139,7 +157,7 @@ def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
     -------
     callable
         ``scorer(estimator, X, y, sample_weight=None)``, where ``X`` and ``y`` are one
-        set or many, and the weights are one a set.
+        set or many, and the weights are one per set.
 
     Examples
     --------
@@ -182,11 +200,18 @@ class _SetScorer:
         for index, labels in enumerate(zip(truths, predictions, strict=True)):
             true, predicted = _labelled_part(*labels, name=f"Set {index}")
             if len(true):
-                scores[index] = self.metric(true, predicted)
+                scores[index] = self._score(true, predicted)
         if not scores:
             raise ValueError("No set has a labelled element. Label some to score them.")
         kept_weights = np.asarray(weights)[list(scores)]
         return float(np.average(list(scores.values()), weights=kept_weights))
+
+    def _score(self, true: Codes, predicted: Codes) -> float:
+        # scikit-learn 1.6 gives an AMI of 0 for two equal partitions into singletons.
+        is_ami = self.metric is adjusted_mutual_info_score
+        if is_ami and np.array_equal(renumber(true), renumber(predicted)):
+            return 1.0
+        return self.metric(true, predicted)
 
     def __repr__(self) -> str:
         return f"make_set_scorer({getattr(self.metric, '__name__', self.metric)})"
@@ -217,6 +242,25 @@ def _labelled_part(true: Codes, predicted: Codes, *, name: str) -> tuple[Codes, 
             f"{name} has a missing predicted label. Use -1 for one in no cluster."
         )
     return true[labelled], predicted[labelled]
+
+
+def _best_other(values: Codes, line: Codes) -> Codes:
+    """Return, for each entry, the largest other one in its row or column."""
+    order = np.lexsort((-values, line))
+    rank, ordered = rank_in_group(line[order]), values[order]
+    best = ordered[np.arange(len(order)) - rank]
+    best[rank == 0] = np.append(ordered[1:] * (rank[1:] == 1), 0)[rank == 0]
+    return best[order.argsort()]
+
+
+def _best_match(counts: sparse.csr_array) -> int:
+    """Return the largest total of entries that share no row and no column."""
+    n_rows = counts.shape[0]
+    # The solver must match every row, so each gets a spare column worth no element.
+    # It reads zero as no edge, so all weights are raised by one.
+    weights = sparse.hstack([counts + counts.sign(), sparse.eye(n_rows)], format="csr")
+    rows, columns = min_weight_full_bipartite_matching(weights, maximize=True)
+    return int(weights[rows, columns].sum() - n_rows)
 
 
 def _contingency(true: Codes, predicted: Codes) -> sparse.csr_array:

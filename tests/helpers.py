@@ -1,5 +1,7 @@
 import inspect
 import pickle
+import signal
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +45,7 @@ def all_variants():
     return {
         "-".join([name, *params.values()]): tiny(cls, **params)
         for name, cls in inspect.getmembers(sksupclust, inspect.isclass)
-        if issubclass(cls, SupervisedClusterer) and not inspect.isabstract(cls)
+        if issubclass(cls, SupervisedClusterer) and cls is not SupervisedClusterer
         for params in _VARIANTS.get(name, [{}])
     }
 
@@ -62,11 +64,22 @@ def one_of_each(variants):
 
 
 def trained(name):
-    """Load a variant that has learned ``ragged_sets``."""
-    if name == "PairClusterer":  # scikit-learn's own pickles do not outlast its version
-        return tiny(PairClusterer).fit(*ragged_sets(50, seed=0))
-    est = pickle.loads((STORED / f"{name}_v1_cpu.pkl").read_bytes())["estimator"]
-    return est.set_params(device="cpu")
+    """Return a copy of a variant that has learned ``ragged_sets``."""
+    return pickle.loads(_trained(name))
+
+
+@cache
+def _trained(name):
+    if name == "ADCCClusterer":
+        return pickle.dumps(tiny(ADCCClusterer).fit(np.vstack(ragged_sets(9, 0)[0])))
+    est = all_variants()[name]
+    if hasattr(est, "max_epochs"):  # the thesis's network learns slowly
+        est.set_params(max_epochs=14 if "thesis" in name else 6)
+    return pickle.dumps(est.fit(*ragged_sets(300, seed=0)))
+
+
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT)
 
 
 def dense(matrix):

@@ -9,6 +9,7 @@ import pickle
 import numpy as np
 import torch
 from sklearn.datasets import make_blobs
+from sklearn.pipeline import Pipeline
 
 from sksupclust import ADCCClusterer, GraphClusterer, PairClusterer
 from sksupclust._persist import FORMAT_VERSION
@@ -17,6 +18,9 @@ from tests.helpers import STORED, all_variants, dense, ragged_sets, tiny
 
 
 def outputs(est, sets):
+    est = getattr(est, "best_estimator_", est)
+    if isinstance(est, Pipeline):
+        est, sets = est[-1], est[:-1].transform(sets)
     read = est.transform if isinstance(est, ADCCClusterer) else est.predict_affinity
     return [dense(read(X)) for X in sets]
 

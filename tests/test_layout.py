@@ -5,16 +5,26 @@ import pytest
 
 import sksupclust
 
-MAY_IMPORT = {
-    "_nn": {"_nn"},
-    "assign": {"assign", "_input", "_params"},
-    "metrics.py": {"_input"},
-    "datasets": {"datasets", "_params"},
-    "preprocessing": {"preprocessing", "datasets", "_input"},
-    "plot": {"plot", "assign", "_input"},
-    "_graph": {"_graph", "assign", "_input"},
-}
 PACKAGE = Path(sksupclust.__file__).parent
+# Each part may import those on the lines above its own.
+LAYERS = [
+    "_arrays _params _progress",
+    "_columns _nn _training datasets",
+    "_input",
+    "_graph assign metrics preprocessing",
+    "_scorers _persist _lineage _shared_params plot",
+    "_predict _adcc",
+    "_selection estimators",
+    "_base",
+    "_estimators",
+]
+LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
+PARTS = [
+    path
+    for path in sorted([*PACKAGE.glob("*.py"), *PACKAGE.glob("*/")])
+    if not path.stem.startswith("__")
+    and (path.suffix == ".py" or any(path.glob("*.py")))
+]
 
 
 def imported(pattern, path):
@@ -23,11 +33,11 @@ def imported(pattern, path):
     return set(re.findall(rf"^\s*(?:from|import) {pattern}", lines, flags=re.MULTILINE))
 
 
-@pytest.mark.parametrize("room", MAY_IMPORT)
-def test_imports_point_down(room):
-    assert imported(r"sksupclust\.(\w+)", PACKAGE / room) <= MAY_IMPORT[room]
+@pytest.mark.parametrize("path", PARTS, ids=lambda path: path.stem)
+def test_imports_point_down(path):
+    others = imported(r"sksupclust\.(\w+)", path) - {path.stem}
+    assert {name for name in others if LEVEL[name] >= LEVEL[path.stem]} == set()
 
 
 def test_only_training_knows_skorch():
-    paths = [*PACKAGE.glob("*.py"), *PACKAGE.glob("*/")]
-    assert {path.name for path in paths if imported("skorch", path)} == {"_training"}
+    assert {path.name for path in PARTS if imported("skorch", path)} == {"_training"}

@@ -1,12 +1,16 @@
 import copy
+import inspect
 import io
 import pickle
+import pkgutil
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 import torch
+from sklearn.base import clone
 
 from sksupclust.assign import Filtering
 from tests.helpers import (
@@ -55,7 +59,7 @@ def test_a_skops_round_trip_predicts_alike(name, data):
 
 
 def test_a_pickle_holds_little_more_than_the_weights(abc):
-    weights = 4 * sum(p.numel() for p in abc._network.parameters())
+    weights = 4 * sum(p.numel() for p in abc._scorer.network.parameters())
     assert weights < len(pickle.dumps(abc)) < weights + 8000
 
 
@@ -84,12 +88,43 @@ def test_a_model_set_to_cuda_still_predicts_without_it(abc, data):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_models_of_earlier_releases_load_whole(path):
     stored = pickle.loads(path.read_bytes())
-    est, sets = stored["estimator"], stored["sets"]
-    assert_all_close(outputs(est, sets), stored["outputs"], atol=2e-3)
-    assert_all_equal(map(est.predict, sets), stored["labels"])
+    sets = [pd.DataFrame(X) if isinstance(X, dict) else X for X in stored["sets"]]
+    for est in (stored["estimator"], pickle.loads(pickle.dumps(stored["estimator"]))):
+        assert_all_close(outputs(est, sets), stored["outputs"], atol=1e-3)
+        assert_all_equal(map(est.predict, sets), stored["labels"])
+        assert repr(clone(est)) == repr(est)
     if hasattr(est, "partial_fit"):
         est.partial_fit(sets, stored["labels"])
         assert np.isfinite(est.history_[-1]["train_loss"])
+
+
+def test_stored_predictions_load():
+    stored = pickle.loads((STORED / "predictions_v1.pickle").read_bytes())
+    assert_all_equal(stored["predictions"], stored["plain"])
+    assert np.asarray(stored["predictions"]).shape == (3,)
+
+
+# Input past the released limit was refused, so a higher one breaks no program.
+RAISED_LIMITS = {("sksupclust.PairClusterer", "max_set_size")}
+
+
+@pytest.mark.parametrize(
+    "line",
+    (STORED / "signatures_v1.txt").read_text().splitlines(),
+    ids=lambda line: line.split("(")[0],
+)
+def test_released_signatures_hold(line):
+    name, _, arguments = line.partition("(")
+    released = inspect.signature(eval(f"lambda {arguments[:-1]}: None")).parameters
+    current = inspect.signature(pkgutil.resolve_name(name)).parameters
+    for position, (key, old) in enumerate(released.items()):
+        assert current[key].kind == old.kind
+        assert current[key].default == old.default or (name, key) in RAISED_LIMITS
+        if old.kind == old.POSITIONAL_OR_KEYWORD:
+            assert list(current)[position] == key
+    assert all(
+        p.default is not p.empty for k, p in current.items() if k not in released
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)

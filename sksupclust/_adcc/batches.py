@@ -9,10 +9,9 @@ from torch import Tensor
 
 from sksupclust._adcc.autoencoder import Autoencoder
 from sksupclust._adcc.graph import Edges
-from sksupclust._input.arrays import Table, dense
+from sksupclust._arrays import Indices, Table, dense
 from sksupclust._nn.chunks import chunk_size
 from sksupclust._training.batching import Examples, Inputs
-from sksupclust.assign._linkage import Indices
 
 
 def to_tensor(rows: Table) -> Tensor:

@@ -27,9 +27,12 @@ from sksupclust._adcc.graph import connect_mutually
 from sksupclust._adcc.joint_training import JointTraining
 from sksupclust._adcc.readout import merge_fragments
 from sksupclust._adcc.scaling import RowScale, measure_rows
-from sksupclust._estimators.parameters import RUN_PARAMS
-from sksupclust._input.arrays import Table, check_sets, check_sizes, list_sets
-from sksupclust._input.read_set import CheckedSet, Example, prepare
+from sksupclust._arrays import Indices, Table, renumber
+from sksupclust._input.arrays import read_array
+from sksupclust._input.frames import count_rows, is_frame
+from sksupclust._input.nesting import check_sizes, list_sets
+from sksupclust._input.ordering import find_distinct
+from sksupclust._input.reader import read_numbers_by_position
 from sksupclust._params import (
     BOOLEAN,
     POSITIVE_COUNT,
@@ -38,14 +41,19 @@ from sksupclust._params import (
     number,
     one_of,
 )
-from sksupclust._persist import Stored
+from sksupclust._persist import FORMAT_VERSION, all_or_nothing, read_version
+from sksupclust._shared_params import RUN_PARAMS
 from sksupclust._training.budget import Budget
-from sksupclust._training.devices import draw_seed, resolve_device, seeded
-from sksupclust._training.fingerprint import open_checkpoint
+from sksupclust._training.devices import (
+    draw_seed,
+    float32_by_default,
+    resolve_device,
+    seeded,
+)
+from sksupclust._training.fingerprint import fingerprint, open_checkpoint
 from sksupclust._training.optimizers import resolve_optimizer
 from sksupclust._training.trainer import History, Trainer
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._scores import renumber
+from sksupclust._training.weights import get_weights, set_weights
 
 _PRETRAINING_STEPS = 300
 # The shares of max_time by which pretraining and the joint phase end.
@@ -64,7 +72,6 @@ _SIZES = Allowed(
 
 
 class ADCCClusterer(
-    Stored,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
     ClusterMixin,
@@ -143,8 +150,19 @@ class ADCCClusterer(
     feature_names_in_ : ndarray of str
         The column names, if ``X`` had any.
     history_ : list of dict
-        One entry an epoch, with ``phase`` (``"pretraining"`` or ``"joint"``),
+        One entry per epoch, with ``phase`` (``"pretraining"`` or ``"joint"``),
         ``epoch``, ``train_loss``, ``train_batch_count`` and ``dur`` in seconds.
+
+    See Also
+    --------
+    GraphClusterer : Learns the grouping from labelled sets.
+    sklearn.cluster.HDBSCAN : Also infers the number of clusters, with no embedding.
+
+    References
+    ----------
+    .. [1] Do, Baek, Kim and Yang, "Deep Continuous Text Clustering using Autoencoder
+           with Attention Mechanism".
+    .. [2] S. A. Shah and V. Koltun, "Deep Continuous Clustering", 2018.
 
     Examples
     --------
@@ -169,10 +187,10 @@ class ADCCClusterer(
         "pretrain_epochs": _AUTO_COUNT,
         "update_period": POSITIVE_COUNT,
     }
-    _records: ClassVar[Mapping[str, Any]] = {"_scale": RowScale}
 
     n_features_in_: int
     history_: History
+    _layers: dict[str, Any]  # the arguments of the fitted autoencoder
 
     def __init__(
         self,
@@ -240,10 +258,9 @@ class ADCCClusterer(
         """
         start = monotonic()
         check_params(self, self._allowed)
-        with self._draft() as draft:
-            draft._fitted_params = self.get_params(deep=False)
-            draft._seed = draw_seed(self.random_state)
-            interrupted = draft._learn(draft._read(X, fresh=True), start)
+        with all_or_nothing(self), float32_by_default():
+            self._seed = draw_seed(self.random_state)
+            interrupted = self._learn(self._read(X, fresh=True), start)
         if interrupted:
             raise KeyboardInterrupt
         return self
@@ -285,12 +302,14 @@ class ADCCClusterer(
             check_sizes(sets, self.max_set_size, type(self).__name__)
         else:
             check_is_fitted(self)
-        (table,), columns = check_sets(sets, owner=type(self).__name__)
-        if columns is None:
+        if not count_rows(sets[0]):
             raise ValueError("X has no rows (0 samples). Pass at least one.")
+        table = (
+            read_numbers_by_position(X, 0) if is_frame(X) else read_array(sets[0], 0)
+        )
         validate_data(
             self,
-            X if hasattr(X, "columns") else table,
+            X if is_frame(X) else table,
             reset=fresh,
             skip_check_array=True,
         )
@@ -300,24 +319,21 @@ class ADCCClusterer(
         """Fit in place, and say whether the user interrupted."""
         auto_cosine = self.metric == "auto" and sparse.issparse(table)
         self._scale = measure_rows(table, cosine=auto_cosine or self.metric == "cosine")
-        prepared = prepare(
-            CheckedSet(self._scale.apply(table), 0), None, keep_sparse=True
-        )
+        rows = self._scale.apply(table)
         # Copies of a row would fill its neighbourhood, so each row counts once.
-        distinct, copy_of, counts = np.unique(
-            prepared.twin, return_inverse=True, return_counts=True
-        )
+        distinct, copy_of = find_distinct(rows, [])
+        self._layers = _describe_layers(self.get_params(), self.n_features_in_)
         with seeded(self._seed, resolve_device(self.device)):
-            self._network, self.history_ = self._build(), []
+            self._network, self.history_ = Autoencoder(**self._layers), []
             labels, interrupted = np.zeros(1, dtype=np.intp), False
             if len(distinct) > 1:
                 labels, interrupted = self._cluster(
-                    prepared.table[distinct], counts, start
+                    rows[distinct].astype(np.float32), np.bincount(copy_of), start
                 )
         self._network.cpu().eval()
         self._code_labels = renumber(labels)
-        self._codes = self._encode(table[prepared.order[distinct]])
-        self.labels_ = self._code_labels[copy_of][prepared.order.argsort()]
+        self._codes = self._encode(table[distinct])
+        self.labels_ = self._code_labels[copy_of]
         self.n_clusters_ = int(self._code_labels.max()) + 1
         self._n_features_out = self.n_components
         return interrupted
@@ -336,6 +352,8 @@ class ADCCClusterer(
             interrupted = self._record(
                 "pretraining", *pretrainer.run(self._network, Rows(rows))
             )
+            if interrupted and not pretrainer.budget.has_learned():
+                raise KeyboardInterrupt
         joint = JointTraining(
             self._network,
             rows,
@@ -359,10 +377,13 @@ class ADCCClusterer(
 
     def _trainers(self, rows: Table, counts: Indices, start: float) -> list[Trainer]:
         """Set up pretraining and the joint phase."""
-        data = [Example(CheckedSet(rows, 0), counts)]
-        checkpoints = [
-            open_checkpoint(self, phase, data, self._seed, start) for phase in (1, 2)
-        ]
+        checkpoints: list[Any] = [None, None]
+        if self.checkpoint_dir is not None:
+            name = fingerprint(self, [rows, counts])
+            checkpoints = [
+                open_checkpoint(self, f"{name}-{phase}", self._seed, start)
+                for phase in (1, 2)
+            ]
         start = min([start, *(one.start for one in checkpoints if one)])
         epochs = self.pretrain_epochs
         if isinstance(epochs, str):
@@ -396,14 +417,30 @@ class ADCCClusterer(
         self.history_ += [{"phase": phase, **epoch} for epoch in epochs]
         return interrupted
 
-    def _build(self) -> Autoencoder:
-        return Autoencoder(
-            self.n_features_in_,
-            self.hidden_layer_sizes,
-            self.n_components,
-            attention=self.attention,
-            dropout=self.dropout,
-        )
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_network")
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if self.__sklearn_is_fitted__():
+            state["_network"], state["_scale"] = (
+                get_weights(self._network),
+                self._scale._asdict(),
+            )
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if read_version(self, state) == 1 and "_network" in state:
+            params = state.pop("_fitted_params")
+            state["_layers"] = _describe_layers(params, state["n_features_in_"])
+        self.__dict__.update(state)
+        if "_network" in state:
+            self._scale = RowScale(**state["_scale"])
+            with seeded(0), float32_by_default():
+                self._network = set_weights(
+                    Autoencoder(**self._layers), state["_network"]
+                )
 
     def _encode(self, table: Table) -> NDArray[np.float64]:
         # In float64, a row's code does not depend on the rows beside it.
@@ -415,3 +452,13 @@ class ADCCClusterer(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def _describe_layers(params: Mapping[str, Any], n_features: int) -> dict[str, Any]:
+    return {
+        "n_features": n_features,
+        "hidden_sizes": params["hidden_layer_sizes"],
+        "width": params["n_components"],
+        "attention": params["attention"],
+        "dropout": params["dropout"],
+    }

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from sksupclust._arrays import Table
 from sksupclust._graph.metric import distances
 from sksupclust._graph.neighbours import nearest
-from sksupclust._input.arrays import Table
 
 
 class Edges(NamedTuple):

@@ -9,7 +9,7 @@ from sksupclust._adcc.autoencoder import Autoencoder, JointNetwork, fix_spread
 from sksupclust._adcc.batches import RepresentedRows, RowPairs, encode_rows
 from sksupclust._adcc.graph import Edges
 from sksupclust._adcc.objective import Objective, Points
-from sksupclust._input.arrays import Table
+from sksupclust._arrays import Table
 from sksupclust._training.budget import Budget
 from sksupclust._training.callbacks import AfterEpoch
 from sksupclust._training.trainer import History, Trainer
@@ -66,9 +66,9 @@ class JointTraining:
         return self.trainer.run(self.network, RepresentedRows(self.table))
 
     def _after_epoch(self) -> bool:
-        hurried = int(self.budget.progress() / _ANNEALED_BY * self.objective.n_stages)
+        by_budget = int(self.budget.progress() / _ANNEALED_BY * self.objective.n_stages)
         self._enter_stage(
-            max(self.budget.position.epoch // self.update_period, hurried)
+            max(self.budget.position.epoch // self.update_period, by_budget)
         )
         return self.objective.has_settled(self.representatives)
 

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.linalg import cg, eigsh
 
 from sksupclust._adcc.graph import Edges
-from sksupclust.assign._linkage import Indices, components
+from sksupclust._arrays import Indices, components
 
 Points = NDArray[np.float64]
 

@@ -17,9 +17,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from sksupclust._adcc.graph import Edges
 from sksupclust._adcc.objective import Points
-from sksupclust._input.sampling import group_rows
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._scores import membership, renumber
+from sksupclust._arrays import Indices, group_rows, membership, renumber
 
 _AUTO_SHARE, _AUTO_LEAST = 0.01, 5
 # Clusters merge if they have this share of the edges that chance would give them.

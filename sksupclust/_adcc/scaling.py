@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from sksupclust._arrays import Table, dense
 from sksupclust._graph.metric import COSINE
-from sksupclust._input.arrays import Table, dense
 
 
 class RowScale(NamedTuple):

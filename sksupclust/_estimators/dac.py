@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from sksupclust._base import SupervisedClusterer
-from sksupclust._estimators.parameters import SHARED_PARAMS, check_heads
 from sksupclust._nn.dac import AnchoredDAC, DACNetwork, MinLossDAC
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
-from sksupclust._selection import Choice, list_choices
+from sksupclust._scorers.network import NetworkScorer
+from sksupclust._shared_params import SHARED_PARAMS, check_heads
 from sksupclust.assign._base import Assigner
+from sksupclust.assign._choices import list_choices
 
 _NETWORKS: dict[str, type[DACNetwork]] = {
     "anchored": AnchoredDAC,
@@ -46,65 +47,23 @@ default="auto"
         ``"auto"`` is ``Filtering``, the one that needs no n x n matrix, at a threshold
         picked on the held-out sets; with fewer than five of those it is 0.5. An
         instance is cloned and never tuned. Changing this needs no refit.
-    encoder : torch.nn.Module, default=None
-        Maps a float32 batch of elements, of any shape, to a vector each. A copy is
-        trained with the network.
-    standardize : "auto" or bool, default="auto"
-        Whether to give each column zero mean and unit variance over the training
-        rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
-    target : {"labels", "pairs"}, default="labels"
-        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
-    optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
-        ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
-    learning_rate : float or "auto", default="auto"
-        The peak rate, which is reached after a short warm-up and falls to zero as
-        training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise.
-    batch_size : int, default=8
-        The most sets in a step. A batch of very large sets holds fewer.
-    max_epochs : int, default=None
-        The most passes over the sets. With neither this nor ``max_time``, training
-        takes 100 epochs, but at least 600 steps and at most 4,000.
-    max_time : float, default=None
-        The most seconds for the whole of :meth:`fit`. The result then depends on
-        the speed of the machine.
-    validation_fraction : float, default=0.1
-        The share of the sets, rounded down and at most 500 sets, that is held out to
-        stop early, keep the best weights and choose the back end.
-    patience : int, "auto" or None, default="auto"
-        Stop after this many epochs without a lower held-out loss. ``"auto"`` waits
-        for 10 epochs, 500 steps, or as long as the best loss took to reach,
-        whichever is longest. ``None`` never stops early.
-    warm_start : bool, default=False
-        Whether :meth:`fit` continues from the fitted weights and standardisation.
-    checkpoint_dir : path, default=None
-        Where :meth:`fit` saves its progress. The same fit, run again after a crash,
-        carries on from there.
     max_set_size : int or None, default=10000000
         The most elements in a set. A larger one is refused at once.
-    callbacks : list of skorch callbacks, default=None
-        Run during training. As in skorch, they are not copied.
-    device : str or torch.device, default="auto"
-        ``"auto"`` is CUDA where present, else the CPU.
-    random_state : int, RandomState or None, default=None
-        Seeds the weights, the held-out sets and the batches.
-    verbose : bool or int, default=0
-        Whether to show a progress bar.
+    features, column_types, encoder, standardize, target, optimizer, learning_rate, \
+batch_size, max_epochs, max_time, validation_fraction, patience, warm_start, \
+checkpoint_dir, callbacks, device, random_state, verbose
+        As in :class:`SupervisedClusterer`, which lists the attributes too.
 
-    Attributes
+    See Also
+    --------
+    ABCClusterer : Scores all pairs at once.
+    sksupclust.assign.Filtering : The assigner that runs the passes.
+
+    References
     ----------
-    assigner_ : assigner
-        The back end that :meth:`predict` uses.
-    encoder_ : torch.nn.Module
-        The trained copy of ``encoder``, if one was given.
-    element_shape_ : tuple of int
-        The shape of one element.
-    n_features_in_ : int
-        The number of columns.
-    feature_names_in_ : ndarray of str
-        The column names, if the sets had any.
-    history_ : list of dict
-        One entry an epoch, with ``epoch``, ``train_loss``, ``valid_loss`` if sets
-        were held out, ``train_batch_count`` and ``dur`` in seconds.
+    .. [1] J. Lee, Y. Lee and Y. W. Teh, "Deep Amortized Clustering", 2019.
+    .. [2] J. Monhart, "Input-Output Representations for Supervised Clustering
+           Methods", bachelor's thesis, Czech Technical University, 2021.
 
     Examples
     --------
@@ -122,8 +81,6 @@ default="auto"
         "n_heads": POSITIVE_COUNT,
         "n_inducing_points": POSITIVE_COUNT,
     }
-    # The other back ends need an n x n matrix.
-    _choices: ClassVar[Sequence[Choice]] = list_choices("filtering")
 
     def __init__(
         self,
@@ -133,6 +90,8 @@ default="auto"
         n_layers: int = 7,
         n_heads: int = 2,
         n_inducing_points: int = 128,
+        features: Any = None,
+        column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
@@ -155,6 +114,8 @@ default="auto"
         super().__init__(
             hidden_size=hidden_size,
             n_layers=n_layers,
+            features=features,
+            column_types=column_types,
             assigner=assigner,
             encoder=encoder,
             standardize=standardize,
@@ -189,7 +150,14 @@ default="auto"
             n_points=self.n_inducing_points,
         )
 
-    def _check_target(self) -> None:
+    def _make_scorer(self) -> NetworkScorer:
+        # The other assigners need an n x n matrix.
+        return NetworkScorer(
+            **self._network_settings(), assigners=list_choices("filtering")
+        )
+
+    def _check_params(self) -> None:
+        super()._check_params()
         if self.target == "pairs" and self.strategy == "min_loss":
             raise ValueError(
                 "strategy='min_loss' learns from whole clusters, which target='pairs' "

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from sksupclust._base import SupervisedClusterer
-from sksupclust._estimators.parameters import SHARED_PARAMS
 from sksupclust._nn.mil import MILNetwork
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
+from sksupclust._shared_params import SHARED_PARAMS
 from sksupclust.assign._base import Assigner
 
 
@@ -30,71 +30,23 @@ class MILClusterer(SupervisedClusterer):
         How many times the network pools over the set for a pair.
     n_heads : int, default=2
         The attention heads of ``pooling="pma"``.
-    assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
-default="auto"
-        What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
-        ``"auto"`` picks the back end and its threshold on the held-out sets. With
-        fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
-        instance is cloned and never tuned. Changing this needs no refit.
-    encoder : torch.nn.Module, default=None
-        Maps a float32 batch of elements, of any shape, to a vector each. A copy is
-        trained with the network.
-    standardize : "auto" or bool, default="auto"
-        Whether to give each column zero mean and unit variance over the training
-        rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
-    target : {"labels", "pairs"}, default="labels"
-        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
-    optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
-        ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
-    learning_rate : float or "auto", default="auto"
-        The peak rate, which is reached after a short warm-up and falls to zero as
-        training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise.
     batch_size : int, default=16
         The most sets in a step. A batch of very large sets holds fewer.
-    max_epochs : int, default=None
-        The most passes over the sets. With neither this nor ``max_time``, training
-        takes 100 epochs, but at least 600 steps and at most 4,000.
-    max_time : float, default=None
-        The most seconds for the whole of :meth:`fit`. The result then depends on
-        the speed of the machine.
-    validation_fraction : float, default=0.1
-        The share of the sets, rounded down and at most 500 sets, that is held out to
-        stop early, keep the best weights and choose the back end.
-    patience : int, "auto" or None, default="auto"
-        Stop after this many epochs without a lower held-out loss. ``"auto"`` waits
-        for 10 epochs, 500 steps, or as long as the best loss took to reach,
-        whichever is longest. ``None`` never stops early.
-    warm_start : bool, default=False
-        Whether :meth:`fit` continues from the fitted weights and standardisation.
-    checkpoint_dir : path, default=None
-        Where :meth:`fit` saves its progress. The same fit, run again after a crash,
-        carries on from there.
     max_set_size : int or None, default=3000
         The most elements in a set. A larger one is refused at once.
-    callbacks : list of skorch callbacks, default=None
-        Run during training. As in skorch, they are not copied.
-    device : str or torch.device, default="auto"
-        ``"auto"`` is CUDA where present, else the CPU.
-    random_state : int, RandomState or None, default=None
-        Seeds the weights, the held-out sets and the batches.
-    verbose : bool or int, default=0
-        Whether to show a progress bar.
+    features, column_types, assigner, encoder, standardize, target, optimizer, \
+learning_rate, max_epochs, max_time, validation_fraction, patience, warm_start, \
+checkpoint_dir, callbacks, device, random_state, verbose
+        As in :class:`SupervisedClusterer`, which lists the attributes too.
 
-    Attributes
+    See Also
+    --------
+    PEMClusterer : Pools once per anchor, not once per pair.
+
+    References
     ----------
-    assigner_ : assigner
-        The back end that :meth:`predict` uses.
-    encoder_ : torch.nn.Module
-        The trained copy of ``encoder``, if one was given.
-    element_shape_ : tuple of int
-        The shape of one element.
-    n_features_in_ : int
-        The number of columns.
-    feature_names_in_ : ndarray of str
-        The column names, if the sets had any.
-    history_ : list of dict
-        One entry an epoch, with ``epoch``, ``train_loss``, ``valid_loss`` if sets
-        were held out, ``train_batch_count`` and ``dur`` in seconds.
+    .. [1] J. Monhart, "Input-Output Representations for Supervised Clustering
+           Methods", bachelor's thesis, Czech Technical University, 2021.
 
     Examples
     --------
@@ -119,6 +71,8 @@ default="auto"
         hidden_size: int = 48,
         n_layers: int = 3,
         n_heads: int = 2,
+        features: Any = None,
+        column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
@@ -141,6 +95,8 @@ default="auto"
         super().__init__(
             hidden_size=hidden_size,
             n_layers=n_layers,
+            features=features,
+            column_types=column_types,
             assigner=assigner,
             encoder=encoder,
             standardize=standardize,

@@ -1,28 +1,42 @@
 """Choose which pairs of a set become edges, and describe those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
+from sksupclust._arrays import Floats, Indices, Mask, Table, components
+from sksupclust._graph.candidates import compare_candidates
 from sksupclust._graph.metric import distances
 from sksupclust._graph.neighbours import Neighbours, connect, edge_ranks
-from sksupclust._graph.pair_functions import Positions, call_candidates
-from sksupclust._graph.pairs import JudgedPairs, Relations, Rows, either_way
-from sksupclust._input.arrays import Table
-from sksupclust._input.targets import Target, judge
-from sksupclust.assign._linkage import components
+from sksupclust._graph.pair_functions import call_candidates
+from sksupclust._graph.relations import Described, Relations, ScaledSet
+from sksupclust._input.targets import Target
 
 
 class Graph(NamedTuple):
     """A set as the edge network reads it."""
 
-    columns: NDArray[np.float32]  # (n, c)
+    columns: NDArray[np.float32]  # (n, c), with NaN for gaps
+    remainders: NDArray[np.float32]  # (n, c): what float32 lost of the columns
     neighbours: Neighbours  # (n, degree)
-    relations: NDArray[np.float32]  # (n, degree, r): the distance, then the user's
+    relations: NDArray[np.float32]  # (n, degree, r): the length, then the user's
+    compared: NDArray[np.float16]  # (n, degree, m)
+
+
+class RankedPairs(NamedTuple):
+    """A set's candidates in both directions, by their source and then by their cost."""
+
+    pairs: Described
+    costs: Floats
+    order: Indices  # pair p stands as p from left to right, and as p + m back
+
+    def ends(self, directed: Indices) -> tuple[Indices, Indices]:
+        """Return the sources and the targets of some directed pairs."""
+        left, right = self.pairs[:2]
+        return np.r_[left, right][directed], np.r_[right, left][directed]
 
 
 @dataclass(frozen=True)
@@ -32,72 +46,121 @@ class GraphBuilder:
     relations: Relations
     n_near: int
     candidates: Callable[..., Any] | None
-    screen: NDArray[np.float64] | None  # weights that rank pairs by their features
 
     @property
     def by_distance_alone(self) -> bool:
-        """Whether no function of the user's has a say in the edges."""
-        return self.candidates is None and self.relations.pair_features is None
+        """Whether the metric alone picks the edges."""
+        relations = self.relations
+        others = self.candidates, relations.pair_features, relations.comparison_scaling
+        return all(other is None for other in others)
 
-    def build(self, rows: Rows, encoded: Table | None = None) -> Graph:
+    def build(self, scaled: ScaledSet, encoded: Table | None = None) -> Graph:
         """Return a set's graph; distances are between ``encoded`` rows if given."""
         metric = self.relations.metric
-        points = metric.place(rows.table if encoded is None else encoded)
-        if self.by_distance_alone:
-            neighbours = connect(points, self.n_near)
-            extra = np.empty((*neighbours.shape, 0), dtype=np.float32)
-        else:
-            neighbours, extra = self._choose_pairs(rows)
-        n, degree = neighbours.shape
-        sources = np.arange(n, dtype=np.int32).repeat(degree)
-        lengths = distances(points, sources, neighbours.ravel()).reshape(n, degree, 1)
+        points = metric.place(scaled.table if encoded is None else encoded)
+        if not self.by_distance_alone:
+            graph = self.select(scaled, self.rank(scaled))
+            if encoded is not None:
+                graph.relations[:, :, :1] = _lengths(points, graph.neighbours)
+            return graph
+        neighbours = connect(points, self.n_near)
+        compared = np.empty((*neighbours.shape, 0), dtype=np.float16)
         return Graph(
-            metric.show(rows.table), neighbours, np.concatenate([lengths, extra], 2)
+            *self._columns(scaled), neighbours, _lengths(points, neighbours), compared
         )
 
-    def _choose_pairs(self, rows: Rows) -> tuple[Neighbours, NDArray[np.float32]]:
-        n = rows.table.shape[0]
-        if self.candidates is None:
-            left, right = np.nonzero(~np.eye(n, dtype=bool))
-        else:
-            left, right = call_candidates(self.candidates, rows.raw, rows.number)
-        there = self.relations.user_features(rows, left, right)
-        back = there[np.argsort(right, kind="stable")]
-        costs = distances(self.relations.metric.place(rows.table), left, right)
-        if self.screen is not None:
-            costs = -_screen_inputs(costs, there, back) @ self.screen.astype(np.float32)
-        degrees = np.bincount(left, minlength=n)
+    def rank(self, scaled: ScaledSet) -> RankedPairs:
+        """Describe the pairs that may become edges, and rank each element's."""
+        pairs = describe_candidates(self.relations, scaled, self.candidates)
+        return rank_pairs(pairs, self.relations.costs(pairs))
+
+    def select(
+        self, scaled: ScaledSet, ranked: RankedPairs, kept: Mask | None = None
+    ) -> Graph:
+        """Make the best pairs edges, in the whole set or among its ``kept`` elements."""
+        pairs, costs, order = ranked
+        sources, targets = ranked.ends(order)
+        columns, n = self._columns(scaled), len(scaled.read)
+        if kept is not None:
+            both, position = kept[sources] & kept[targets], kept.cumsum() - 1
+            order, sources, targets = (
+                order[both],
+                position[sources[both]],
+                position[targets[both]],
+            )
+            columns, n = (columns[0][kept], columns[1][kept]), int(kept.sum())
+        degrees = np.bincount(sources, minlength=n)
         ranks = edge_ranks(degrees, self.n_near)
-        # One spare pair at the end stands for every missing edge.
-        cheapest_first = np.append(np.lexsort((costs, left)), len(left))
-        starts = (degrees.cumsum() - degrees)[:, None]
-        chosen = cheapest_first[np.where(ranks < 0, -1, starts + ranks)]
-        extra = np.concatenate(
-            [np.pad(way, ((0, 1), (0, 0)))[chosen] for way in (there, back)], 2
+        real = ranks >= 0
+        chosen = ((degrees.cumsum() - degrees)[:, None] + ranks)[real]
+        neighbours = np.full(ranks.shape, -1, dtype=np.int32)
+        neighbours[real] = targets[chosen]
+        flipped, pair = np.divmod(order[chosen], max(len(costs), 1))
+        there, back, flipped = pairs.there[pair], pairs.back[pair], flipped[:, None] > 0
+        parts = [
+            pairs.lengths[pair, None],
+            np.where(flipped, back, there),
+            np.where(flipped, there, back),
+        ]
+        if self.relations.comparison_scaling is not None:
+            # The screen knows more of what is near than the numeric columns do.
+            parts = [np.logaddexp(0, costs[pair, None]), *parts[1:], parts[0]]
+        relations = np.zeros((*ranks.shape, sum(p.shape[1] for p in parts)), np.float32)
+        relations[real] = np.hstack(parts)
+        slots = np.zeros(ranks.shape, dtype=np.intp)
+        slots[real] = pair
+        compared = (
+            pairs.compared
+            if len(costs)
+            else np.zeros((1, pairs.compared.shape[1]), np.float16)
         )
-        return np.append(right, -1)[chosen].astype(np.int32), extra
+        return Graph(*columns, neighbours, relations, compared[slots])
+
+    def _columns(
+        self, scaled: ScaledSet
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        metric = self.relations.metric
+        exact = metric.show(scaled.table)
+        columns = exact.astype(np.float32)
+        remainders = (exact - columns).astype(np.float32)
+        if scaled.gaps is not None:
+            columns[scaled.gaps[:, metric.shown]] = np.nan
+        return columns, remainders
 
 
-def fit_screen(
-    relations: Relations, pairs: Sequence[JudgedPairs]
-) -> NDArray[np.float64] | None:
-    """Fit a linear model that ranks pairs, cheaply enough to run on all of them."""
-    verdicts = np.concatenate([some.verdicts for some in pairs])
-    if relations.pair_features is None or len(np.unique(verdicts)) < 2:
-        return None
-    inputs = np.concatenate([_describe(relations, *some[:3]) for some in pairs])
-    model = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-    return model.fit(inputs.astype(np.float64), verdicts).coef_[0]
+def describe_candidates(
+    relations: Relations, scaled: ScaledSet, candidates: Callable[..., Any] | None
+) -> Described:
+    """Describe the user's candidates, or else the automatic ones, or else all pairs."""
+    read, compared = scaled.read, None
+    if candidates is not None:
+        left, right = call_candidates(candidates, read)
+    elif relations.comparison_scaling is not None:
+        left, right, compared = compare_candidates(read)
+    else:
+        left, right = np.triu_indices(len(read), 1)
+    return relations.describe(
+        read, relations.metric.place(scaled.table), left, right, compared
+    )
+
+
+def rank_pairs(pairs: Described, costs: Floats) -> RankedPairs:
+    """Sort each element's pairs by their cost, and ties by their other end."""
+    # The pairs are sorted by left and then right, so this is by target in each source.
+    m = len(costs)
+    sources = np.r_[pairs.right, pairs.left]
+    rank = np.unique(costs, return_inverse=True)[1]
+    order = (sources * m + np.r_[rank, rank]).argsort(kind="stable")
+    return RankedPairs(pairs, costs, (order + m) % max(2 * m, 1))
 
 
 def count_cut_off(neighbours: Neighbours, target: Target) -> int:
     """Count the elements that no path of edges joins to most of their cluster."""
-    n = len(target)
     left, slot = np.nonzero(neighbours >= 0)
-    right = neighbours[left, slot]
-    possible = judge(target, left, right) != 0
-    reach = components(n, left[possible], right[possible])
-    cluster = target if target.ndim == 1 else components(n, *np.nonzero(target == 1))
+    right = neighbours[left, slot].astype(np.intp)
+    possible = target.judge(left, right) != 0
+    reach = components(len(target), left[possible], right[possible])
+    cluster = target.groups()
     parts, sizes = np.unique(
         np.c_[cluster, reach][cluster >= 0], axis=0, return_counts=True
     )
@@ -106,21 +169,7 @@ def count_cut_off(neighbours: Neighbours, target: Target) -> int:
     return int(sizes.sum() - largest.sum())
 
 
-def _describe(
-    relations: Relations, rows: Rows, left: Positions, right: Positions
-) -> NDArray[np.float32]:
-    return _screen_inputs(
-        distances(relations.metric.place(rows.table), left, right),
-        relations.user_features(rows, left, right),
-        relations.user_features(rows, right, left),
-    )
-
-
-def _screen_inputs(
-    lengths: NDArray[np.float32], there: NDArray[np.float32], back: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    # The magnitudes let a linear model prefer a middling value, such as a gap of zero.
-    magnitudes = abs(there) + abs(back)
-    return np.column_stack(
-        [np.log(lengths + 1e-3), either_way(there, back), magnitudes]
-    )
+def _lengths(points: Table, neighbours: Neighbours) -> NDArray[np.float32]:
+    n, degree = neighbours.shape
+    sources = np.arange(n, dtype=np.int32).repeat(degree)
+    return distances(points, sources, neighbours.ravel()).reshape(n, degree, 1)

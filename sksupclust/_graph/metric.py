@@ -1,6 +1,6 @@
-"""Learn from labelled sets which distance puts cluster-mates near each other."""
+"""Learn from labelled sets which distance puts a cluster's rows near each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,16 +11,18 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from sksupclust._input.arrays import Table, dense
-from sksupclust._input.targets import Target, judge, labelled_rows
+from sksupclust._arrays import Table, dense, group_rows
+from sksupclust._input.read_set import Example, ReadSet
 
-_MOST_ANCHORS, _MOST_RIVALS, _MOST_VALUES = 2000, 128, 2**24
+_MOST_ANCHORS, _MOST_OTHERS, _MOST_VALUES = 2000, 128, 2**24
+_PAIRS_TO_MEASURE, _OUTLYING = 20_000, 100
 _SPARSITY = 1e-3
 _LEAST_WEIGHT = 0.02  # beside the largest
 _FEWEST_SHOWN, _MOST_SHOWN = 8, 16
 _FEWEST_EMBEDDING_COLUMNS = 17
-_COSINE_HEAD_START = 0.03  # it has no weights with which to flatter itself
-_VALUES_A_CHUNK = 2**20
+_OVERFIT = 0.03  # of learned weights, which are judged on their own training pairs
+_CLEARLY_BETTER = 0.01
+_VALUES_PER_CHUNK = 2**20
 
 
 class Metric(NamedTuple):
@@ -42,13 +44,13 @@ class Metric(NamedTuple):
         if self.weights is not None:
             return table[:, self.weights > 0] * self.weights[self.weights > 0]
         points = normalize(table.astype(np.float64)).astype(np.float32)
-        # An empty row gets an axis of its own, square to every other row.
+        # An empty row gets an axis of its own, orthogonal to every other row.
         empty = (abs(points).sum(axis=1) == 0).astype(np.float32).reshape(-1, 1)
         if sparse.issparse(points):
             return sparse.hstack([points, sparse.csr_array(empty)], format="csr")
         return np.hstack([points, empty])
 
-    def show(self, table: Table) -> NDArray[np.float32]:
+    def show(self, table: Table) -> NDArray[Any]:
         """Return the columns that a model sees one by one."""
         if not len(self.shown):
             return np.empty((table.shape[0], 0), dtype=np.float32)
@@ -64,7 +66,7 @@ def distances(
 ) -> NDArray[np.float32]:
     """Return the Euclidean distances of the listed pairs of points."""
     width = points.size // points.shape[0]  # of a sparse row, its entries
-    step = max(1, _VALUES_A_CHUNK // max(width, 1))
+    step = max(1, _VALUES_PER_CHUNK // max(width, 1))
     squares = np.empty(len(left), dtype=np.float32)
     for start in range(0, len(left), step):
         some = slice(start, start + step)
@@ -74,95 +76,114 @@ def distances(
     return np.sqrt(squares.clip(max=np.finfo(np.float32).max))
 
 
-class Trials(NamedTuple):
-    """Anchors, each with other rows of its set, of which at least one is a mate."""
+class Neighbourhoods(NamedTuple):
+    """Anchors, each with other rows of its set, of which at least one is a match."""
 
     anchors: NDArray[np.float64]  # (A, d)
-    rivals: NDArray[np.float64]  # (A, R, d)
-    verdicts: NDArray[np.int8]  # (A, R), with -1 for padding
+    others: NDArray[np.float64]  # (A, R, d)
+    judgements: NDArray[np.int8]  # (A, R), with -1 for padding
 
 
 def learn_metric(
-    tables: Sequence[Table],
-    targets: Sequence[Target],
+    examples: Sequence[Example],
+    get_table: Callable[[ReadSet], Table],
     *,
     may_be_cosine: bool,
-    scale: NDArray[np.float64] | float,
+    scale: NDArray[Any] | float,
     rng: np.random.Generator,
 ) -> Metric:
-    """Weigh the columns, or choose the cosine where the rows are embeddings.
+    """Weigh the columns, or choose the cosine where only directions matter.
 
     The tables are raw; the weights are for columns divided by ``scale``.
     """
-    n_columns = tables[0].shape[1]
-    trials = _draw_trials(tables, targets, rng)
-    may_be_cosine &= n_columns >= _FEWEST_EMBEDDING_COLUMNS
-    if not len(trials.anchors):
-        return COSINE if may_be_cosine else _prune(np.ones(n_columns))
-    lengths = np.linalg.norm(trials.anchors, axis=1)
-    if may_be_cosine and np.allclose(lengths, 1, atol=0.01):
+    anchors, others, judgements = _draw_neighbourhoods(examples, get_table, rng)
+    n_columns = anchors.shape[1]
+    wide = n_columns >= _FEWEST_EMBEDDING_COLUMNS
+    some = anchors if len(anchors) else dense(get_table(examples[0].read)[:100])
+    lengths = np.linalg.norm(some, axis=1)
+    if may_be_cosine and wide and np.allclose(lengths[lengths > 0], 1, atol=0.01):
         return COSINE
+    if not len(anchors):
+        return _prune(np.ones(n_columns))
 
-    real = trials.verdicts >= 0
-    squares = ((trials.rivals - trials.anchors[:, None]) / scale) ** 2
-    spread = squares[real].mean(axis=0)
+    squares = ((others - anchors[:, None]) / scale) ** 2
+    real = squares[judgements >= 0]
+    for column, values in enumerate(real[:: 1 + len(real) // _PAIRS_TO_MEASURE].T):
+        if values.any():  # a sentinel such as 9999 must not set a column's unit
+            limit = _OUTLYING * np.quantile(values[values > 0], 0.8)
+            squares[:, :, column].clip(max=limit, out=squares[:, :, column])
+    spread = squares[judgements >= 0].mean(axis=0)
     spread[spread == 0] = np.inf  # a column that never varies inside a set
     squares = (squares / spread).astype(np.float32)
-    weights = _weigh_columns(squares, trials.verdicts)
-    if may_be_cosine:
-        products = np.einsum("ard,ad->ar", trials.rivals, trials.anchors)
-        angles = -products / (np.linalg.norm(trials.rivals, axis=2) + 1e-30)
-        by_cosine, by_weights = (
-            _purity(costs, trials.verdicts) for costs in (angles, squares @ weights**2)
+    weights = _weigh_columns(squares, judgements)
+    shown = None
+    if may_be_cosine and wide:
+        products = np.einsum("ard,ad->ar", others, anchors)
+        angles = -products / (np.linalg.norm(others, axis=2) + 1e-30)
+        by_cosine, equally, by_weights = (
+            _purity(costs, judgements)
+            for costs in (angles, squares.sum(axis=2), squares @ weights**2)
         )
-        if by_cosine + _COSINE_HEAD_START > by_weights:
+        by_weights -= _OVERFIT
+        # The cosine changes with the origin, so it must be clearly better.
+        if by_cosine > max(equally, by_weights) + _CLEARLY_BETTER:
             return COSINE
+        if equally >= by_weights:
+            weights, shown = np.ones(n_columns), COSINE.shown
     weights[np.isinf(spread)] = 0
     metric = _prune(weights)
-    return metric._replace(
-        weights=(metric.weights / np.sqrt(spread)).astype(np.float32)
+    return Metric(
+        (metric.weights / np.sqrt(spread)).astype(np.float32),
+        metric.shown if shown is None else shown,
     )
 
 
-def _draw_trials(
-    tables: Sequence[Table], targets: Sequence[Target], rng: np.random.Generator
-) -> Trials:
-    n_columns = tables[0].shape[1]
-    n_rivals = min(_MOST_RIVALS, max(map(len, targets)) - 1)
-    n_rows = sum(map(len, targets))
-    count = min(_MOST_ANCHORS, 2 * n_rows, 1 + _MOST_VALUES // (n_rivals * n_columns))
-    rows = np.zeros((count, 1 + n_rivals, n_columns))
-    verdicts = np.full((count, n_rivals), -1, dtype=np.int8)
-    for trial, index in enumerate(rng.integers(len(tables), size=count)):
-        target = targets[index]
-        anchor = rng.choice(labelled_rows(target), 1)
-        found = judge(target, anchor, np.arange(len(target)))
-        others = rng.permutation(np.flatnonzero(found >= 0))
-        if len(others) and found.max() == 1:
-            mate = found[others].argmax()
-            others = np.roll(others, -mate)[:n_rivals]
-            taken = tables[index][np.r_[anchor, others]]
-            rows[trial, : 1 + len(others)] = dense(taken)
-            verdicts[trial, : len(others)] = found[others]
-    useful = (verdicts == 0).any(axis=1)
-    return Trials(rows[useful, 0], rows[useful, 1:], verdicts[useful])
+def _draw_neighbourhoods(
+    examples: Sequence[Example],
+    get_table: Callable[[ReadSet], Table],
+    rng: np.random.Generator,
+) -> Neighbourhoods:
+    n_columns, sizes = (
+        get_table(examples[0].read).shape[1],
+        [len(e.read) for e in examples],
+    )
+    n_others = min(_MOST_OTHERS, max(sizes) - 1)
+    count = min(
+        _MOST_ANCHORS, 2 * sum(sizes), 1 + _MOST_VALUES // (n_others * n_columns)
+    )
+    rows = np.zeros((count, 1 + n_others, n_columns))
+    judgements = np.full((count, n_others), -1, dtype=np.int8)
+    chosen = rng.integers(len(examples), size=count)
+    for slots in group_rows(chosen):
+        read, target = examples[chosen[slots[0]]]
+        groups, table = target.groups() + 1, get_table(read)
+        matched = np.flatnonzero((groups > 0) & (np.bincount(groups)[groups] > 1))
+        for slot in slots if len(matched) else ():
+            anchor = rng.choice(matched, 1)
+            found = target.judge(anchor, np.arange(len(target)))
+            others = rng.permutation(np.flatnonzero(found >= 0))
+            others = np.roll(others, -found[others].argmax())[:n_others]
+            rows[slot, : 1 + len(others)] = dense(table[np.r_[anchor, others]])
+            judgements[slot, : len(others)] = found[others]
+    useful = (judgements == 0).any(axis=1)
+    return Neighbourhoods(rows[useful, 0], rows[useful, 1:], judgements[useful])
 
 
 def _weigh_columns(
-    squares: NDArray[np.float32], verdicts: NDArray[np.int8]
+    squares: NDArray[np.float32], judgements: NDArray[np.int8]
 ) -> NDArray[np.float64]:
-    """Make a softly chosen nearest row a mate: neighbourhood component analysis."""
+    """Make a softly chosen nearest row a match: neighbourhood component analysis."""
     flat = squares.reshape(-1, squares.shape[2])
 
     def loss(logs: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         weights = np.exp(logs)
         lengths = np.sqrt(flat @ (weights**2).astype(np.float32) + 1e-6)
-        lengths = lengths.reshape(verdicts.shape).astype(np.float64)
-        chosen = softmax(np.where(verdicts >= 0, -lengths, -np.inf), axis=1)
-        # The floor keeps one far mate from outweighing the other anchors.
-        hit = chosen.sum(axis=1, where=verdicts == 1, keepdims=True)
-        pull = chosen * ((verdicts == 1) - hit) / (hit + 1e-2) / lengths
-        slope = weights**2 * (pull.ravel().astype(np.float32) @ flat) / len(hit)
+        lengths = lengths.reshape(judgements.shape).astype(np.float64)
+        chosen = softmax(np.where(judgements >= 0, -lengths, -np.inf), axis=1)
+        # The floor keeps one far match from outweighing the other anchors.
+        hit = chosen.sum(axis=1, where=judgements == 1, keepdims=True)
+        gradient = chosen * ((judgements == 1) - hit) / (hit + 1e-2) / lengths
+        slope = weights**2 * (gradient.ravel().astype(np.float32) @ flat) / len(hit)
         return (
             _SPARSITY * weights.sum() - np.log(hit + 1e-2).mean(),
             _SPARSITY * weights + slope,
@@ -175,13 +196,16 @@ def _weigh_columns(
     )
 
 
-def _purity(costs: NDArray[Any], verdicts: NDArray[np.int8]) -> float:
-    """Return the share of mates among each anchor's m nearest, if it has m mates."""
-    order = np.where(verdicts >= 0, costs, np.inf).argsort(axis=1)
-    mates = np.take_along_axis(verdicts == 1, order, axis=1)
-    n_mates = mates.sum(axis=1, keepdims=True)
+def _purity(costs: NDArray[Any], judgements: NDArray[np.int8]) -> float:
+    """Return the share of matches among each anchor's m nearest, if it has m matches."""
+    order = np.where(judgements >= 0, costs, np.inf).argsort(axis=1)
+    matches = np.take_along_axis(judgements == 1, order, axis=1)
+    n_matches = matches.sum(axis=1, keepdims=True)
     return float(
-        np.mean((mates & (np.arange(mates.shape[1]) < n_mates)).sum(1) / n_mates[:, 0])
+        np.mean(
+            (matches & (np.arange(matches.shape[1]) < n_matches)).sum(1)
+            / n_matches[:, 0]
+        )
     )
 
 

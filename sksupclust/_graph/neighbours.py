@@ -11,11 +11,11 @@ from sklearn import config_context, get_config
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from sksupclust._input.arrays import Table
+from sksupclust._arrays import Table
 
 Neighbours = NDArray[np.int32]  # (n, degree), with -1 for none
 
-_NEAR_FOR_EACH_FAR = 3
+_NEAR_PER_FAR = 3
 _MOST_RANKED_IN_FULL = 1000
 _MOST_KD_TREE_COLUMNS = 8
 _MOST_SEARCHED_EXACTLY = 20_000
@@ -54,7 +54,7 @@ def connect(points: Table, n_near: int) -> Neighbours:
 
 def edge_ranks(n_others: NDArray[np.intp], n_near: int) -> NDArray[np.intp]:
     """Return the ranks of each element's edges among its ``n_others``; -1 for none."""
-    n_far = -(-n_near // _NEAR_FOR_EACH_FAR)
+    n_far = -(-n_near // _NEAR_PER_FAR)
     ranks = np.tile(np.arange(n_near + n_far), (len(n_others), 1))
     spare = np.maximum(n_others - n_near - n_far, 0)[:, None]
     steps = np.arange(1, n_far + 1) / (n_far + 1)
@@ -71,7 +71,7 @@ def nearest(points: Table, k: int) -> Neighbours:
     else:
         found = _search_forest(points, k + 1)
     itself = found == np.arange(n)[:, None]
-    itself[~itself.any(axis=1), -1] = True  # its duplicates crowded it out
+    itself[~itself.any(axis=1), -1] = True  # equal points took all the places
     return found[~itself].reshape(n, k).astype(np.int32)
 
 

@@ -6,32 +6,35 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sksupclust._arrays import Indices
+from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._graph.candidates import unique_pairs
 from sksupclust._input.frames import count_rows, take_rows
-from sksupclust._input.labels import is_missing
+from sksupclust._input.read_set import ReadSet
 
-Positions = NDArray[np.intp]
-
-_PAIRS_A_CALL = 2**17
+_PAIRS_PER_CALL = 2**17
 _LARGEST = 1e30
 
 
-class Scaling(NamedTuple):
+class FeatureScaling(NamedTuple):
     """The middle and the spread of each pair feature."""
 
     centre: NDArray[np.float64]
     spread: NDArray[np.float64]
 
     def apply(self, values: NDArray[np.float64], number: int) -> NDArray[np.float32]:
-        """Return tamed values, then a flag for each that is unknown."""
+        """Return compressed values, then a flag for each that is unknown."""
         if not len(values):
             return np.empty((0, 2 * len(self.centre)), dtype=np.float32)
         _check_width(values, len(self.centre), number)
-        tamed = np.arcsinh((values - self.centre) / self.spread)
-        unknown = np.isnan(tamed)
-        return np.hstack([np.where(unknown, 0, tamed), unknown], dtype=np.float32)
+        compressed = np.arcsinh((values - self.centre) / self.spread)
+        unknown = np.isnan(compressed)
+        return np.hstack([np.where(unknown, 0, compressed), unknown], dtype=np.float32)
 
 
-def measure_scaling(samples: Sequence[tuple[int, NDArray[np.float64]]]) -> Scaling:
+def measure_scaling(
+    samples: Sequence[tuple[int, NDArray[np.float64]]],
+) -> FeatureScaling:
     """Measure the features of numbered sets, so that their units do not matter."""
     width = samples[0][1].shape[1]
     for number, values in samples:
@@ -45,21 +48,20 @@ def measure_scaling(samples: Sequence[tuple[int, NDArray[np.float64]]]) -> Scali
             centre[column] = np.quantile(values, 0.5, method="lower")
             offsets = abs(values - centre[column])
             spread[column] = np.median(offsets[offsets > 0])
-    return Scaling(centre, spread)
+    return FeatureScaling(centre, spread)
 
 
 def call_pair_features(
     function: Callable[..., Any],
-    raw: Any,
-    left: Positions,
-    right: Positions,
-    number: int,
+    read: ReadSet,
+    left: Indices,
+    right: Indices,
 ) -> NDArray[np.float64]:
-    """Return a row of numbers for each listed pair of set ``number``."""
-    parts = []
-    for start in range(0, len(left), _PAIRS_A_CALL):
+    """Return a row of numbers for each listed pair of a set's elements."""
+    parts, number = [], read.number
+    for start in range(0, len(left), _PAIRS_PER_CALL):
         sides = [
-            take_rows(raw, rows[start : start + _PAIRS_A_CALL])
+            take_rows(read.source.raw, read.rows[rows[start : start + _PAIRS_PER_CALL]])
             for rows in (left, right)
         ]
         values = np.asarray(_call("pair_features", function, sides, number))
@@ -67,7 +69,7 @@ def call_pair_features(
         if values.ndim not in (1, 2) or len(values) != count or not values.size:
             raise ValueError(
                 f"pair_features returned shape {values.shape} for {count} pairs of set "
-                f"{number}. Return one row a pair, as np.column_stack does."
+                f"{number}. Return one row per pair, as np.column_stack does."
             )
         parts.append(_as_numbers(values, number).reshape(count, -1))
     return (
@@ -76,10 +78,11 @@ def call_pair_features(
 
 
 def call_candidates(
-    function: Callable[..., Any], raw: Any, number: int
-) -> tuple[Positions, Positions]:
-    """Return each candidate pair of set ``number`` once in each direction, sorted."""
-    n, given = count_rows(raw), _call("candidates", function, [raw], number)
+    function: Callable[..., Any], read: ReadSet
+) -> tuple[Indices, Indices]:
+    """Return each candidate pair of a set's elements once, sorted."""
+    n, number = len(read), read.number
+    given = _call("candidates", function, [read.raw], number)
     pairs = np.asarray(
         given if hasattr(given, "shape") or given is None else list(given)
     )
@@ -95,8 +98,8 @@ def call_candidates(
             f"candidates returned the pair ({i}, {j}) for set {number}, which has {n} "
             f"rows. Return positions from 0 to {n - 1} in the table that it is given."
         )
-    one, other = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.intp).T
-    return np.divmod(np.unique(np.r_[one * n + other, other * n + one]), n)
+    one, other = pairs.astype(np.intp).T
+    return unique_pairs(one, other, n)
 
 
 def _call(name: str, function: Callable[..., Any], args: list[Any], number: int) -> Any:
@@ -114,7 +117,7 @@ def _as_numbers(values: NDArray[Any], number: int) -> NDArray[np.float64]:
     numbers = np.array(listed)
     if numbers.dtype.kind not in "biuf":
         raise ValueError(
-            f"pair_features returned values such as {values[0]!r} for set {number}. "
+            f"pair_features returned values such as {shorten(values[0])} for set {number}. "
             "Return numbers or booleans, with NaN for unknown."
         )
     return numbers.astype(np.float64)

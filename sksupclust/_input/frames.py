@@ -1,14 +1,36 @@
-"""Row and column operations on sets as users hold them, with no import of pandas."""
+"""Row and column operations on sets as users hold them. narwhals reads the frames."""
 
-import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import chain
+from numbers import Real
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series
+from narwhals.exceptions import DuplicateError
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import _safe_indexing
+
+from sksupclust._arrays import Indices
+from sksupclust._columns.cells import Cells, as_objects, shorten
+
+_LONGEST_LIST_SHOWN = 300  # characters
+
+
+def is_frame(data: Any) -> bool:
+    """Recognise a pandas or polars DataFrame, or an Arrow table."""
+    return not isinstance(data, np.ndarray | list) and is_into_dataframe(data)
+
+
+def is_dictionaries(data: Any) -> bool:
+    """Recognise a table that is a list with one dictionary per row."""
+    return (
+        isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+    )
 
 
 def count_rows(data: Any) -> int:
@@ -16,46 +38,103 @@ def count_rows(data: Any) -> int:
     return (*data.shape, 1)[0] if hasattr(data, "shape") else len(data)
 
 
-def take_rows(data: Any, rows: NDArray[np.intp]) -> Any:
-    """Return the rows at these positions, in the set's own form and with no index."""
-    if hasattr(data, "iloc"):
-        return data.take(rows).reset_index(drop=True)
+def column_names(data: Any) -> list[Any] | None:
+    """Return the names of a table's columns, or ``None`` if it has none."""
+    if is_dictionaries(data):
+        return list(dict.fromkeys(chain.from_iterable(data)))
+    if not is_frame(data):
+        return None
+    return list(data.schema.names if hasattr(data, "column_names") else data.columns)
+
+
+def get_column(data: Any, name: Any) -> NDArray[Any]:
+    """Return one column of a frame, a list of dictionaries or an array."""
+    if is_dictionaries(data):
+        return as_objects([row.get(name) for row in data])
+    if not is_frame(data):
+        return np.asarray(data, dtype=getattr(data, "dtype", object))[:, name]
+    column = _wrap(data).get_column(name)
+    values = column.to_numpy()
+    if values.dtype.kind == "f" and column.dtype.is_integer():
+        return as_objects(column.to_list())  # a float would round long ids
+    return values
+
+
+def as_python(values: Any) -> Any:
+    """Return a vector's values as Python objects; anything else is left as it is."""
+    if is_into_series(values):
+        return nw.from_native(values, series_only=True).to_list()
+    for method in ("to_pylist", "tolist"):
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return values
+
+
+def numeric_array(data: Any) -> NDArray[Any] | None:
+    """Return a frame as an array, if its columns are all of plain numeric types."""
+    if not is_frame(data):
+        return None
+    # polars would turn dates into numbers, in whichever unit they have.
+    if not all(isinstance(cell, Real | np.bool_) for cell in _wrap(data).row(0)):
+        return None
+    array = np.asarray(data)
+    return array if array.dtype.kind in "biuf" else None
+
+
+def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:
+    """Return the rows at these positions, in the set's own form."""
+    if is_frame(data) or is_into_series(data):
+        taken = _wrap(data)[rows]
+        return (taken if keep_index else nw.maybe_reset_index(taken)).to_native()
     return _safe_indexing(data.tocsr() if sparse.issparse(data) else data, rows)
 
 
-def take_columns(data: Any, names: Sequence[Any], what: str) -> Any:
-    """Return the named columns of a frame; ``what`` names it in an error."""
-    if not hasattr(data, "columns"):
+def find_columns(data: Any, names: Sequence[Any], what: str) -> list[Any]:
+    """Return a table's own names for these columns; ``what`` names it in an error."""
+    present = column_names(data)
+    if present is None:
         raise TypeError(
             f"{what} is a {type(data).__name__}, which has no column names. "
-            f"Pass a pandas or polars DataFrame with the columns {list(names)}."
+            f"Pass a DataFrame with the columns {_show(names)}."
         )
-    present = list(data.columns)
-    if missing := [name for name in names if name not in present]:
+    own = {str(name): name for name in present} | {name: name for name in present}
+    found = [own.get(name, own.get(str(name), name)) for name in names]
+    counts = Counter(present)
+    missing = [name for name in found if not counts[name]]
+    if missing and not is_dictionaries(data) or len(missing) == len(names) > 0:
         raise ValueError(
-            f"{what} lacks the columns {missing}. Add them, or pick from {present}."
+            f"{what} lacks the columns {_show(missing)}. Add them; it has {_show(present)}."
         )
-    if repeated := [name for name in names if present.count(name) > 1]:
-        raise ValueError(f"{what} has several columns named {repeated}. Rename them.")
-    return data[list(names)]
+    if repeated := [name for name in found if counts[name] > 1]:
+        raise ValueError(
+            f"{what} has several columns named {_show(repeated)}. Rename them."
+        )
+    return found
 
 
-def numeric_columns(frames: Sequence[Any]) -> list[Any]:
-    """Return the columns that have a numeric or boolean type in every frame."""
+def take_columns(data: Any, names: Sequence[Any], what: str) -> Any:
+    """Return the named columns of a table; ``what`` names it in an error."""
+    found = find_columns(data, names, what)
+    if is_dictionaries(data):
+        return [{name: row.get(name) for name in found} for row in data]
+    if found == column_names(data):
+        return data
+    frame = _wrap(data)
+    position = {name: index for index, name in enumerate(frame.columns)}
+    return frame[:, [position[name] for name in found]].to_native()
 
-    def names(frame: Any) -> list[Any]:
-        return [
-            name
-            for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
-            if (
-                dtype.kind in "biuf"
-                if hasattr(dtype, "kind")
-                else dtype.is_numeric() or str(dtype) == "Boolean"
-            )
-        ]
 
-    shared = set.intersection(*(set(names(frame)) for frame in frames))
-    return [name for name in frames[0].columns if name in shared]
+def numeric_columns(tables: Sequence[Any]) -> list[Any]:
+    """Return the columns that hold numbers or booleans in every table."""
+    names = []
+    for name in _shared_columns(tables):
+        cells = Cells(name, [get_column(data, name) for data in tables], [])
+        if cells.kind in "biuf" or (
+            cells.distinct[0]
+            and all(isinstance(v, Real | Decimal | np.bool_) for v in cells.distinct[0])
+        ):
+            names.append(name)
+    return names
 
 
 def pool_rows(sets: Sequence[Any]) -> Any:
@@ -64,42 +143,62 @@ def pool_rows(sets: Sequence[Any]) -> Any:
     if not sets:
         raise ValueError("X has no elements. Pass at least one set with rows.")
     first = sets[0]
-    library = sys.modules[type(first).__module__.partition(".")[0]]
-    if hasattr(first, "columns"):
-        for data in sets:
-            take_columns(data, [], "A set among DataFrames")
-        shared = [c for c in first.columns if all(c in data.columns for data in sets)]
-        sets = [data[shared] for data in sets]
-    if library.__name__ == "pandas":
-        return library.concat(sets, ignore_index=True)
-    if library.__name__ == "polars":
-        relaxed = "vertical_relaxed" if hasattr(first, "columns") else "vertical"
-        return library.concat(sets, how=relaxed)
+    if is_frame(first):
+        names = _shared_columns(sets)
+        return _stack(
+            [_wrap(take_columns(data, names, "")) for data in sets]
+        ).to_native()
+    if is_into_series(first):
+        frames = [_wrap(data).alias("values").to_frame() for data in sets]
+        return _stack(frames)["values"].alias(_wrap(first).name).to_native()
     if sparse.issparse(first):
         return sparse.vstack(sets, format="csr")
     return np.concatenate(sets) if hasattr(first, "shape") else list(chain(*sets))
 
 
-def rank_rows(data: Any) -> NDArray[np.intp]:
-    """Give each row a rank by its content alone; only identical rows share one."""
-    return np.unique(np.array(spell_rows(data), dtype=object), return_inverse=True)[1]
+def list_rows(data: Any) -> list[Any]:
+    """Return each row of a set; that of a frame is a tuple, in the order of the names."""
+    if not is_frame(data):
+        return list(as_python(data) if is_into_series(data) else data)
+    frame = _wrap(data)
+    columns = [
+        frame.get_column(name).to_list() for name in sorted(frame.columns, key=str)
+    ]
+    return list(zip(*columns, strict=True))
 
 
-def spell_rows(data: Any) -> list[str]:
-    """Write out each row in full, whatever the order of the columns."""
-    if hasattr(data, "columns"):
-        columns = [data[name].to_list() for name in sorted(set(data.columns), key=str)]
-        rows = list(zip(*columns, strict=True))
-    else:
-        rows = list(data)
-    return [_spell(row) for row in rows]
+def _wrap(data: Any) -> Any:
+    try:
+        return nw.from_native(data, eager_only=True, allow_series=True)
+    except DuplicateError:
+        # find_columns refuses a repeated name only if a model reads that column.
+        counts = Counter(column_names(data))
+        return _wrap(
+            _safe_indexing(data, [counts[c] == 1 for c in data.columns], axis=1)
+        )
 
 
-def _spell(value: Any) -> str:
-    if sparse.issparse(value):
-        value = value.toarray()
-    if hasattr(value, "tolist"):  # an array's repr leaves out its middle
-        value = value.tolist()
-    if isinstance(value, set | frozenset):
-        return repr(sorted(map(_spell, value)))
-    return ",".join(map(_spell, value)) if type(value) is tuple else repr(value)
+def _shared_columns(tables: Sequence[Any]) -> list[Any]:
+    for data in tables:
+        find_columns(data, [], "A set among DataFrames")
+    first, *others = (column_names(data) or [] for data in tables)
+    shared = set(first).intersection(*others)
+    return [name for name in first if name in shared]
+
+
+def _stack(frames: list[Any]) -> Any:
+    if not frames[0].implementation.is_pandas_like():  # which reconciles types itself
+        common = {}
+        for name in frames[0].columns:
+            types = {frame.schema[name] for frame in frames} - {nw.Unknown()}
+            if types:
+                numeric = len(types) > 1 and all(t.is_numeric() for t in types)
+                common[name] = nw.Float64 if numeric else min(types, key=str)
+        casts = [nw.col(name).cast(dtype) for name, dtype in common.items()]
+        if any(frame.schema != frames[0].schema for frame in frames):
+            frames = [frame.with_columns(casts) for frame in frames]
+    return nw.maybe_reset_index(nw.concat(frames))
+
+
+def _show(names: Sequence[Any]) -> str:
+    return shorten(list(names), _LONGEST_LIST_SHOWN)

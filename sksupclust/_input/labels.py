@@ -1,10 +1,13 @@
-"""Read users' labels: any scalars, ``-1`` for noise, ``None`` or NaN for unknown."""
+"""Read users' labels: any scalars, ``-1`` for noise, ``None``, NaN or blank for unknown."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sksupclust._columns.cells import is_missing
+from sksupclust._input.frames import as_python, is_frame
 
 Codes = NDArray[np.int64]
 
@@ -14,15 +17,16 @@ _NOISE = -1
 
 def is_one_set(y: Any) -> bool:
     """Tell the flat labels of one set from a sequence of label vectors."""
-    return len(y) > 0 and _is_scalar(next(iter(y)))
+    first = y[:1].to_pylist() if hasattr(y, "to_pylist") else y
+    return len(y) > 0 and _is_scalar(next(iter(first)))
 
 
 def encode_label_sets(y: Any) -> tuple[list[Codes], bool]:
     """Encode every label vector in ``y``, and say whether ``y`` was one flat vector."""
-    if hasattr(y, "columns"):
+    if is_frame(y):
         raise ValueError(
             "y is a table. Pass one of its columns as the labels of one set, "
-            "or a list with one label vector a set."
+            "or a list with one label vector per set."
         )
     if not isinstance(y, Iterable):
         y = np.asarray(y)
@@ -65,21 +69,20 @@ def as_label_array(labels: Any) -> NDArray[Any]:
     """Return labels as an array, of objects unless they are plain integers."""
     if type(labels) is np.ndarray:
         return labels
-    values = labels.to_list() if hasattr(labels, "to_list") else labels
+    values = as_python(labels)
     array = np.asarray(values)
     # NumPy turns ["a", -1] into text, and rounds long ids beside a NaN.
     return array if array.dtype.kind in "biu" else np.array(list(values), dtype=object)
 
 
-def is_missing(value: Any) -> bool:
-    """Recognise ``None`` and whatever is unequal to itself: NaN, NaT, pandas' NA."""
-    equal = value == value
-    return value is None or not (isinstance(equal, bool | np.bool_) and equal)
+def is_unlabelled(value: Any) -> bool:
+    """Recognise a missing or blank label."""
+    return not value.strip() if isinstance(value, str | bytes) else is_missing(value)
 
 
 def _encode_objects(labels: Any, name: str) -> tuple[Codes, NDArray[np.bool_]]:
     # Not through np.asarray, which turns ["a", -1] into text and rounds long ids.
-    values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    values = list(as_python(labels))
     codes = np.full(len(values), UNLABELLED, dtype=np.int64)
     noise = np.zeros(len(values), dtype=bool)
     seen: dict[Hashable, int] = {}
@@ -91,13 +94,18 @@ def _encode_objects(labels: Any, name: str) -> tuple[Codes, NDArray[np.bool_]]:
             )
         if hasattr(value, "tolist"):  # tensors hash by identity
             value = value.tolist()
-        if is_missing(value):
+        if is_unlabelled(value):
             continue
-        if value == _NOISE:
+        if is_noise(value):
             noise[row] = True
         else:
             codes[row] = seen.setdefault(value, len(seen))
     return codes, noise
+
+
+def is_noise(value: Any) -> bool:
+    """Recognise the label -1."""
+    return not is_missing(value) and bool(value == _NOISE)
 
 
 def _is_scalar(value: Any) -> bool:

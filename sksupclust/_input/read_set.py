@@ -1,146 +1,116 @@
-"""A set on its way to a model: checked, then in canonical order and standard units."""
+"""A set as every scorer reads it: its distinct rows, in canonical order."""
 
-from collections.abc import Callable, Sequence
-from math import prod
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
-from sksupclust._input.arrays import Table, dense
-from sksupclust._input.frames import rank_rows, take_rows
-from sksupclust._input.targets import Target, take_target
-from sksupclust.assign._linkage import Indices
-
-_VALUES_A_CHUNK = 2**20
-_MOST_SORT_KEYS = 32
+from sksupclust._arrays import Indices, Mask, Table
+from sksupclust._columns.records import Records
+from sksupclust._input.frames import list_rows, take_rows
+from sksupclust._input.ordering import spell_row
+from sksupclust._input.targets import Target
 
 
-class CheckedSet(NamedTuple):
-    """A set's numeric input, and the user's own rows if a pair function reads them."""
+class Source(NamedTuple):
+    """All that was read of one set, with its rows as the user gave them."""
 
-    table: Table
     number: int  # its place in the user's list, for errors
-    raw: Any = None
+    numbers: Table  # the numeric columns, with NaN for gaps
+    raw: Any = None  # the user's own rows, if a function of theirs reads them
+    records: Records | None = None  # the typed columns, if the model compares them
+    gaps: Mask | None = None
+
+
+@dataclass(eq=False, slots=True)
+class ReadSet:
+    """Some rows of a source, called the set's elements. No table is kept twice."""
+
+    source: Source
+    rows: NDArray[Any]
+    #: Each of the user's rows' element, or -1 if it is blank; None in a subset.
+    element: NDArray[Any] | None = None
+    #: For a subset, the set and the elements that it was taken from.
+    origin: "tuple[ReadSet, Indices] | None" = None
+    #: The candidate pairs and their comparisons, once a scorer has asked for them.
+    compared: Any = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     @property
-    def size(self) -> int:
-        """The number of rows."""
-        return self.table.shape[0]
+    def number(self) -> int:
+        """The set's place in the user's list."""
+        return self.source.number
 
-    def take(self, rows: Indices) -> "CheckedSet":
-        """Return some of the rows, in that order."""
-        raw = None if self.raw is None else take_rows(self.raw, rows)
-        return CheckedSet(self.table[rows], self.number, raw)
+    @property
+    def numbers(self) -> Table:
+        """The numeric columns, unscaled."""
+        return self.source.numbers[self.rows]
+
+    @property
+    def table(self) -> Table:
+        """The numeric columns, then the encodings of the others."""
+        if self.source.records is None:
+            return self.numbers
+        return np.hstack([self.numbers, self.source.records.encode(self.rows)])
+
+    @property
+    def raw(self) -> Any:
+        """The user's own rows."""
+        return take_rows(self.source.raw, self.rows.astype(np.intp))
+
+    @property
+    def gaps(self) -> Mask:
+        """Whether each element has a missing value."""
+        gaps = self.source.gaps
+        return np.zeros(len(self), dtype=bool) if gaps is None else gaps[self.rows]
+
+    def compare(self, left: Indices, right: Indices) -> NDArray[np.float16]:
+        """Return the automatic comparisons of pairs of elements."""
+        if self.source.records is None:
+            return np.empty((len(left), 0), dtype=np.float16)
+        return self.source.records.compare(self.rows[left], self.rows[right])
+
+    def take(self, elements: Indices) -> "ReadSet":
+        """Return a subset. Its frequencies stay those of the whole set."""
+        origin = None if self.source.records is None else (self, elements)
+        return ReadSet(self.source, self.rows[elements], origin=origin)
+
+    def without(self, blank: Mask) -> "ReadSet":
+        """Count some elements as blank; one stays, so that there is a set to score."""
+        assert self.element is not None
+        if not blank.any():
+            return self
+        element = np.append(np.where(blank, -1, (~blank).cumsum() - 1), -1)
+        rows = self.rows[:1] if blank.all() else self.rows[~blank]
+        return ReadSet(self.source, rows, element[self.element])
+
+    def hash_rows(self) -> NDArray[np.uint32]:
+        """Hash each element, alike in every process."""
+        table = self.table
+        table = table.reshape(len(self), int(np.prod(table.shape[1:])))
+        weights = np.sin(1 + np.arange(table.shape[1]))
+        table = (
+            np.nan_to_num(table, nan=np.pi) if self.source.gaps is not None else table
+        )
+        bits = np.asarray((table * weights).sum(axis=1), np.float64).view(np.uint64)
+        hashes = (bits ^ bits >> np.uint64(32)).astype(np.uint32)
+        if self.source.raw is not None:
+            spelled = (spell_row(row).encode() for row in list_rows(self.raw))
+            hashes ^= np.fromiter(map(crc32, spelled), np.uint32)
+        return hashes
 
 
 class Example(NamedTuple):
-    """A training set, and what is known of its grouping."""
+    """A training set, and what is known of its elements' grouping."""
 
-    checked: CheckedSet
+    read: ReadSet
     target: Target
 
-    def take(self, rows: Indices) -> "Example":
-        """Return some of the rows, in that order."""
-        return Example(self.checked.take(rows), take_target(self.target, rows))
-
-    def prepared(
-        self, prepare: Callable[[CheckedSet], "PreparedSet"]
-    ) -> tuple["PreparedSet", Target]:
-        """Return the prepared set, and its target in the same order."""
-        prepared = prepare(self.checked)
-        return prepared, take_target(self.target, prepared.order)
-
-
-class Units(NamedTuple):
-    """What to subtract from each column, and what to divide it by."""
-
-    mean: NDArray[np.float64]
-    scale: NDArray[np.float64]
-
-
-class PreparedSet(NamedTuple):
-    """A set's rows in canonical order, with its table in float32."""
-
-    table: Table
-    number: int
-    raw: Any
-    order: Indices  # the user's row at each position
-    twin: Indices  # the first position that holds an identical row
-
-
-def measure_units(sets: Sequence[CheckedSet]) -> Units | None:
-    """Pool the sets' rows and measure their columns."""
-    tables = [checked.table for checked in sets if checked.size]
-    if not tables[0].shape[1]:
-        return None
-    chunk_of = np.cumsum([np.prod(table.shape) for table in tables]) // _VALUES_A_CHUNK
-    # Measured from one row, a column far from zero is not mistaken for a constant.
-    origin = dense(tables[0][:1])[0].astype(np.float64)
-    scaler = StandardScaler().set_output(transform="default")
-    for chunk in np.split(
-        np.arange(len(tables)), np.flatnonzero(np.diff(chunk_of)) + 1
-    ):
-        rows = np.concatenate([dense(tables[i]) for i in chunk]) - origin
-        scaler.partial_fit(rows.reshape(len(rows), -1))
-    mean, scale = (part.reshape(origin.shape) for part in (scaler.mean_, scaler.scale_))
-    return Units(origin + mean, scale)
-
-
-def prepare(
-    checked: CheckedSet, units: Units | None, *, keep_sparse: bool = False
-) -> PreparedSet:
-    """Sort and standardise a set, so that row order and units cannot matter."""
-    if not keep_sparse or units is not None:
-        checked = checked._replace(table=dense(checked.table))
-    order, twin = _canonical_order(checked)
-    rows, number, raw = checked.take(order)
-    with np.errstate(over="ignore"):
-        if units is not None:
-            rows = (rows - units.mean) / units.scale
-        table = rows.astype(np.float32)
-    if np.isinf(table.data if sparse.issparse(table) else table).any():
-        column = abs(table.reshape(len(order), -1)).sum(axis=0).argmax()
-        raise ValueError(
-            f"Set {number} holds a value too large for float32 in column {column}. "
-            "Check the column's unit, and leave standardize on."
-        )
-    return PreparedSet(table, number, raw, order, twin)
-
-
-def _canonical_order(checked: CheckedSet) -> tuple[Indices, Indices]:
-    """Sort rows by their first key, then their second, and so on."""
-    keys = _sort_keys(checked.table)
-    if checked.raw is not None:
-        keys = np.c_[keys, rank_rows(checked.raw)]
-    order = keys[:, 0].argsort()
-    twin = np.arange(len(keys))
-    first = keys[order, 0]
-    if (first[1:] == first[:-1]).any():
-        order = np.lexsort(keys.T[::-1])
-        keys = keys[order]
-        twin[1:] *= (keys[1:] != keys[:-1]).any(axis=1)
-        twin = np.maximum.accumulate(twin)
-    return order, twin
-
-
-def _sort_keys(table: Table) -> NDArray[Any]:
-    """Return a few columns in which two rows are equal only if they are in all."""
-    if isinstance(table, np.ndarray):
-        rows = table.reshape(len(table), prod(table.shape[1:]))
-        if rows.shape[1] <= _MOST_SORT_KEYS:
-            return rows
-        if len(np.unique(rows[:, 0])) == len(rows):
-            return rows[:, :1]
-        table, lead = sparse.csr_array(rows), rows[:, :1]
-    else:
-        table, lead = table.copy(), table[:, [0]].toarray()
-        table.sum_duplicates()
-        table.eliminate_zeros()
-    entries = np.c_[table.indices, table.data].astype(np.float64)
-    spelled = [row.tobytes() for row in np.split(entries, table.indptr[1:-1])]
-    return np.c_[
-        lead, np.unique(np.array(spelled, dtype=object), return_inverse=True)[1]
-    ]
+    def take(self, elements: Indices) -> "Example":
+        """Return some of the elements, in canonical order."""
+        elements = np.sort(elements)
+        return Example(self.read.take(elements), self.target.take(elements))

@@ -1,80 +1,128 @@
-"""Plan one fit: which sets are held out, and how the time is shared."""
+"""Choose what to train on and what to hold out."""
 
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
-from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
-from sksupclust._input.labels import UNLABELLED
+from sksupclust._arrays import Mask, group_rows, renumber
 from sksupclust._input.read_set import Example
 from sksupclust._input.subsets import sample_examples
-from sksupclust._training.checkpoints import Checkpoint
+from sksupclust._input.targets import ClusterLabels
 
-# From a validation fraction to the sets to train on and to hold out.
-Split = Callable[[float], tuple[list[Example], list[Example]]]
+Hashes = NDArray[np.uint32]
+
+#: A lone training set with more rows than this is sampled from.
+LARGEST_LONE_SET = 200
 
 _MOST_HELD_OUT = 500
-_CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.1, 12.0
+_FEWEST_HELD_OUT_SETS, _FEWEST_HELD_OUT_CLUSTERS = 3, 4
+_MOST_ROWS_OF_A_TABLE = 50_000
 
 
-class Timetable(NamedTuple):
-    """When training must end, how long validation may take, and when all must end."""
+class Sampling(NamedTuple):
+    """How a scorer wants large sets to be cut."""
 
-    training_ends: float
-    validation_time: float
-    fit_ends: float
-
-
-class Run(NamedTuple):
-    """The circumstances of one fit."""
-
-    device: torch.device
-    times: Timetable
-    checkpoint: Checkpoint | None
-    fresh: bool  # false when it continues from fitted weights
-    one_epoch: bool
+    largest_whole: float = inf  # a larger set gives way to smaller ones
+    largest_drawn: float = 120  # the size of those, if they are drawn at random
+    #: Whether to train on tables as they are, less some clusters that are held out.
+    by_cluster: bool = False
 
 
-def plan_time(start: float, max_time: float | None, held_out: Sized) -> Timetable:
-    """Save the end of ``max_time`` for validation and the choice of back end."""
-    if max_time is None:
-        return Timetable(inf, inf, inf)
-    end = start + max_time
-    closing = min(_CLOSING_SHARE * (end - monotonic()), _MOST_CLOSING_SECONDS)
-    return Timetable(end - closing * bool(held_out), closing / 3, end)
+class Split(NamedTuple):
+    """The sets to train on and to hold out, and the hashes of what is trained on."""
+
+    train: list[Example]
+    held_out: list[Example]
+    seen: Hashes
 
 
 def split_examples(
     examples: Sequence[Example],
-    validation_fraction: float,
-    *,
-    largest_whole: float,
-    largest_drawn: float,
+    fraction: float,
+    sampling: Sampling,
     seed: int,
-) -> tuple[list[Example], list[Example]]:
-    """Return the sets to train on and to hold out, of those with a labelled pair.
+    seen: Hashes,
+) -> Split:
+    """Hold out ``fraction`` of the sets, or of the clusters where sets are few or large.
 
-    A set past ``largest_whole`` gives way to smaller ones drawn from it.
+    Nothing whose hash is in ``seen`` is held out: an earlier fit trained on it.
     """
-    usable = [e for e in examples if np.count_nonzero(e.target != UNLABELLED) > 1]
-    if not usable:
-        raise ValueError(
-            f"None of the {len(examples)} sets has two labelled elements, so there is "
-            "no pair to learn from (1 sample is not enough). Label more elements."
-        )
+    rng = np.random.default_rng(seed)
+    shuffled = [examples[index] for index in rng.permutation(len(examples))]
+    clusters = sum(len(np.unique(one.target.groups())) for one in shuffled[:50])
+    too_few = (
+        sampling.by_cluster
+        and fraction * len(examples) < _FEWEST_HELD_OUT_SETS
+        and fraction * clusters >= _FEWEST_HELD_OUT_CLUSTERS
+    )
     whole: list[Example] = []
-    large: list[Example] = []
-    for index in np.random.default_rng(seed).permutation(len(usable)):
-        example = usable[index]
-        too_large = example.target.ndim == 1 and len(example.target) > largest_whole
-        (large if too_large else whole).append(example)
-    n_held_out = min(int(validation_fraction * len(whole)), _MOST_HELD_OUT)
-    train, held_out = whole[n_held_out:], whole[:n_held_out]
-    for example in large:
-        drawn = sample_examples(example, int(largest_drawn), validation_fraction, seed)
-        train += drawn[0]
-        held_out += drawn[1]
-    return train, held_out[:_MOST_HELD_OUT]
+    cut: list[Example] = []
+    for example in shuffled:
+        large = too_few or len(example.target) > sampling.largest_whole
+        (cut if large and example.target.clusters is not None else whole).append(
+            example
+        )
+
+    hashes = np.array(
+        [one.read.hash_rows().sum(dtype=np.uint32) for one in whole], np.uint32
+    )
+    count = min(int(fraction * len(whole)), _MOST_HELD_OUT)
+    unseen = ~np.isin(hashes, seen)
+    held = unseen & (unseen.cumsum() <= count)
+    train = [one for one, out in zip(whole, held, strict=True) if not out]
+    held_out = [one for one, out in zip(whole, held, strict=True) if out]
+    trained = [hashes[~held]]
+    for example in cut:
+        row_hashes = example.read.hash_rows()
+        is_new = ~np.isin(row_hashes, seen)
+        if sampling.by_cluster:
+            parts = _split_table(example, fraction, sampling.largest_whole, is_new, rng)
+        else:
+            largest = int(sampling.largest_drawn)
+            parts = sample_examples(example, largest, fraction, seed, is_new)
+        train += parts[0]
+        held_out += parts[1]
+        trained.append(row_hashes[~parts[2]])
+    return Split(train, held_out[:_MOST_HELD_OUT], np.concatenate(trained))
+
+
+def _split_table(
+    example: Example,
+    fraction: float,
+    largest: float,
+    is_new: Mask,
+    rng: np.random.Generator,
+) -> tuple[list[Example], list[Example], Mask]:
+    """Hold out whole clusters, which are then scored among all rows of the table."""
+    codes = example.target.groups()
+    # Numbered by their first rows, so that clusters which resemble each other are near.
+    cluster = renumber(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+    sizes = np.bincount(cluster)
+    order = rng.permutation(len(sizes))
+    order = order[np.bincount(cluster, codes < 0)[order].argsort(kind="stable")]
+    used = np.zeros(len(sizes), dtype=bool)
+    used[order[sizes[order].cumsum() - sizes[order] < _MOST_ROWS_OF_A_TABLE]] = True
+    may_leave = used & (np.bincount(cluster, ~is_new | (codes < 0)) == 0)
+    held = np.zeros(len(sizes), dtype=bool)
+    labelled = used & (np.bincount(cluster, codes < 0) == 0)
+    # Apart, so that even rare matches are on both sides.
+    for kind in (sizes == 1, sizes > 1):
+        count = int(fraction * (labelled & kind).sum())
+        held[order[(may_leave & kind)[order]][:count]] = True
+    trained = used & ~held
+    n_parts = -(-sizes[trained].sum() // largest) if largest < inf else 1
+    part = ((sizes * trained).cumsum() - sizes) * n_parts // sizes[trained].sum()
+    parts = group_rows(np.where(trained, part, -1).astype(np.intp)[cluster])
+    train = [example.take(rows) for rows in parts]
+    train = [one for one in train if len(one.target.labelled_rows()) > 1]
+    if not held.any() or not train:
+        return train or [example], [], np.zeros(len(codes), dtype=bool)
+    rows = np.flatnonzero(used[cluster])
+    read, target = example if used.all() else example.take(rows)
+    assert isinstance(target, ClusterLabels)
+    counted = replace(target, counted=held[cluster[rows]])
+    return train, [Example(read, counted)], held[cluster]

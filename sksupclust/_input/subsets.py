@@ -8,39 +8,41 @@ from scipy import sparse
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize, scale
 
-from sksupclust._input.arrays import Table
+from sksupclust._arrays import Indices, Mask, Table, group_rows, membership
 from sksupclust._input.read_set import Example
-from sksupclust._input.sampling import Rows, draw_rows, group_rows
-from sksupclust.assign._scores import membership
+from sksupclust._input.sampling import draw_rows
 
-#: A lone training set with more rows than this is sampled from.
-LARGEST_WHOLE_SET = 200
-
-_DRAWS_A_ROW, _FEWEST_DRAWS, _MOST_DRAWS = 10, 30_000, 100_000
+_DRAWS_PER_ROW, _FEWEST_DRAWS, _MOST_DRAWS = 10, 30_000, 100_000
 _SMALLEST_SET = 30
+_LEAST_SHARE_IN_CLUSTERS = 0.25
 _FEWEST_HELD_OUT_CLUSTERS, _FEWEST_HELD_OUT_ROWS = 5, 40
 
 
 def sample_examples(
-    example: Example, largest: int, validation_fraction: float, seed: int
-) -> tuple[list[Example], list[Example]]:
-    """Draw sets of up to ``largest`` rows to train on, and others to hold out."""
+    example: Example, largest: int, validation_fraction: float, seed: int, is_new: Mask
+) -> tuple[list[Example], list[Example], Mask]:
+    """Draw sets of up to ``largest`` rows to train on, and others to hold out.
+
+    Only rows that are ``is_new`` may be held out; the mask of those that are comes last.
+    """
     rng = np.random.default_rng(seed)
-    clusters = group_rows(example.target)
-    centres = _centres(example.checked.table, clusters)
+    clusters = group_rows(example.target.groups())
+    centres = _centres(example.read.table, clusters)
     n_rows = sum(map(len, clusters))
     largest = min(largest, n_rows)
     smallest = min(_SMALLEST_SET, largest)
-    n_draws = np.clip(_DRAWS_A_ROW * n_rows, _FEWEST_DRAWS, _MOST_DRAWS)
+    n_draws = np.clip(_DRAWS_PER_ROW * n_rows, _FEWEST_DRAWS, _MOST_DRAWS)
     n_sets = int(n_draws / max(np.sqrt(smallest * largest), _SMALLEST_SET))
     held_out = np.zeros(len(example.target), dtype=bool)
     n_held_out = int(validation_fraction * len(clusters))
     if n_held_out >= _FEWEST_HELD_OUT_CLUSTERS:
         # Whole clusters, as new groups are; and neighbours, as crowded as the rest.
-        for cluster in _nearest_first(centres, rng)[:n_held_out]:
+        order = _nearest_first(centres, rng)
+        new = np.array([is_new[rows].all() for rows in clusters])
+        for cluster in order[new[order]][:n_held_out]:
             held_out[clusters[cluster]] = True
     elif validation_fraction * n_rows >= _FEWEST_HELD_OUT_ROWS:
-        held_out = rng.random(len(held_out)) < validation_fraction
+        held_out = is_new & (rng.random(len(held_out)) < validation_fraction)
 
     def draw(allowed: NDArray[np.bool_], count: int) -> list[Example]:
         parts = [rows[allowed[rows]] for rows in clusters]
@@ -52,30 +54,39 @@ def sample_examples(
         wanted = _log_uniform(smallest, largest, rng, count)
         return [example.take(_draw(parts, sizes, places, n, rng)) for n in wanted]
 
-    return draw(~held_out, n_sets), draw(held_out, int(validation_fraction * n_sets))
+    n_held_out = int(validation_fraction * n_sets)
+    return draw(~held_out, n_sets), draw(held_out, n_held_out), held_out
 
 
 def _draw(
-    clusters: list[Rows],
-    sizes: Rows,
+    clusters: list[Indices],
+    sizes: Indices,
     centres: Table,
     size: int,
     rng: np.random.Generator,
-) -> Rows:
+) -> Indices:
     # Random clusters are easily told apart, so half of the sets take neighbours.
     near = rng.random() < 0.5
     order = _nearest_first(centres, rng) if near else rng.permutation(len(clusters))
     size = min(size, max(2, int(sizes.sum() * rng.uniform(0.6, 1))))
+    shared = sizes[order] > 1
+    if 0 < sizes[order[shared]].sum() < _LEAST_SHARE_IN_CLUSTERS * sizes.sum():
+        # Rows that are alone would crowd out the clusters, so some of those go first.
+        first = shared & (
+            (sizes[order] * shared).cumsum() - sizes[order]
+            < _LEAST_SHARE_IN_CLUSTERS * size
+        )
+        order = np.r_[order[first], order[~first]]
     enough = 1 + sizes[order].cumsum().searchsorted(size)
     count = min(max(enough, *_log_uniform(2, max(2, size // 4), rng, 1)), size)
     return draw_rows([clusters[c] for c in order[:count]], size, rng)
 
 
-def _log_uniform(low: int, high: int, rng: np.random.Generator, count: int) -> Rows:
+def _log_uniform(low: int, high: int, rng: np.random.Generator, count: int) -> Indices:
     return np.exp(rng.uniform(np.log(low), np.log(high), count)).round().astype(np.intp)
 
 
-def _nearest_first(centres: Table, rng: np.random.Generator) -> Rows:
+def _nearest_first(centres: Table, rng: np.random.Generator) -> Indices:
     """Order the clusters by their distance from a random one."""
     count = centres.shape[0]
     if not centres.shape[1]:
@@ -83,7 +94,7 @@ def _nearest_first(centres: Table, rng: np.random.Generator) -> Rows:
     return euclidean_distances(centres[[rng.integers(count)]], centres)[0].argsort()
 
 
-def _centres(table: Table, clusters: list[Rows]) -> Table:
+def _centres(table: Table, clusters: list[Indices]) -> Table:
     sizes = np.array([len(rows) for rows in clusters])
     members = membership(np.arange(len(clusters)).repeat(sizes)).T
     rows = (
@@ -93,5 +104,6 @@ def _centres(table: Table, clusters: list[Rows]) -> Table:
     )
     if sparse.issparse(rows):
         return normalize(members @ rows)
+    rows = np.where(np.isnan(rows), np.nan_to_num(np.fmin.reduce(rows)), rows)
     centres = members @ (rows - rows[0]) / sizes[:, None]
     return scale(centres) if centres.size else centres

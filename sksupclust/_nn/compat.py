@@ -1,16 +1,20 @@
 """The two compatibility functions of attention (thesis, 2.11 and 2.12)."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
 from sksupclust._nn.chunks import in_chunks
 
 # Past this many values of tanh(q + k), the backward pass recomputes them.
 _MOST_KEPT_FOR_BACKWARD = 2**25
+# Not cuDNN's, which compiles anew for each of the batches' hundreds of shapes.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Multiplicative(nn.Module):
@@ -26,7 +30,8 @@ class Multiplicative(nn.Module):
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor | None) -> Tensor:
         """Average the values by the softmax of the scores, in O(n) memory."""
-        return F.scaled_dot_product_attention(Q, K, V, attn_mask=mask)
+        with sdpa_kernel(_KERNELS) if Q.is_cuda else nullcontext():
+            return F.scaled_dot_product_attention(Q, K, V, attn_mask=mask)
 
 
 class Additive(nn.Module):

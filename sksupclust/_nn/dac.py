@@ -10,7 +10,12 @@ from sksupclust._nn.base import RowNetwork, symmetrize
 from sksupclust._nn.chunks import by_row_slices, by_rows
 from sksupclust._nn.induced import ISAB, PMA, ElementISAB
 from sksupclust._nn.layers import DistanceLogits, Embedding
-from sksupclust._nn.losses import easiest_cluster_loss, labelled, row_loss
+from sksupclust._nn.losses import (
+    easiest_cluster_loss,
+    labelled,
+    names_clusters,
+    row_loss,
+)
 from sksupclust._nn.sampling import draw, take
 
 _DISTANCE_ANCHORS = 64
@@ -51,7 +56,7 @@ class DACNetwork(RowNetwork):
         return H
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        if self.training and labels.ndim == 2:  # verdicts name no clusters to remove
+        if self.training and names_clusters(labels):
             mask = mask & _keep_some_clusters(labels)
             labels = labels.where(mask, -1)
         H = self.encode(X, mask)

@@ -1,6 +1,7 @@
 """The edges of a batch of graphs: how they meet, and what a network reads of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,21 @@ from sksupclust._nn.chunks import chunk_size, in_slices
 _FINE = 20  # how much smaller than usual a difference may be and still be told apart
 _NEAREST = 3
 _MOST_RATIO = 4
-_VALUES_AN_EDGE = 32
+_VALUES_PER_EDGE = 32
+
+
+class _Reverse(torch.autograd.Function):
+    """Gather the reverse edges. That is its own transpose, so backward needs no scatter."""
+
+    @staticmethod
+    def forward(ctx: Any, E: Tensor, back: Tensor, exists: Tensor) -> Tensor:
+        ctx.save_for_backward(back, exists)
+        return E.index_select(0, back).mul_(exists)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        back, exists = ctx.saved_tensors
+        return grad.index_select(0, back).mul_(exists), None, None
 
 
 class Wiring:
@@ -32,13 +47,32 @@ class Wiring:
     def by_nodes(self, function: Callable[[slice], Tensor]) -> Tensor:
         """Apply a function of some nodes to all; in pieces, when not training."""
         N, K = self.targets.shape
-        size = chunk_size(K * max(K, _VALUES_AN_EDGE), on_gpu=self.targets.is_cuda)
+        size = chunk_size(K * max(K, _VALUES_PER_EDGE), on_gpu=self.targets.is_cuda)
         return in_slices(function, N, N if torch.is_grad_enabled() else size, dim=0)
 
     def far_ends(self, values: Tensor, some: slice) -> Tensor:
         """Return the ``(m, K, d)`` values of the nodes at which edges end."""
         targets = self.targets[some]
-        return values.index_select(0, targets.flatten()).view(*targets.shape, -1)
+        return values.index_select(0, targets.flatten()).unflatten(0, targets.shape)
+
+    def sort(self, values: Tensor, some: slice) -> Tensor:
+        """Return some nodes' ``(m, K, d)`` edge values, in the order of ``targets``."""
+        rank = self.rank[some]
+        slots = rank + rank.shape[1] * self.nodes[some]
+        return (
+            values.flatten(0, 1)
+            .index_select(0, slots.flatten())
+            .unflatten(0, rank.shape)
+        )
+
+    def reverse(self, E: Tensor, some: slice) -> Tensor:
+        """Return the ``(m, K, d)`` state of j -> i for each i -> j; zeros if there is none."""
+        back = self.look_up(some)[0]
+        exists = (back != self.missing).view(-1, 1)
+        found = _Reverse.apply(
+            E.flatten(0, 1), back.flatten() * exists[:, 0], exists.to(E.dtype)
+        )
+        return found.unflatten(0, back.shape)
 
     def look_up(self, some: slice) -> tuple[Tensor, Tensor]:
         """Return the indices of edges j -> i and j -> k, for neighbours j, k of i."""
@@ -57,6 +91,15 @@ class Wiring:
         return self._looked_up[1:]
 
 
+class EdgeInputs(NamedTuple):
+    """What the edges of N nodes are described from."""
+
+    columns: Tensor  # (N, c), with NaN for gaps
+    remainders: Tensor  # (N, c): what float32 lost of the columns
+    relations: Tensor  # (N, K, r), the length first
+    compared: Tensor  # (N, K, m)
+
+
 class EdgeFeatures(nn.Module):
     """Describe an edge by differences and relations, on a coarse and a fine scale.
 
@@ -70,23 +113,33 @@ class EdgeFeatures(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, n_columns: int, n_relations: int, n_absolute: int) -> None:
+    def __init__(
+        self, n_columns: int, n_relations: int, n_absolute: int, n_compared: int = 0
+    ) -> None:
         super().__init__()
         self.n_columns = n_columns
         n_raw = n_columns + n_relations
-        self.size = 4 * n_raw + 2 * n_absolute + 3
+        n_scaled = 4 * n_raw + 2 * n_absolute + 3
+        self.size = n_scaled + n_compared  # comparisons come standardised
         self.register_buffer("absolute", torch.zeros(n_absolute, dtype=torch.long))
         self.register_buffer("typical", torch.ones(n_raw))
         self.register_buffer("largest", torch.full((n_raw,), 1e4))
-        self.register_buffer("mean", torch.zeros(self.size))
-        self.register_buffer("spread", torch.ones(self.size))
+        self.register_buffer("mean", torch.zeros(n_scaled))
+        self.register_buffer("spread", torch.ones(n_scaled))
 
     def calibrate(
-        self, graphs: Iterable[tuple[Tensor, Tensor, Tensor]], absolute: Tensor
+        self, batches: Iterable[Mapping[str, Tensor]], absolute: Tensor
     ) -> None:
-        """Measure the edges of some ``(columns, neighbours, relations)`` batches."""
+        """Measure the edges of some batches of graphs."""
         self.absolute = absolute
-        wired = [(Wiring(nb), X.flatten(0, 1), R.flatten(0, 1)) for X, nb, R in graphs]
+        names = "X", "remainders", "relations", "compared"
+        wired = [
+            (
+                Wiring(batch["neighbours"]),
+                EdgeInputs(*(batch[k].flatten(0, 1) for k in names)),
+            )
+            for batch in batches
+        ]
         everything = slice(None)
         raw = torch.cat(
             [self._raw(*graph, everything)[graph[0].real[..., 0]] for graph in wired]
@@ -94,46 +147,53 @@ class EdgeFeatures(nn.Module):
         if len(raw) < 2:
             return
         self.typical = raw.where(raw > 0, torch.nan).nanmedian(0).values.nan_to_num(1)
-        self.largest = raw.amax(dim=0)
+        self.largest = raw.nan_to_num().amax(dim=0)
         features = torch.cat(
             [self(*graph)(everything)[graph[0].real[..., 0]] for graph in wired]
-        )
+        )[:, : len(self.mean)]
         self.mean, self.spread = features.mean(dim=0), features.std(dim=0) + 1e-2
 
-    def forward(
-        self, wiring: Wiring, columns: Tensor, relations: Tensor
-    ) -> Callable[[slice], Tensor]:
+    def forward(self, wiring: Wiring, inputs: EdgeInputs) -> Callable[[slice], Tensor]:
         """Return a function from some nodes to their ``(m, K, size)`` features."""
         c = self.n_columns
         # How crowded it is around each node: the length of its first few edges.
         first = (wiring.real[..., 0] & (wiring.rank < _NEAREST)).float()
-        lengths = relations[..., 0].gather(1, wiring.rank).minimum(self.largest[c])
-        room = (first * lengths).sum(1, True) / first.sum(1, True).clamp(min=1)
-        room = room + self.typical[c] / 50
-        own = columns[:, self.absolute].clamp(-5, 5)
+        lengths = (
+            inputs.relations[..., 0].gather(1, wiring.rank).minimum(self.largest[c])
+        )
+        radius = (first * lengths).sum(1, True) / first.sum(1, True).clamp(min=1)
+        radius = radius + self.typical[c] / 50  # (N, 1)
+        own = inputs.columns[:, self.absolute].nan_to_num().clamp(-5, 5)
 
         def describe(some: slice) -> Tensor:
-            raw = self._raw(wiring, columns, relations, some)
-            raw = raw.clamp(-self.largest, self.largest)
+            raw = self._raw(wiring, inputs, some)  # (m, K, c + r)
+            sign = raw.sign().nan_to_num()
+            # A gap is neither equal nor far: it reads as a usual difference.
+            size = raw.abs().where(raw == raw, self.typical).minimum(self.largest)
             coarse, fine = (
-                (raw.abs() * (zoom / self.typical)).log1p() for zoom in (1, _FINE)
+                (size * (zoom / self.typical)).log1p() for zoom in (1, _FINE)
             )
-            length, sign = raw[..., c : c + 1], raw.sign()
+            length = size[..., c : c + 1]
             features = [
                 *(coarse, fine, coarse * sign, fine * sign),
-                (length / room[some, None]).log1p().clamp(max=_MOST_RATIO),
-                (length / wiring.far_ends(room, some)).log1p().clamp(max=_MOST_RATIO),
+                (length / radius[some, None]).log1p().clamp(max=_MOST_RATIO),
+                (length / wiring.far_ends(radius, some)).log1p().clamp(max=_MOST_RATIO),
                 wiring.rank[some, :, None].float().log1p(),
                 own[some, None].expand(-1, raw.shape[1], -1),
                 own[wiring.targets[some]],
             ]
-            return (torch.cat(features, dim=2) - self.mean) / self.spread
+            scaled = (torch.cat(features, dim=2) - self.mean) / self.spread
+            if self.size == len(self.mean):
+                return scaled
+            return torch.cat(
+                [scaled, wiring.sort(inputs.compared, some).float()], dim=2
+            )
 
         return describe
 
-    def _raw(
-        self, wiring: Wiring, columns: Tensor, relations: Tensor, some: slice
-    ) -> Tensor:
-        rank = wiring.rank[some, :, None].expand(-1, -1, relations.shape[2])
-        differences = columns[wiring.targets[some]] - columns[some, None]
-        return torch.cat([differences, relations[some].gather(1, rank)], dim=2)
+    def _raw(self, wiring: Wiring, inputs: EdgeInputs, some: slice) -> Tensor:
+        # Two parts, so that a small difference between large values keeps its digits.
+        rounded, rest = (
+            wiring.far_ends(part, some) - part[some, None] for part in inputs[:2]
+        )
+        return torch.cat([rounded + rest, wiring.sort(inputs.relations, some)], dim=2)

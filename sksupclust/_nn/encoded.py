@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +35,15 @@ class EncodedNetwork(PairNetwork):
             )
             raise
         self.network = build((width,))
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch modes, but keep the encoder's frozen parts and their statistics fixed."""
+        super().train(mode)
+        for part in self.encoder.modules():
+            trained = [weight.requires_grad for weight in part.parameters()]
+            if trained and not any(trained):
+                part.eval()
+        return self
 
     def encode(self, elements: Tensor) -> Tensor:
         """Encode ``(n, ...)`` elements for prediction, in bounded memory."""

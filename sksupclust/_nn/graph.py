@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sksupclust._nn.base import PairNetwork
-from sksupclust._nn.edges import EdgeFeatures, Wiring
+from sksupclust._nn.edges import EdgeFeatures, EdgeInputs, Wiring
 from sksupclust._nn.layers import FeedForward, full_precision
 from sksupclust._nn.losses import judge, mean_over_pairs, pair_loss
 
 _GATES = 4
 _MOST_EDGES_IN_FLOAT32 = 2**22
 _TEMPERATURE = 0.1
+_SUREST_SCREEN = 9
 
 
 class Round(nn.Module):
@@ -47,8 +48,9 @@ class Round(nn.Module):
         ties = None
         if self.tie is not None:
             ties = F.pad(_each_edge(self.tie, E, wiring).sigmoid().flatten(), (0, 1))
-        targets = wiring.by_nodes(lambda some: self.target(self.norm(H[some])))
-        return wiring.by_nodes(partial(self._update, E, H, targets, ties, wiring)), H
+        normed = self.norm(H)
+        ends = self.source(normed), self.target(normed)  # (N, hidden) each
+        return wiring.by_nodes(partial(self._update, E, ends, ties, wiring)), H
 
     def _pool(self, E: Tensor, H: Tensor, real: Tensor) -> Tensor:
         gates = self.gates(E).sigmoid() * real
@@ -60,48 +62,50 @@ class Round(nn.Module):
     def _update(
         self,
         E: Tensor,
-        H: Tensor,
-        targets: Tensor,
+        ends: tuple[Tensor, Tensor],
         ties: Tensor | None,
         wiring: Wiring,
         some: slice,
     ) -> Tensor:
-        own, (back, across) = E[some].float(), wiring.look_up(some)
-        exists = (back != wiring.missing).view(-1, 1)
-        reverse = (
-            E.flatten(0, 1).index_select(0, back.flatten() * exists[:, 0]) * exists
-        )
-        terms = [(self.itself, own), (self.reverse, reverse.float())]
+        own = E[some].float()  # (m, K, d)
+        Z = ends[1].index_select(0, wiring.targets[some].flatten())  # (m K, hidden)
+        Z += ends[0][some].repeat_interleave(own.shape[1], dim=0)
+        terms = [(self.itself, own), (self.reverse, wiring.reverse(E, some))]
         if ties is not None:
             # Edge i -> j reads each i -> k, as far as j and k are tied to each other.
+            across = wiring.look_up(some)[1]
             weights = ties.index_select(0, across.flatten()).view_as(across)
-            weights = weights + weights.mT
+            weights = weights + weights.mT  # (m, K, K)
             totals = weights.sum(dim=2, keepdim=True)
             terms.append((self.across, (weights / (totals + 1)) @ own))
             terms.append((self.support, totals.log1p() - 1))
-        Z = wiring.far_ends(targets, some) + self.source(self.norm(H[some]))[:, None]
-        for layer, values in terms:
-            Z = _add_linear(Z, layer, values)
-        return _add_linear(own, self.out, F.silu(Z)).to(E.dtype)
+        for layer, values in terms:  # in place, since memory traffic is the cost here
+            Z.addmm_(values.flatten(0, 1).to(Z.dtype), layer.weight.T.to(Z.dtype))
+        change = torch.addmm(own.flatten(0, 1), F.silu(Z), self.out.weight.T)
+        return change.view_as(own).to(E.dtype)
 
 
 def _each_edge(layer: nn.Linear, E: Tensor, wiring: Wiring) -> Tensor:
     return wiring.by_nodes(lambda some: layer(E[some].float()))[:, :, 0]
 
 
-def _add_linear(total: Tensor, layer: nn.Linear, X: Tensor) -> Tensor:
-    """Return ``total + layer(X)`` in one pass over memory."""
-    return torch.addmm(total.flatten(0, 1), X.flatten(0, -2), layer.weight.T).view_as(
-        total
-    )
-
-
 class GraphNetwork(PairNetwork):
-    """Maps ``(columns, neighbours, relations)`` to a logit for each directed edge."""
+    """Maps a batch of graphs to a logit for each directed edge.
 
-    def __init__(self, features: EdgeFeatures, *, width: int, n_rounds: int) -> None:
+    With ``corrects_screen``, it learns what to add to the linear screen's logits.
+    """
+
+    def __init__(
+        self,
+        features: EdgeFeatures,
+        *,
+        width: int,
+        n_rounds: int,
+        corrects_screen: bool = False,
+    ) -> None:
         super().__init__()
         self.features = features
+        self.corrects_screen = corrects_screen
         self.embed = nn.Sequential(
             nn.Linear(features.size, 2 * width),
             nn.SiLU(),
@@ -113,10 +117,26 @@ class GraphNetwork(PairNetwork):
             for index in range(n_rounds)
         )
         self.logit = nn.Linear(width, 1)
+        if corrects_screen:
+            nn.init.zeros_(self.logit.weight)
 
-    def forward(self, columns: Tensor, neighbours: Tensor, relations: Tensor) -> Tensor:
+    def forward(
+        self,
+        X: Tensor,
+        neighbours: Tensor,
+        relations: Tensor,
+        remainders: Tensor | None = None,
+        compared: Tensor | None = None,
+    ) -> Tensor:
+        # X (B, n, c), neighbours (B, n, K), relations (B, n, K, r) -> (B, n, K)
         wiring = Wiring(neighbours)
-        describe = self.features(wiring, columns.flatten(0, 1), relations.flatten(0, 1))
+        inputs = (
+            X,
+            torch.zeros_like(X) if remainders is None else remainders,
+            relations,
+            relations[..., :0] if compared is None else compared,
+        )
+        describe = self.features(wiring, EdgeInputs(*(t.flatten(0, 1) for t in inputs)))
         # The edges' states are most of a huge set's memory.
         kind = (
             torch.half if neighbours.numel() > _MOST_EDGES_IN_FLOAT32 else torch.float
@@ -126,16 +146,21 @@ class GraphNetwork(PairNetwork):
         for one_round in self.rounds:
             E, H = one_round(E, H, wiring)
         logits = _each_edge(self.logit, E, wiring)
-        return (
+        logits = (
             torch.zeros_like(logits).scatter(1, wiring.rank, logits).view_as(neighbours)
         )
+        if not self.corrects_screen:
+            return logits
+        # An edge's length is then minus the log of the screen's probability.
+        lengths = relations[..., 0].clamp(1e-4, _SUREST_SCREEN)
+        return logits - lengths.expm1().log()
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **graph: Tensor) -> Tensor:
-        neighbours = graph["neighbours"]
-        logits = self(X, neighbours, graph["relations"])
+        neighbours, counted = graph["neighbours"], graph.pop("counted", mask)
+        logits = self(X, **graph)
         nodes = torch.arange(X.shape[1], device=X.device)[:, None]
         same, known = judge(labels, nodes, neighbours.long())
-        known = known & (neighbours >= 0)
+        known = known & (neighbours >= 0) & counted[:, :, None]
         if self.training:
             return pair_loss(logits, same, known)
         # On few sets, held-out cross-entropy soars from a few sure errors long before
@@ -177,9 +202,9 @@ class EmbeddingGraph(PairNetwork):
 
 
 def _contrastive_loss(cosines: Tensor, labels: Tensor) -> Tensor:
-    """Rank each mate above all strangers, which edges alone would be slow to teach."""
+    """Rank each match above all other elements, which edges alone would be slow to teach."""
     everything = torch.arange(cosines.shape[1], device=cosines.device)
     same, known = judge(labels, everything[:, None], everything)
     logits = cosines / _TEMPERATURE
-    strangers = logits.where(known & ~same, -1e4).logsumexp(dim=2, keepdim=True)
-    return mean_over_pairs(F.softplus(strangers - logits), known & same)
+    others = logits.where(known & ~same, -1e4).logsumexp(dim=2, keepdim=True)
+    return mean_over_pairs(F.softplus(others - logits), known & same)

@@ -5,9 +5,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
+def names_clusters(labels: Tensor) -> bool:
+    """Tell ``(B, n)`` cluster codes from ``(B, n, n)`` judgements."""
+    return labels.ndim == 2
+
+
 def labelled(labels: Tensor) -> Tensor:
     """Mark the ``(B, n)`` elements that have a label or a verdict."""
-    return labels >= 0 if labels.ndim == 2 else (labels >= 0).any(dim=2)
+    return labels >= 0 if names_clusters(labels) else (labels >= 0).any(dim=2)
 
 
 def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
@@ -17,7 +22,7 @@ def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
     with -1 for unknown. Positions ``left`` and ``right`` broadcast to ``(B, A, J)``.
     """
     sets = torch.arange(len(labels), device=labels.device)[:, None, None]
-    if labels.ndim == 3:
+    if not names_clusters(labels):
         verdicts = labels[sets, left, right]
         return verdicts == 1, verdicts >= 0
     one, other = labels[sets, left], labels[sets, right]

@@ -1,44 +1,176 @@
-"""Put a trained edge network behind the interface that the assigners read."""
+"""A scorer that trains a network on the edges of a neighbour graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from scipy import sparse
 
+from sksupclust._arrays import Mask
 from sksupclust._graph.graphs import GraphBuilder
-from sksupclust._input.read_set import PreparedSet
+from sksupclust._graph.neighbours import connect
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.reader import SetReader
+from sksupclust._input.split import Sampling
 from sksupclust._nn.base import PairNetwork
+from sksupclust._nn.edges import EdgeFeatures
 from sksupclust._nn.encoded import EncodedNetwork
-from sksupclust._scorers.graph_batches import pad_graphs
+from sksupclust._nn.graph import EmbeddingGraph, GraphNetwork
+from sksupclust._scorers.graph_batches import EncoderGraphs, TrainingGraphs, pad_graphs
+from sksupclust._scorers.network import NetworkScorer
 from sksupclust._scorers.network_scores import encode, to_probabilities
+from sksupclust._scorers.relating import Relator, fit_relator
+from sksupclust._training.budget import Budget, FitBudget
+from sksupclust.assign._choices import Choice, list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
 
+_MOST_SCREENED_ROWS = 3000
+_LARGEST_WHOLE, _LARGEST_DRAWN = 5000, 500
+_TABLE_STEPS = 10, 300, 1000  # the default epochs on tables, and bounds on the steps
 
-@torch.no_grad()
-def score_edges(
-    network: PairNetwork,
-    builder: GraphBuilder,
-    sets: Sequence[PreparedSet],
-    device: torch.device,
-) -> EdgeScores:
-    """Build each set's graph, and score its edges."""
-    edges: torch.nn.Module = network.to(device).eval()
-    encoded: Sequence[np.ndarray | None] = [None] * len(sets)
-    if isinstance(network, EncodedNetwork):
-        encoded = encode(network, [prepared.table for prepared in sets], device)
-        edges = network.get_submodule("network.edges")
-    inputs = pad_graphs(list(map(builder.build, sets, encoded)))
-    logits = edges(
-        *(inputs[name].to(device) for name in ("X", "neighbours", "relations"))
-    )
-    graphs = []
-    padded = zip(to_probabilities(logits), inputs["neighbours"].numpy(), strict=True)
-    for prepared, (probabilities, neighbours) in zip(sets, padded, strict=True):
-        n, real = len(prepared.order), neighbours >= 0
-        starts = np.r_[0, real[:n].sum(axis=1).cumsum()]
-        directed = sparse.csr_array(
-            (probabilities[real], neighbours[real], starts), (n, n)
+
+@dataclass(kw_only=True, eq=False)
+class GraphScorer(NetworkScorer):
+    """Fits a metric, joins each element to its neighbours, and scores those edges."""
+
+    loss_noise: ClassVar[float] = 0.7
+
+    n_neighbors: int
+    metric: str
+    pair_features: Callable[..., Any] | None
+    candidates: Callable[..., Any] | None
+
+    relator: Relator = field(init=False, repr=False)
+
+    @torch.no_grad()
+    def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
+        edges: torch.nn.Module = self.network.to(device).eval()
+        scaled = list(map(self.relator.scale, sets))
+        encoded: Sequence[Any] = [None] * len(sets)
+        if isinstance(self.network, EncodedNetwork):
+            encoded = encode(self.network, [one.table for one in scaled], device)
+            edges = self.network.get_submodule("network.edges")
+        inputs = pad_graphs(list(map(self._builder().build, scaled, encoded)))
+        del inputs["mask"]
+        logits = edges(**{name: tensor.to(device) for name, tensor in inputs.items()})
+        graphs = []
+        padded = zip(
+            to_probabilities(logits), inputs["neighbours"].numpy(), strict=True
         )
-        graphs.append(average_directions(directed.sorted_indices()))
-    return EdgeScores(graphs)
+        for read, (probabilities, neighbours) in zip(sets, padded, strict=True):
+            n, real = len(read), neighbours >= 0
+            starts = np.r_[0, real[:n].sum(axis=1).cumsum()]
+            directed = sparse.csr_array(
+                (probabilities[real], neighbours[real], starts), (n, n)
+            )
+            graphs.append(average_directions(directed.sorted_indices()))
+        return EdgeScores(graphs)
+
+    def make_network(self, *, width: int, n_rounds: int) -> PairNetwork:
+        """Return a new edge network for the fitted relations."""
+        relations = self.relator.relations
+        metric, user, compared = (
+            relations.metric,
+            relations.feature_scaling,
+            relations.comparison_scaling,
+        )
+        # Each of the user's features has a value and a flag, in both directions.
+        n_relations = 1 + (0 if user is None else 4 * len(user.centre))
+        features = EdgeFeatures(
+            len(metric.shown),
+            n_relations + (compared is not None),
+            len(metric.unweighted),
+            0 if compared is None else len(compared.kept),
+        )
+        network = GraphNetwork(
+            features,
+            width=width,
+            n_rounds=n_rounds,
+            corrects_screen=compared is not None and relations.screen is not None,
+        )
+        if self.encoder is None:
+            return network
+        return EmbeddingGraph(network, partial(connect, n_near=self.n_neighbors))
+
+    def find_blanks(self, read: ReadSet) -> Mask:
+        return self.relator.find_blanks(read)
+
+    @property
+    def depends_on_units(self) -> bool:
+        return not self.relator.by_cosine
+
+    @property
+    def is_sparse(self) -> bool:
+        return True
+
+    def sampling(self, reader: SetReader) -> Sampling:
+        by_cluster = reader.compares and self.encoder is None
+        return Sampling(_LARGEST_WHOLE, _LARGEST_DRAWN, by_cluster)
+
+    def choices(self) -> Sequence[Choice]:
+        return list_edge_choices(tables=self.relator.compares)
+
+    def check_sizes(self, sets: Sequence[ReadSet]) -> None:
+        if self.pair_features is None or self.candidates is not None:
+            return
+        for read in sets:
+            blocks = read.source.records is not None and self.encoder is None
+            if len(read) > _MOST_SCREENED_ROWS and not blocks:
+                raise ValueError(
+                    f"Set {read.number} has {len(read)} rows, but pair_features runs on "
+                    f"all pairs only up to {_MOST_SCREENED_ROWS}. Name a text column in "
+                    "column_types, or fit with candidates=, a function that lists the "
+                    "pairs worth comparing, or split the set."
+                )
+
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), "relator": self.relator.get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        encodes = self.encoder is not None
+        self.relator = Relator.from_state(
+            state["relator"], self.pair_features, encodes=encodes
+        )
+        super().set_state(state)
+
+    def _fit_input(
+        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+    ) -> None:
+        self.relator = fit_relator(
+            train,
+            metric=self.metric,
+            standardize=self.standardize,
+            encodes=self.encoder is not None,
+            pair_features=self.pair_features,
+            candidates=self.candidates,
+            seed=budget.seed,
+        )
+        self.shape = self.relator.table(train[0].read).shape[1:]
+
+    def _budget(self, max_epochs: int | None, deadline: float = inf) -> Budget:
+        if not self.relator.compares:
+            return super()._budget(max_epochs, deadline)
+        return Budget(max_epochs=max_epochs, deadline=deadline, default=_TABLE_STEPS)
+
+    def _batches(
+        self, examples: Sequence[Example], budget: Budget | None
+    ) -> TrainingGraphs:
+        kind = TrainingGraphs if self.encoder is None else EncoderGraphs
+        return kind(examples, self.relator.scale, self._builder(), budget)
+
+    def _start_network(self, train: TrainingGraphs) -> PairNetwork:
+        network = self._build()
+        if isinstance(network, GraphNetwork):
+            # Where a column does not say what is near, its value may say what a row is.
+            absolute = torch.tensor(self.relator.relations.metric.unweighted)
+            network.features.calibrate(train.sample(), absolute)
+        if self.encoder is None or not train.builder.by_distance_alone:
+            train.warn_if_disconnected()
+        return network
+
+    def _builder(self) -> GraphBuilder:
+        return GraphBuilder(self.relator.relations, self.n_neighbors, self.candidates)

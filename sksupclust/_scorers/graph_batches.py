@@ -2,23 +2,26 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from sksupclust._graph.graphs import Graph, GraphBuilder, count_cut_off
+from sksupclust._arrays import Mask, renumber
+from sksupclust._graph.graphs import Graph, GraphBuilder, RankedPairs, count_cut_off
+from sksupclust._graph.relations import ScaledSet
 from sksupclust._input.labels import UNLABELLED
-from sksupclust._input.read_set import CheckedSet, Example, PreparedSet
-from sksupclust._input.targets import Target, labelled_rows
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.targets import Target
 from sksupclust._scorers.network_batches import TrainingSets
 from sksupclust._training.batching import Inputs, bucket, pad, pad_with_mask
 from sksupclust._training.budget import Budget
 
-_ELEMENTS_A_SET = 64  # larger sets count as several in a batch
+_ELEMENTS_PER_SET = 64  # larger sets count as several in a batch
 _MOST_KEPT_BYTES = 2**30
 _MOST_THINNED_SHARE, _EPOCHS_TO_REACH_IT = 0.7, 20
 _MOST_REMOVED_SHARE = 0.5
+_FEWEST_STEPS_PER_EPOCH = 20  # of tables, which are thinned anew at each step
 _SETS_TO_MEASURE, _ELEMENTS_TO_MEASURE = 200, 10_000
 _MOST_CUT_OFF_SHARE = 0.05
 
@@ -26,56 +29,68 @@ _MOST_CUT_OFF_SHARE = 0.05
 class TrainingGraphs(TrainingSets):
     """Graphs, built when first read and kept while they fit in memory.
 
-    With a ``budget``, the more often the sets have been seen, the more of them lose
-    random clusters. That makes new graphs, which the network cannot have memorised.
+    With a ``budget``, sets lose random clusters, and tables random rows too. That
+    makes new graphs, which the network cannot have memorised.
     """
 
     def __init__(
         self,
         examples: Sequence[Example],
-        prepare: Callable[[CheckedSet], PreparedSet],
+        scale: Callable[[ReadSet], ScaledSet],
         builder: GraphBuilder,
         budget: Budget | None = None,
     ) -> None:
-        super().__init__(examples, prepare)
-        self.builder = builder
-        # A user's function may be too slow to run again at every step.
-        self.budget = budget if builder.by_distance_alone else None
-        self._kept: dict[int, tuple[Graph, Target]] = {}
+        super().__init__(examples, self._table)
+        self.scale, self.builder, self.budget = scale, builder, budget
+        self.compares = builder.relations.comparison_scaling is not None
+        self._kept: dict[tuple[str, int], Any] = {}
         self._kept_bytes = 0
 
     def plan(self, batch_size: int, rng: np.random.Generator) -> list[list[int]]:
-        room = _ELEMENTS_A_SET * batch_size
-        return bucket(self.sizes, max_sets=batch_size, max_elements=room, rng=rng)
+        batches: list[list[int]] = []
+        capacity = _ELEMENTS_PER_SET * batch_size
+        repeats = self.compares and self.budget is not None
+        while len(batches) < (_FEWEST_STEPS_PER_EPOCH if repeats else 1):
+            batches += bucket(
+                self.sizes, max_sets=batch_size, max_elements=capacity, rng=rng
+            )
+        return batches
 
     def load(self, indices: list[int]) -> Inputs:
-        loaded = (self._thinned(index) or self.graph(index) for index in indices)
-        graphs, targets = zip(*loaded, strict=True)
-        return {**pad_graphs(graphs), "labels": pad(targets, UNLABELLED)}
+        graphs, targets = zip(*map(self._load, indices), strict=True)
+        inputs = pad_graphs(graphs)
+        inputs["labels"] = pad([target.for_loss() for target in targets], UNLABELLED)
+        if any(target.counted is not None for target in targets):
+            counted = [
+                np.ones(len(t), bool) if t.counted is None else t.counted
+                for t in targets
+            ]
+            inputs["counted"] = pad(counted)
+        return inputs
 
-    def graph(self, index: int) -> tuple[Graph, Target]:
-        """Return the whole graph of one set, and its target in the same order."""
-        found = self._kept.get(index) or self._build(self.examples[index])
-        if index not in self._kept and self._kept_bytes < _MOST_KEPT_BYTES:
-            self._kept[index] = found
-            self._kept_bytes += sum(array.nbytes for array in (*found[0], found[1]))
-        return found
+    def graph(self, index: int) -> Graph:
+        """Return the whole graph of one set."""
+        if self.compares and self.budget is not None:
+            return self.builder.select(self._scaled(index), self._ranked(index))
+        return self._keep(
+            "graph", index, lambda: self.builder.build(self._scaled(index))
+        )
 
-    def sample(self) -> list[tuple[Tensor, Tensor, Tensor]]:
+    def sample(self) -> list[Inputs]:
         """Return the first few graphs, each as the network's input."""
-        batches = (pad_graphs([graph]) for graph, _ in self._first_graphs())
-        return [(one["X"], one["neighbours"], one["relations"]) for one in batches]
+        return [pad_graphs([self.graph(index)]) for index in self._first_sets()]
 
     def warn_if_disconnected(self) -> None:
         """Warn of true clusters that the edges cannot hold together."""
-        graphs = self._first_graphs()
+        targets = [self.examples[index].target for index in self._first_sets()]
         cut_off = sum(
-            count_cut_off(graph.neighbours, target) for graph, target in graphs
+            count_cut_off(self.graph(index).neighbours, target)
+            for index, target in enumerate(targets)
         )
-        share = cut_off / sum(len(labelled_rows(target)) for _, target in graphs)
+        share = cut_off / sum(len(target.labelled_rows()) for target in targets)
         if share > _MOST_CUT_OFF_SHARE:
             remedy = (
-                "Raise n_neighbors, or give pair_features that pick out the mates."
+                "Raise n_neighbors, or give pair_features that pick out the matches."
                 if self.builder.candidates is None
                 else "Let candidates return more of the pairs that belong together."
             )
@@ -85,34 +100,62 @@ class TrainingGraphs(TrainingSets):
                 stacklevel=2,
             )
 
-    def _first_graphs(self) -> list[tuple[Graph, Target]]:
+    def _first_sets(self) -> range:
         count = 1 + int(self.sizes.cumsum().searchsorted(_ELEMENTS_TO_MEASURE))
-        return [
-            self.graph(index)
-            for index in range(min(count, len(self), _SETS_TO_MEASURE))
-        ]
+        return range(min(count, len(self), _SETS_TO_MEASURE))
 
-    def _build(self, example: Example) -> tuple[Graph, Target]:
-        prepared, target = example.prepared(self.prepare)
-        return self.builder.build(prepared), target
+    def _load(self, index: int) -> tuple[Graph, Target]:
+        target = self.examples[index].target
+        kept = self._thin(target)
+        if kept is None:
+            return self.graph(index), target
+        scaled, rows = self._scaled(index), np.flatnonzero(kept)
+        if self.compares:
+            return self.builder.select(scaled, self._ranked(index), kept), target.take(
+                rows
+            )
+        some = ScaledSet(scaled.read.take(rows), scaled.table[rows], None)
+        if scaled.gaps is not None:
+            some = some._replace(gaps=scaled.gaps[rows])
+        return self.builder.build(some), target.take(rows)
 
-    def _thinned(self, index: int) -> tuple[Graph, Target] | None:
-        example = self.examples[index]
-        if self.budget is None or example.target.ndim == 2:
+    def _thin(self, target: Target) -> Mask | None:
+        """Choose the elements to keep, or return ``None`` for all."""
+        # A user's function may be too slow to run again at every step.
+        cheap = self.compares or self.builder.by_distance_alone
+        if self.budget is None or target.clusters is None or not cheap:
             return None
-        ramp = min(self.budget.position.epoch / _EPOCHS_TO_REACH_IT, 1)
         # From torch's generator, which a checkpoint saves.
-        chance, share = torch.rand(2).tolist()
-        if chance >= _MOST_THINNED_SHARE * ramp:
+        chance, of_clusters, of_rows = torch.rand(3).tolist()
+        ramp = min(self.budget.position.epoch / _EPOCHS_TO_REACH_IT, 1)
+        if not self.compares and chance >= _MOST_THINNED_SHARE * ramp:
             return None
-        luck = torch.rand(len(example.target)).numpy()
-        # Drawn for each cluster's first row in canonical order, whatever its code.
-        prepared, target = example.prepared(self.prepare)
-        _, first, cluster = np.unique(target, return_index=True, return_inverse=True)
-        kept = (luck[first] > _MOST_REMOVED_SHARE * share)[cluster] | (target < 0)
-        return (
-            self._build(example.take(prepared.order[kept])) if kept.sum() > 3 else None
+        by_cluster, by_row = torch.rand(2, len(target)).numpy()
+        kept = by_cluster[renumber(target.clusters)] > _MOST_REMOVED_SHARE * of_clusters
+        kept |= target.clusters == UNLABELLED
+        if self.compares:  # so that some rows have no match left
+            kept &= by_row > _MOST_REMOVED_SHARE * of_rows
+        return kept if kept.sum() > 3 else None
+
+    def _table(self, read: ReadSet) -> Any:
+        return self.scale(read).table
+
+    def _scaled(self, index: int) -> ScaledSet:
+        return self.scale(self.examples[index].read)
+
+    def _ranked(self, index: int) -> RankedPairs:
+        return self._keep(
+            "pairs", index, lambda: self.builder.rank(self._scaled(index))
         )
+
+    def _keep(self, kind: str, index: int, make: Callable[[], Any]) -> Any:
+        found = self._kept.get((kind, index))
+        if found is None:
+            found = make()
+            if self._kept_bytes < _MOST_KEPT_BYTES:
+                self._kept[kind, index] = found
+                self._kept_bytes += _count_bytes(found)
+        return found
 
 
 class EncoderGraphs(TrainingGraphs):
@@ -122,16 +165,24 @@ class EncoderGraphs(TrainingGraphs):
         inputs = TrainingSets.load(self, indices)
         if self.builder.by_distance_alone:
             return inputs
-        return {**pad_graphs([self.graph(index)[0] for index in indices]), **inputs}
+        return {**pad_graphs([self.graph(index) for index in indices]), **inputs}
 
 
 def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
     """Stack graphs of different sizes."""
-    columns, neighbours, relations = zip(*graphs, strict=True)
+    columns, remainders, neighbours, relations, compared = zip(*graphs, strict=True)
     X, mask = pad_with_mask(columns)
     return {
         "X": X,
         "mask": mask,
+        "remainders": pad(remainders),
         "neighbours": pad(neighbours, -1),
         "relations": pad(relations),
+        "compared": pad(compared),
     }
+
+
+def _count_bytes(arrays: Any) -> int:
+    return (
+        sum(map(_count_bytes, arrays)) if isinstance(arrays, tuple) else arrays.nbytes
+    )

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sksupclust._input.labels import UNLABELLED
-from sksupclust._input.read_set import CheckedSet, Example, PreparedSet
+from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._training.batching import Examples, Inputs, bucket, pad, pad_with_mask
 
 
@@ -13,7 +14,9 @@ class TrainingSets(Examples):
     """The user's sets, prepared as they are read so that none is copied."""
 
     def __init__(
-        self, examples: Sequence[Example], prepare: Callable[[CheckedSet], PreparedSet]
+        self,
+        examples: Sequence[Example],
+        prepare: Callable[[ReadSet], NDArray[np.float32]],
     ) -> None:
         self.examples = examples
         self.prepare = prepare
@@ -26,7 +29,7 @@ class TrainingSets(Examples):
         return bucket(self.sizes, max_sets=batch_size, rng=rng)
 
     def load(self, indices: list[int]) -> Inputs:
-        loaded = (self.examples[index].prepared(self.prepare) for index in indices)
-        sets, targets = zip(*loaded, strict=True)
-        X, mask = pad_with_mask([prepared.table for prepared in sets])
-        return {"X": X, "mask": mask, "labels": pad(targets, UNLABELLED)}
+        sets, targets = zip(*(self.examples[index] for index in indices), strict=True)
+        X, mask = pad_with_mask(list(map(self.prepare, sets)))
+        labels = pad([target.for_loss() for target in targets], UNLABELLED)
+        return {"X": X, "mask": mask, "labels": labels}

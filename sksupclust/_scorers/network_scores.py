@@ -8,11 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sksupclust._input.sampling import group_rows
+from sksupclust._arrays import Indices, group_rows
 from sksupclust._nn.base import PairNetwork, RowNetwork
 from sksupclust._nn.encoded import EncodedNetwork
 from sksupclust._training.batching import pad_with_mask
-from sksupclust.assign._linkage import Indices
 from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ties
 
 Elements = NDArray[np.float32]

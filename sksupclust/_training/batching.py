@@ -70,10 +70,12 @@ def bucket(
 
 def pad(arrays: Sequence[NDArray[Any]], fill: int = 0) -> Tensor:
     """Stack arrays of different shapes, filling each axis out to its longest."""
+    if len(arrays) == 1 and arrays[0].flags.writeable:
+        return torch.from_numpy(np.ascontiguousarray(arrays[0]))[None]
     shape = map(max, zip(*(array.shape for array in arrays), strict=True))
     padded = np.full((len(arrays), *shape), fill, dtype=arrays[0].dtype)
-    for room, array in zip(padded, arrays, strict=True):
-        room[tuple(map(slice, array.shape))] = array
+    for slot, array in zip(padded, arrays, strict=True):
+        slot[tuple(map(slice, array.shape))] = array
     return torch.from_numpy(padded)
 
 

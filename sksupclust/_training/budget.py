@@ -3,13 +3,52 @@
 from dataclasses import dataclass
 from math import inf
 from time import monotonic
+from typing import Any, NamedTuple
 
 # With no limit given, train for this many epochs, kept within these many steps.
-_DEFAULT_EPOCHS = 100
-_FEWEST_STEPS, _MOST_STEPS = 600, 4000
+_DEFAULT = 100, 600, 4000
+_STEPS_THAT_TEACH = 100
+_CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.1, 12.0
 
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.03, 200
 _DECAY_SHARE = 0.7
+
+
+class Interrupted(KeyboardInterrupt):
+    """The user stopped a fit that had already learned something."""
+
+
+class Timetable(NamedTuple):
+    """When training must end, and how long one validation may take."""
+
+    training_ends: float
+    validation_time: float
+
+
+class FitBudget(NamedTuple):
+    """The time and the circumstances of one call of ``fit``."""
+
+    start: float  # a reading of ``time.monotonic``
+    max_time: float | None
+    seed: int
+    verbose: bool = False
+    checkpoint: Any = None
+    from_scratch: bool = True  # false when it continues from a fitted state
+    one_epoch: bool = False
+    #: This fit's training sets, as a share of all that the model has been trained on.
+    share_of_data: float = 1
+
+    @property
+    def end(self) -> float:
+        """When the whole fit must end."""
+        return self.start + (self.max_time or inf)
+
+    def plan(self, *, validates: bool) -> Timetable:
+        """Save the end of ``max_time`` for validation and the choice of assigner."""
+        if self.max_time is None:
+            return Timetable(inf, inf)
+        closing = min(_CLOSING_SHARE * (self.end - monotonic()), _MOST_CLOSING_SECONDS)
+        return Timetable(self.end - closing * validates, closing / 3)
 
 
 @dataclass
@@ -27,39 +66,46 @@ class Budget:
     """Track progress towards the first of the limits on training.
 
     ``deadline`` is a reading of ``time.monotonic``. With neither limit, the budget
-    is a number of steps that depends only on the batches in an epoch.
+    is ``default``: a number of epochs, then the fewest and the most steps.
     """
 
-    def __init__(self, *, max_epochs: int | None, deadline: float = inf) -> None:
+    def __init__(
+        self,
+        *,
+        max_epochs: int | None,
+        deadline: float = inf,
+        default: tuple[int, int, int] = _DEFAULT,
+    ) -> None:
+        self.default = default
         self.max_epochs = max_epochs
         self.deadline = deadline
         self.position = Position()
         self._start: float | None = None
-        self._steps_an_epoch = 1
+        self._steps_per_epoch = 1
 
     def begin_epoch(self, n_batches: int) -> int:
         """Note the start of a pass; return its steps taken before an interruption."""
         at = self.position
-        self._steps_an_epoch = n_batches
+        self._steps_per_epoch = n_batches
         if self._start is None:
             self._start = monotonic() - at.seconds
         if not at.n_steps and self.max_epochs is None and self.deadline == inf:
-            steps = _DEFAULT_EPOCHS * n_batches
-            at.max_steps = min(max(steps, _FEWEST_STEPS), _MOST_STEPS)
+            epochs, fewest, most = self.default
+            at.max_steps = min(max(epochs * n_batches, fewest), most)
         return at.step_in_epoch
 
     def count_step(self) -> None:
         """Note one finished step."""
         at = self.position
         at.n_steps += 1
-        finished, at.step_in_epoch = divmod(at.step_in_epoch + 1, self._steps_an_epoch)
+        finished, at.step_in_epoch = divmod(at.step_in_epoch + 1, self._steps_per_epoch)
         at.epoch += finished
         at.seconds = self._clock()[0]
 
     def progress(self, steps_ahead: float = 0) -> float:
         """Return the share of the budget that is used, from 0 to 1."""
         at = self.position
-        epochs = at.epoch + (at.step_in_epoch + steps_ahead) / self._steps_an_epoch
+        epochs = at.epoch + (at.step_in_epoch + steps_ahead) / self._steps_per_epoch
         used, allowed = self._clock()
         shares = (
             (at.n_steps + steps_ahead) / at.max_steps,
@@ -71,6 +117,15 @@ class Budget:
     def is_spent(self) -> bool:
         """Say whether a limit is reached."""
         return self.progress() >= 1
+
+    def ran_out_of_time(self) -> bool:
+        """Say whether the deadline, and no other limit, ended training."""
+        unfinished = self.position.epoch < (self.max_epochs or inf)
+        return unfinished and monotonic() >= self.deadline
+
+    def has_learned(self) -> bool:
+        """Say whether training has gone far enough to be worth keeping."""
+        return self.position.epoch > 0 or self.position.n_steps >= _STEPS_THAT_TEACH
 
     def rate_factor(self) -> float:
         """Scale the next step's rate: warm up, hold, then fall to 0 with the budget."""

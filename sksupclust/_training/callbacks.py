@@ -67,7 +67,7 @@ class RequireFiniteLoss(Callback):
 
 
 class KeepBestWeights(Callback):
-    """Restore the weights of the lowest held-out loss, and stop when it stalls.
+    """Note the weights of the lowest held-out loss, and stop when it stalls.
 
     A later epoch is preferred while its loss is within ``tolerance`` of the lowest.
     """
@@ -93,25 +93,35 @@ class KeepBestWeights(Callback):
         elif last["epoch"] - self.epoch_ >= self._patience(last["train_batch_count"]):
             raise StopTraining
 
-    def on_train_end(self, net: NeuralNet, **_: Any) -> None:
-        if self.weights_ is not None:
-            net.module_.load_state_dict(self.weights_)
-
-    def _patience(self, steps_an_epoch: int) -> float:
+    def _patience(self, steps_per_epoch: int) -> float:
         if isinstance(self.patience, str):
             # An epoch of a small data set is too few steps to judge by, and the
             # longer learning has lasted, the longer its plateaus are.
-            by_steps = _AUTO_PATIENCE_STEPS / steps_an_epoch
+            by_steps = _AUTO_PATIENCE_STEPS / steps_per_epoch
             return max(_AUTO_PATIENCE_EPOCHS, by_steps, self.epoch_)
         return self.patience or inf
 
 
+class RestoreBestWeights(Callback):
+    """Install the best weights, before the user's callbacks see training end."""
+
+    def __init__(self, best: KeepBestWeights) -> None:
+        self.best = best
+
+    def on_train_end(self, net: NeuralNet, **_: Any) -> None:
+        if self.best.weights_ is not None:
+            net.module_.load_state_dict(self.best.weights_)
+
+
 class ShowProgress(Callback):
-    """Advance one bar for the whole fit, where skorch draws one an epoch."""
+    """Advance one bar for the whole fit, where skorch draws one per epoch."""
 
     def __init__(self, budget: Budget, bar: tqdm) -> None:
         self.budget = budget
         self.bar = bar
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"budget": self.budget}  # skorch's Checkpoint pickles the callbacks
 
     def on_batch_end(self, net: NeuralNet, **_: Any) -> None:
         self.bar.n = self.budget.progress()

@@ -1,10 +1,14 @@
 """Save a run of training as it goes, and take it up again after a crash."""
 
+import io
 import os
+import warnings
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
 from typing import Any
+from uuid import uuid4
 
 import torch
 from skorch import NeuralNet
@@ -24,30 +28,44 @@ class Checkpoint:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.seed, self.start = path, seed, start
         self.saved: dict[str, Any] | None = None
-        if path.exists():
-            try:
-                saved = torch.load(path, map_location="cpu", weights_only=True)
-            except Exception as error:
-                error.add_note(
-                    f"The checkpoint {path} is damaged. Delete it to restart."
-                )
-                raise
-            self.saved, self.seed = saved, saved["seed"]
-            self.start -= saved["seconds"]
+        self._has_warned = False
+        try:
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+        except FileNotFoundError:
+            return
+        except Exception as error:
+            error.add_note(f"The checkpoint {path} is damaged. Delete it to restart.")
+            raise
+        self.saved, self.seed = saved, saved["seed"]
+        self.start -= saved["seconds"]
 
     def save(self, state: dict[str, Any]) -> None:
         """Replace the file in one step, so that a crash leaves the old or the new."""
-        unfinished = self.path.with_suffix(f".{os.getpid()}.part")
-        with unfinished.open("wb") as file:
-            seconds = monotonic() - self.start
-            torch.save({**state, "seed": self.seed, "seconds": seconds}, file)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(self.path)
+        unfinished = self.path.with_suffix(f".{uuid4().hex}.part")
+        contents, seconds = io.BytesIO(), monotonic() - self.start
+        torch.save({**state, "seed": self.seed, "seconds": seconds}, contents)
+        try:
+            with unfinished.open("wb") as file:
+                file.write(contents.getbuffer())
+                file.flush()
+                os.fsync(file.fileno())
+            unfinished.replace(self.path)
+        except OSError as error:
+            if not self._has_warned:
+                warnings.warn(
+                    f"Could not write the checkpoint {self.path}: {error}. Training "
+                    "goes on, but a crash would lose it. Check checkpoint_dir.",
+                    stacklevel=2,
+                )
+            self._has_warned = True
+        finally:
+            with suppress(OSError):
+                unfinished.unlink()
 
     def discard(self) -> None:
         """Delete the file of a finished run."""
-        self.path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.path.unlink()
 
 
 class SaveAndResume(Callback):
@@ -70,6 +88,11 @@ class SaveAndResume(Callback):
         self.budget.position = Position(**saved["position"])
         self.best.weights_, self.best.loss_, self.best.epoch_ = saved["best"]
         torch.set_rng_state(saved["generator"])
+        if (
+            torch.device(net.device).type == "cuda"
+            and saved["cuda_generator"] is not None
+        ):
+            torch.cuda.set_rng_state(saved["cuda_generator"], net.device)
 
     def on_batch_begin(self, net: NeuralNet, *, training: bool, **_: Any) -> None:
         if training and monotonic() - self.saved_at_ > _MOST_SECONDS_UNSAVED:
@@ -81,6 +104,7 @@ class SaveAndResume(Callback):
 
     def _save(self, net: NeuralNet, epochs: list[dict[str, Any]]) -> None:
         start = monotonic()
+        on_cuda = torch.device(net.device).type == "cuda"
         plain = (bool, int, float, str)
         self.checkpoint.save(
             {
@@ -97,6 +121,9 @@ class SaveAndResume(Callback):
                 "position": asdict(self.budget.position),
                 "best": (self.best.weights_, self.best.loss_, self.best.epoch_),
                 "generator": torch.get_rng_state(),
+                "cuda_generator": torch.cuda.get_rng_state(net.device)
+                if on_cuda
+                else None,
             }
         )
         self.saved_at_ = monotonic()

@@ -10,32 +10,42 @@ import torch
 
 def resolve_device(device: str | torch.device) -> torch.device:
     """Turn the ``device`` parameter into a device that this machine has."""
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        resolved = torch.device(device)
-    except RuntimeError as error:
+    parsed = _parse(device)
+    if not _is_present(parsed):
         raise ValueError(
-            f"device={device!r} is not a torch device. Use 'auto', 'cpu' or 'cuda'."
-        ) from error
-    if resolved.type == "cuda" and (resolved.index or 0) >= torch.cuda.device_count():
-        raise ValueError(
-            f"device={device!r}, but torch sees {torch.cuda.device_count()} CUDA "
-            "devices. Use set_params(device='auto')."
+            f"device={device!r}, but torch sees no such device. "
+            "Use set_params(device='auto')."
         )
-    return resolved
+    return parsed
 
 
 def resolve_prediction_device(device: str | torch.device) -> torch.device:
-    """Resolve ``device``, but let a model trained on a GPU serve without one."""
-    if str(device).startswith("cuda") and not torch.cuda.is_available():
-        warnings.warn(
-            f"device={device!r}, but torch sees no CUDA device: predicting on the "
-            "CPU. set_params(device='auto') silences this.",
-            stacklevel=2,
-        )
-        device = "cpu"
-    return resolve_device(device)
+    """Resolve ``device``, but let a model trained on another serve without it."""
+    parsed = _parse(device)
+    if _is_present(parsed):
+        return parsed
+    warnings.warn(
+        f"device={device!r}, but torch sees no such device: predicting on the CPU. "
+        "set_params(device='auto') silences this.",
+        stacklevel=2,
+    )
+    return torch.device("cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Say whether this GPU, which need not be the current one, has native bfloat16."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+
+
+@contextmanager
+def float32_by_default() -> Iterator[None]:
+    """Make new tensors float32, whatever default the user has set."""
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(default)
 
 
 @contextmanager
@@ -55,3 +65,22 @@ def draw_seed(random_state: int | np.random.RandomState | None) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
     return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def _parse(device: str | torch.device) -> torch.device:
+    if device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.device(device)
+    except RuntimeError as error:
+        raise ValueError(
+            f"device={device!r} is not a torch device. Use 'auto', 'cpu' or 'cuda'."
+        ) from error
+
+
+def _is_present(device: torch.device) -> bool:
+    try:
+        torch.zeros(1, device=device)
+    except (AssertionError, ImportError, RuntimeError):  # it varies with the device
+        return False
+    return True

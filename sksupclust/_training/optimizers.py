@@ -15,7 +15,8 @@ class Muon(torch.optim.Optimizer):
     """Orthogonalised momentum for weight matrices, and AdamW for all else.
 
     ``torch.optim.Muon`` works in bfloat16, one matrix at a time, which is slow on a
-    CPU. Here matrices of one shape are stacked, in float32.
+    CPU. Here matrices of one rank are stacked, in float32; padding with zeros changes
+    no singular value.
     """
 
     def __init__(
@@ -25,14 +26,13 @@ class Muon(torch.optim.Optimizer):
         momentum: float = 0.95,
         weight_decay: float = 0.01,
     ) -> None:
-        by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        by_rank: dict[int, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
         for param in (param for group in params for param in group["params"]):
             # A convolution is a matrix from its patches to its channels.
-            is_matrix = (
-                param.ndim >= 2 and min(param.flatten(1).shape) >= _SMALLEST_MATRIX
-            )
-            (by_shape[param.shape] if is_matrix else others).append(param)
+            rank = min(param.flatten(1).shape) if param.ndim >= 2 else 0
+            (by_rank[rank] if rank >= _SMALLEST_MATRIX else others).append(param)
+        self._stacks: dict[int, tuple[Tensor, list[Tensor], Tensor]] = {}
         self._adamw = torch.optim.AdamW(
             [{"params": others}],
             lr=lr * _ADAMW_RATE_SHARE,
@@ -41,7 +41,7 @@ class Muon(torch.optim.Optimizer):
             fused=True,
         )
         # Shared groups and state: schedules, zero_grad and state_dict reach AdamW too.
-        groups = [{"params": matrices} for matrices in by_shape.values()]
+        groups = [{"params": matrices} for matrices in by_rank.values()]
         defaults = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
         super().__init__(groups + self._adamw.param_groups, defaults)
 
@@ -59,20 +59,36 @@ class Muon(torch.optim.Optimizer):
 
     def _step_matrices(self, group: dict[str, Any]) -> None:
         params = group["params"]
-        grads = torch.stack(
-            [torch.zeros_like(p) if p.grad is None else p.grad for p in params]
-        )
         state = self.state[params[0]]
+        if id(params[0]) not in self._stacks:
+            self._stacks[id(params[0])] = _make_stack(params)
+        grads, views, scales = self._stacks[id(params[0])]
         if not state:
             state["momentum"] = torch.zeros_like(grads)
+        trained = [at for at, param in enumerate(params) if param.grad is not None]
+        if not trained:
+            return
+        weights = [params[at] for at in trained]
+        views = [views[at] for at in trained]
+        grads.zero_()
+        torch._foreach_copy_(views, [weight.grad for weight in weights])
         momentum = state["momentum"].lerp_(grads, 1 - group["momentum"])
-        updates = orthogonalize(grads.lerp_(momentum, group["momentum"]).flatten(2))
-        _, n_out, n_in = updates.shape
-        updates = updates.mul_(max(1, n_out / n_in) ** 0.5).reshape_as(grads)
-        updates.add_(torch.stack(params), alpha=group["weight_decay"])
-        for param, update in zip(params, updates, strict=True):
-            if param.grad is not None:
-                param.sub_(update, alpha=group["lr"])
+        updates = orthogonalize(grads.lerp_(momentum, group["momentum"]))
+        torch.mul(updates, scales, out=grads)
+        torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(weights, views, alpha=-group["lr"])
+
+
+def _make_stack(params: list[Tensor]) -> tuple[Tensor, list[Tensor], Tensor]:
+    """Return a stack of wide matrices, a view of it for each weight, and their scales."""
+    shapes = [param.flatten(1).shape for param in params]
+    stack = params[0].new_zeros(len(params), min(shapes[0]), max(map(max, shapes)))
+    views = [
+        (matrix[:, :n_in] if n_out <= n_in else matrix[:, :n_out].T).view_as(param)
+        for matrix, param, (n_out, n_in) in zip(stack, params, shapes, strict=True)
+    ]
+    scales = stack.new_tensor([max(1, n_out / n_in) ** 0.5 for n_out, n_in in shapes])
+    return stack, views, scales[:, None, None]
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Back ends that turn same-cluster probabilities into cluster labels."""
+"""Assigners turn same-cluster probabilities into cluster labels."""
 
 from sksupclust.assign._agglomerative import Agglomerative
 from sksupclust.assign._filtering import Filtering

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,18 +9,19 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from sksupclust._arrays import Indices
 from sksupclust._params import Allowed, check_params
+from sksupclust.assign._apply import apply_constraints
+from sksupclust.assign._constraints import Constraints, read_constraints
+from sksupclust.assign._copies import Copies, no_copies
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._repair import repair
-from sksupclust.assign._scores import MatrixScores, PairScores, Probabilities, renumber
-from sksupclust.assign._steering import read_steering
+from sksupclust.assign._scores import MatrixScores, PairScores, Probabilities
 
 _ROUNDING = 1e-6
 
 
 class Assigner(BaseEstimator, ABC):
-    """Base of the back ends. A subclass writes ``_partition``."""
+    """Base of the assigners. A subclass writes ``_partition``."""
 
     _allowed: ClassVar[Mapping[str, Allowed]]
     # Comparing with a threshold needs all the digits that the user gave.
@@ -59,15 +59,14 @@ class Assigner(BaseEstimator, ABC):
         self._check_params()
         scores = read_scores(P, self._precision)
         (n,) = scores.sizes
-        steering = read_steering(
+        constraints = read_constraints(
             n, "P", n_clusters=n_clusters, must_link=must_link, cannot_link=cannot_link
         )
         if not n:
             return np.empty(0, dtype=np.intp)
-        (ids,) = self._partition(scores, [n_clusters])
-        if steering is not None:
-            ids = repair(ids, steering, partial(scores.ties, 0), np.arange(n))
-        return renumber(ids)
+        return apply_constraints(
+            self._partition, scores, [constraints], [no_copies(n)]
+        )[0]
 
     def _check_params(self) -> None:
         check_params(self, self._allowed)
@@ -78,9 +77,26 @@ class Assigner(BaseEstimator, ABC):
     ) -> list[Indices]:
         """Return cluster ids, in any numbering, for each set of a batch.
 
-        ``counts`` gives the number of clusters wanted in each. A back end that
+        ``counts`` gives the number of clusters wanted in each. An assigner that
         misses it is corrected afterwards.
         """
+
+
+def assign_labels(
+    assigner: Any,
+    scores: PairScores,
+    constraints: Sequence[Constraints | None],
+    copies: Sequence[Copies],
+) -> list[Indices]:
+    """Label the rows of a batch with one of our assigners, or with a user's own."""
+
+    def by_matrices(scores: PairScores, _: Any) -> list[Indices]:
+        return [np.asarray(assigner.assign(P)) for P in scores.matrices()]
+
+    ours = getattr(type(assigner), "assign", None) is Assigner.assign
+    partition = assigner._partition if ours else by_matrices
+    threshold = getattr(assigner, "threshold", 0.5) if ours else 0.5
+    return apply_constraints(partition, scores, constraints, copies, threshold)
 
 
 def read_scores(P: Any, precision: type[np.floating[Any]]) -> PairScores:

@@ -1,126 +1,91 @@
-"""Which groups of rows may share a cluster."""
+"""Which groups of rows may share a cluster. A group is joined by must-links."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._steering import UNKNOWN, Steering
-
-# Fitting conflicts into k clusters is graph colouring, so the search must be bounded.
-_MOST_DEAD_ENDS = 2000
+from sksupclust._arrays import Indices
+from sksupclust.assign._constraints import UNKNOWN, Constraints
 
 
 @dataclass
-class Tenants:
+class Groups:
     """The constrained groups in one cluster."""
 
-    groups: set[int] = field(default_factory=set)
+    members: set[int] = field(default_factory=set)
     named: set[int] = field(default_factory=set)  # those with a known id
 
 
 class Conflicts:
-    """Groups clash if a cannot-link parts them, or if both have known ids."""
+    """Groups conflict if a cannot-link parts them, or if both have known ids."""
 
-    def __init__(self, steering: Steering) -> None:
-        self.group = group = steering.group
-        self.named = set(group[steering.known != UNKNOWN].tolist())
-        self.enemies: dict[int, set[int]] = defaultdict(set)
-        for one, other in group[steering.apart].tolist():
-            self.enemies[one].add(other)
-            self.enemies[other].add(one)
+    def __init__(self, constraints: Constraints) -> None:
+        self.group = group = constraints.group
+        self.named = set(group[constraints.known != UNKNOWN].tolist())
+        self.cannot_link: dict[int, set[int]] = defaultdict(set)
+        for one, other in group[constraints.apart].tolist():
+            self.cannot_link[one].add(other)
+            self.cannot_link[other].add(one)
         constrained = np.bincount(group) > 1
-        constrained[[*self.named, *self.enemies]] = True
+        constrained[[*self.named, *self.cannot_link]] = True
         self.rows = np.flatnonzero(constrained[group])
 
-    def tenants(self, ids: Indices) -> dict[int, Tenants]:
+    def groups_in(self, ids: Indices) -> dict[int, Groups]:
         """List the constrained groups in each cluster."""
-        found: dict[int, Tenants] = defaultdict(Tenants)
+        found: dict[int, Groups] = defaultdict(Groups)
         for cluster, group in np.c_[ids, self.group][self.rows].tolist():
-            found[cluster].groups.add(group)
+            found[cluster].members.add(group)
             if group in self.named:
                 found[cluster].named.add(group)
         return found
 
-    def quarrelling(self, tenants: Tenants) -> set[int]:
-        """Return the groups that clash with another in their cluster."""
-        parted = {g for g in tenants.groups if self.enemies[g] & tenants.groups}
-        return parted | tenants.named if len(tenants.named) > 1 else parted
+    def inside(self, groups: Groups) -> set[int]:
+        """Return the groups that conflict with another in their cluster."""
+        parted = {g for g in groups.members if self.cannot_link[g] & groups.members}
+        return parted | groups.named if len(groups.named) > 1 else parted
 
-    def clash(self, one: Tenants, other: Tenants) -> bool:
-        """Say whether two clusters, each at peace, may not merge."""
-        few, many = sorted((one.groups, other.groups), key=len)
+    def between(self, one: Groups, other: Groups) -> bool:
+        """Say whether two clusters, each free of conflicts, may not merge."""
+        few, many = sorted((one.members, other.members), key=len)
         return len(one.named | other.named) > 1 or any(
-            not self.enemies[group].isdisjoint(many) for group in few
+            not self.cannot_link[group].isdisjoint(many) for group in few
         )
-
-    def colour(self, k: int, wished: Mapping[int, int]) -> dict[int, int] | None:
-        """Put the clashing groups in ``k`` clusters, as wished where possible."""
-        colours = {group: index for index, group in enumerate(sorted(self.named))}
-        free = {group for group, foes in self.enemies.items() if foes} - self.named
-        trail: list[tuple[int, Iterator[int]]] = []
-        dead_ends = 0
-
-        def taken(group: int) -> set[int]:
-            return {colours[foe] for foe in self.enemies[group] if foe in colours}
-
-        while free:
-            # The most hemmed in goes first.
-            group = max(free, key=lambda g: (len(taken(g)), len(self.enemies[g]), -g))
-            free.remove(group)
-            # Unused colours are interchangeable, so one of them is enough to try.
-            in_play = min(k, max(colours.values(), default=-1) + 2)
-            friends = {c for g, c in colours.items() if wished[g] == wished[group]}
-            options = set(range(in_play)) - taken(group)
-            trail.append(
-                (group, iter(sorted(options, key=lambda c: (c not in friends, -c))))
-            )
-            while (option := next(trail[-1][1], None)) is None:
-                stuck, _ = trail.pop()
-                colours.pop(stuck, None)
-                free.add(stuck)
-                dead_ends += 1
-                if not trail or dead_ends > _MOST_DEAD_ENDS:
-                    return None
-            colours[trail[-1][0]] = option
-        return colours
 
 
 class Merger:
-    """Merges clusters, but never two that clash."""
+    """Merges clusters, but never two that conflict."""
 
     def __init__(self, conflicts: Conflicts, ids: Indices) -> None:
         self.conflicts = conflicts
-        self.tenants = conflicts.tenants(ids)
-        self.count = int(ids.max()) + 1
-        self._parent = list(range(self.count))
+        self.groups_in = conflicts.groups_in(ids)  # by root
+        self.sets = DisjointSet(range(ids.max() + 1))
+
+    @property
+    def count(self) -> int:
+        """The number of clusters left."""
+        return self.sets.n_subsets
 
     def root(self, cluster: int) -> int:
         """Return the cluster that this one is now part of."""
-        parent = self._parent
-        while parent[cluster] != cluster:
-            parent[cluster] = parent[parent[cluster]]
-            cluster = parent[cluster]
-        return cluster
+        return self.sets[cluster]
 
     def merge(self, one: int, other: int) -> bool:
         """Try to merge two clusters, and say whether they are now one."""
-        small, large = sorted(
-            (self.root(one), self.root(other)),
-            key=lambda cluster: len(self.tenants[cluster].groups),
-        )
-        if small != large:
-            leaving, staying = self.tenants[small], self.tenants[large]
-            if self.conflicts.clash(leaving, staying):
+        one, other = self.sets[one], self.sets[other]
+        if one != other:
+            few, many = self.groups_in[one], self.groups_in[other]
+            if self.conflicts.between(few, many):
                 return False
-            staying.groups |= leaving.groups
-            staying.named |= leaving.named
-            self._parent[small] = large
-            self.count -= 1
+            if len(few.members) > len(many.members):
+                few, many = many, few
+            many.members |= few.members
+            many.named |= few.named
+            self.sets.merge(one, other)
+            self.groups_in[self.sets[one]] = many
         return True
 
     def apply(self, ids: Indices) -> Indices:
         """Relabel elements by their merged clusters."""
-        return np.array([self.root(c) for c in range(len(self._parent))])[ids]
+        return np.array([self.sets[cluster] for cluster in self.sets])[ids]

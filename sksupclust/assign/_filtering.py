@@ -1,4 +1,4 @@
-"""Peel off one cluster a pass, as Deep Amortized Clustering does."""
+"""Remove one cluster per pass, as Deep Amortized Clustering does."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sksupclust._arrays import Indices
 from sksupclust._params import POSITIVE_COUNT, PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._linkage import Indices
 from sksupclust.assign._scores import PairScores, Query, Rows
 
 
@@ -91,12 +91,12 @@ def _resize(scores: PairScores, index: int, ids: Indices, n_clusters: int) -> In
     rows = scores.anchor_rows(index, anchors)
     own = anchors[:, None] == ids
     cluster = np.where(own.any(axis=0), own.argmax(axis=0), rows.argmax(axis=0))
-    bond = rows[cluster, everything]
-    bond[anchors] = np.inf  # an anchor never leaves, so no cluster empties
+    strength = rows[cluster, everything]
+    strength[anchors] = np.inf  # an anchor never leaves, so no cluster empties
     for new_cluster in range(len(anchors), n_clusters):
-        anchor = bond.argmin(keepdims=True)
+        anchor = strength.argmin(keepdims=True)
         row = scores.anchor_rows(index, anchor)[0]
         row = np.where(everything == anchor, np.inf, row)
-        cluster[row > bond] = new_cluster
-        bond = np.maximum(bond, row)
+        cluster[row > strength] = new_cluster
+        strength = np.maximum(strength, row)
     return cluster

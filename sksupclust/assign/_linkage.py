@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster.hierarchy import linkage
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-Indices = NDArray[np.intp]
+from sksupclust._arrays import Floats, Indices
 
 # With more clusters than this still merging, a round merges more than mutual pairs.
 _MOST_MERGED_EXACTLY = 1000
 _SLACK = 0.1
+DEFAULT_SUPPORT = 2.0
 
 
 class Merges(NamedTuple):
@@ -38,29 +38,41 @@ def link_matrix(matrix: NDArray[Any]) -> Merges:
     return Merges(left, right, -tree[:, 2])
 
 
-def link_edges(edges: sparse.csr_array, threshold: float) -> Merges:
+def link_edges(edges: sparse.csr_array, threshold: float, support: float) -> Merges:
     """Return the merges above ``threshold``, the highest first.
 
-    ``edges`` is symmetric, with no diagonal. Two clusters that are each other's best
-    match merge whatever else happens, so each round merges all such pairs at once.
+    ``edges`` is symmetric, with no diagonal. Each round merges all pairs of clusters
+    that are each other's best match. :class:`Agglomerative` defines ``support``.
     """
     totals = with_counts(edges)
     element = np.arange(edges.shape[0])  # one of each cluster
     ceiling = np.ones(len(element))  # the level of each cluster's last merge
+    size = np.ones(len(element), dtype=np.float32)
+    inside: Floats = np.zeros_like(size)  # the number of edges inside each cluster
     rng = np.random.default_rng(0)
     rounds = [Merges(element[:0], element[:0], ceiling[:0])]
     while totals.nnz:
-        best, level = _best_matches(totals)
-        active = level > threshold  # averaging never lifts the others above it
-        movers = np.flatnonzero(active & _may_move(best, level, active, rng))
+        # No merge lifts a cluster's level above its best plain mean.
+        best, level = _best_matches(totals, totals.data.imag)
+        active = level > threshold
+        if support and inside.any():
+            needed = _edges_needed(totals, size, inside, support)
+            best, level = _best_matches(totals, np.maximum(totals.data.imag, needed))
+        merging = level > threshold
+        movers = np.flatnonzero(merging & _may_move(best, level, merging, rng))
+        if not len(movers):
+            break
         level = np.minimum(level, np.minimum(ceiling, ceiling[best]))
         rounds.append(Merges(element[movers], element[best[movers]], level[movers]))
         np.minimum.at(ceiling, best[movers], level[movers])
+        np.add.at(size, best[movers], size[movers])
+        np.add.at(inside, best[movers], inside[movers])
         active[movers] = False
         cluster = np.where(active, active.cumsum() - 1, -1).astype(totals.indices.dtype)
         cluster[movers] = cluster[best[movers]]
-        element, ceiling = element[active], ceiling[active]
-        totals = _contract(totals, cluster, len(element))
+        element, ceiling, size = element[active], ceiling[active], size[active]
+        totals, absorbed = _contract(totals, cluster, len(element))
+        inside = inside[active] + absorbed
     left, right, levels = map(np.concatenate, zip(*rounds, strict=True))
     order = np.argsort(-levels, kind="stable")
     return Merges(left[order], right[order], levels[order])
@@ -72,17 +84,25 @@ def with_counts(scores: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((values, scores.indices, scores.indptr), scores.shape)
 
 
-def components(n: int, left: Indices, right: Indices) -> Indices:
-    """Label ``n`` elements by the components that the given pairs join."""
-    graph = sparse.coo_matrix((np.ones(len(left), bool), (left, right)), shape=(n, n))
-    return connected_components(graph, directed=False)[1].astype(np.intp)
+def _edges_needed(
+    totals: sparse.csr_array, size: Floats, inside: Floats, support: float
+) -> Floats:
+    """Return the number of edges over which each pair of clusters is averaged."""
+    degrees = np.diff(totals.indptr)
+    # The edges that an element has beyond those of a tree: none in a chain.
+    spare = 2 * (inside - size + 1) / size
+    spare = np.maximum(spare.repeat(degrees), spare[totals.indices])
+    one, other = size.repeat(degrees), size[totals.indices]
+    return np.minimum(one * other, support * np.minimum(np.minimum(one, other), spare))
 
 
-def _best_matches(totals: sparse.csr_array) -> tuple[Indices, NDArray[np.float64]]:
+def _best_matches(
+    totals: sparse.csr_array, counts: Floats
+) -> tuple[Indices, NDArray[np.float64]]:
     n, degrees = totals.shape[0], np.diff(totals.indptr)
     linked = np.flatnonzero(degrees)
     starts = totals.indptr[linked]
-    means = totals.data.real / totals.data.imag
+    means = totals.data.real / counts
     best, level = np.arange(n), np.full(n, -np.inf)
     highest = np.maximum.reduceat(means, starts)
     tied = means == highest.repeat(degrees[linked])
@@ -109,9 +129,14 @@ def _may_move(
     return moves
 
 
-def _contract(totals: sparse.csr_array, cluster: Indices, k: int) -> sparse.csr_array:
+def _contract(
+    totals: sparse.csr_array, cluster: Indices, k: int
+) -> tuple[sparse.csr_array, Floats]:
+    """Return the totals between the new clusters, and the edges absorbed by each."""
     rows, columns = cluster.repeat(np.diff(totals.indptr)), cluster[totals.indices]
+    inside = (rows >= 0) & (rows == columns)
+    absorbed = np.bincount(rows[inside], totals.data.imag[inside], k) / 2
     # One triangle, mirrored, so that both directions are rounded alike.
     kept = (rows >= 0) & (rows < columns)
     upper = sparse.csr_array((totals.data[kept], (rows[kept], columns[kept])), (k, k))
-    return upper + upper.T
+    return upper + upper.T, absorbed.astype(np.float32)

@@ -1,6 +1,6 @@
-"""Change a back end's partition as little as possible to meet a user's demands.
+"""Change an assigner's partition as little as possible to meet a user's constraints.
 
-It reads only the ties of elements with clusters, so it works with every back end and
+It reads only the ties of elements with clusters, so it works with every assigner and
 keeps every scorer's cost class.
 """
 
@@ -11,10 +11,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from sksupclust._arrays import Indices, renumber
+from sksupclust.assign._colouring import colour_groups
 from sksupclust.assign._conflicts import Conflicts, Merger
-from sksupclust.assign._linkage import Indices
-from sksupclust.assign._scores import Ties, renumber
-from sksupclust.assign._steering import Steering
+from sksupclust.assign._constraints import Constraints
+from sksupclust.assign._scores import Ties
 
 Tie = Callable[[Indices], Ties]
 
@@ -22,40 +23,44 @@ _MOST_GROWTH_STEPS = 5
 _SUREST = 1e-4  # no probability counts as nearer than this to 0 or 1
 
 
-def repair(ids: Indices, steering: Steering, tie: Tie, twin: Indices) -> Indices:
-    """Return a partition near ``ids`` that meets every demand.
+def repair(
+    ids: Indices, constraints: Constraints, tie: Tie, first_copy: Indices
+) -> Indices:
+    """Return a partition near ``ids`` that meets every constraint.
 
-    ``tie`` relates the elements to a partition. ``twin`` gives the first row
-    identical to each; twins stay together unless the demands part them.
+    ``tie`` relates the elements to a partition. ``first_copy`` gives the first row
+    identical to each; copies stay together unless the constraints part them.
     """
-    conflicts = Conflicts(steering)
+    conflicts = Conflicts(constraints)
     ids = renumber(_part(renumber(ids), conflicts, tie))
     ids = _gather(ids, conflicts, tie)
-    # A free row follows a constrained twin, if it has one.
+    # A free row follows a constrained first_copy, if it has one.
     leader = np.arange(len(ids))
-    leader[twin[conflicts.rows[::-1]]] = conflicts.rows[::-1]
-    leader = leader[twin]
+    leader[first_copy[conflicts.rows[::-1]]] = conflicts.rows[::-1]
+    leader = leader[first_copy]
     leader[conflicts.rows] = conflicts.rows
     ids = renumber(ids[leader])
 
-    k = steering.n_clusters
+    k = constraints.n_clusters
     if k is not None and ids.max() >= k:
         ids = renumber(_merge_down(ids, k, conflicts, tie))
     if k is not None and ids.max() >= k:
-        ids = renumber(_recolour(ids, k, steering, conflicts)[leader])
+        ids = renumber(_recolour(ids, k, constraints, conflicts)[leader])
     if k is not None and ids.max() + 1 < k:
-        units = renumber(steering.group[leader])
-        ids = _split_up(ids, k, units if units.max() + 1 >= k else steering.group, tie)
+        units = renumber(constraints.group[leader])
+        ids = _split_up(
+            ids, k, units if units.max() + 1 >= k else constraints.group, tie
+        )
     return ids
 
 
 def _part(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
-    """Split each cluster that holds clashing groups around those groups."""
+    """Split each cluster that holds conflicting groups around those groups."""
     k, group = ids.max() + 1, conflicts.group
     seeds = [
         (cluster, seed)
-        for cluster, tenants in conflicts.tenants(ids).items()
-        for seed in sorted(conflicts.quarrelling(tenants))
+        for cluster, groups in conflicts.groups_in(ids).items()
+        for seed in sorted(conflicts.inside(groups))
     ]
     if not seeds:
         return ids
@@ -95,10 +100,10 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
         return ids
     ties = tie(ids)
     closeness = _closeness(ties, ids)
-    hold = logit(ties.bonds(ids, missing=0.5).clip(_SUREST, 1 - _SUREST))
+    log_odds = logit(ties.with_own_cluster(ids, missing=0.5).clip(_SUREST, 1 - _SUREST))
     merger, ids = Merger(conflicts, ids), ids.copy()
     for group, rows_in in scattered.items():
-        evidence = {cluster: hold[rows].sum() for cluster, rows in rows_in.items()}
+        evidence = {cluster: log_odds[rows].sum() for cluster, rows in rows_in.items()}
         home, *others = sorted(evidence, key=evidence.__getitem__, reverse=True)
         for cluster in others:
             # Which is likelier wrong: that the rows belong there, or the split?
@@ -108,8 +113,8 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
             ):
                 ids[rows_in[cluster]] = home
         for root in {merger.root(cluster) for cluster in others} - {merger.root(home)}:
-            merger.tenants[root].groups.discard(group)
-            merger.tenants[root].named.discard(group)
+            merger.groups_in[root].members.discard(group)
+            merger.groups_in[root].named.discard(group)
     return merger.apply(ids)
 
 
@@ -120,39 +125,45 @@ def _merge_down(ids: Indices, k: int, conflicts: Conflicts, tie: Tie) -> Indices
         if merger.count > k:
             merger.merge(one, other)
     sizes = np.bincount(merger.apply(ids))
-    hosts: list[int] = []
+    kept: list[int] = []
+    unnamed: list[int] = []  # the only ones that a cluster with a known id may join
     for cluster in np.argsort(sizes, kind="stable")[-merger.count :].tolist():
-        if merger.count > k and not any(merger.merge(host, cluster) for host in hosts):
-            hosts.append(cluster)
+        named = bool(merger.groups_in[merger.root(cluster)].named)
+        others = unnamed if named else kept
+        if merger.count > k and not any(merger.merge(one, cluster) for one in others):
+            kept.append(cluster)
+            unnamed += [] if named else [cluster]
     return merger.apply(ids)
 
 
 def _recolour(
-    ids: Indices, k: int, steering: Steering, conflicts: Conflicts
+    ids: Indices, k: int, constraints: Constraints, conflicts: Conflicts
 ) -> Indices:
-    """Share out the clashing groups anew, where their clusters cannot be merged."""
-    wished = dict(np.c_[steering.group, ids][conflicts.rows].tolist())
-    colours = conflicts.colour(k, wished)
+    """Share out the conflicting groups anew, where their clusters cannot be merged."""
+    found_in = dict(np.c_[constraints.group, ids][conflicts.rows].tolist())
+    colours = colour_groups(conflicts, k, found_in)
     if colours is None:
-        pairs = ", ".join(f"({i}, {j})" for i, j in steering.given_apart[:10])
+        pairs = ", ".join(f"({i}, {j})" for i, j in constraints.given_apart[:10])
         raise ValueError(
-            f"Found no way to keep the cannot_link pairs of {steering.name} apart in "
+            f"Found no way to keep the cannot_link pairs of {constraints.name} apart in "
             f"n_clusters={k}; they begin {pairs}. Ask for more clusters, or drop pairs."
         )
     of_cluster = np.zeros(ids.max() + 1, dtype=np.intp)
-    of_cluster[[wished[group] for group in colours]] = list(colours.values())
+    of_cluster[[found_in[group] for group in colours]] = list(colours.values())
     ids = of_cluster[ids]
     for row in conflicts.rows:
-        ids[row] = colours.get(steering.group[row], ids[row])
+        ids[row] = colours.get(constraints.group[row], ids[row])
     return ids
 
 
 def _split_up(ids: Indices, k: int, units: Indices, tie: Tie) -> Indices:
-    """Give the least bonded units clusters of their own, until there are ``k``."""
-    bond = np.bincount(units, tie(ids).bonds(ids, missing=0)) / np.bincount(units)
-    cluster = np.empty(len(bond), dtype=np.intp)
+    """Give the most weakly tied units clusters of their own, until there are ``k``."""
+    strength = np.bincount(
+        units, tie(ids).with_own_cluster(ids, missing=0)
+    ) / np.bincount(units)
+    cluster = np.empty(len(strength), dtype=np.intp)
     cluster[units] = ids
-    surest_first = np.argsort(-bond, kind="stable")
+    surest_first = np.argsort(-strength, kind="stable")
     _, staying = np.unique(cluster[surest_first], return_index=True)
     leaving = np.delete(surest_first, staying)[len(staying) - k :]
     cluster[leaving] = np.arange(len(staying), k)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sksupclust.assign._linkage import Indices, Merges, link_matrix
+from sksupclust._arrays import Indices, membership
 
 Probabilities = NDArray[np.floating[Any]]
 
@@ -38,12 +38,12 @@ class Ties(NamedTuple):
     cluster: Indices
     strength: Probabilities
 
-    def bonds(self, ids: Indices, missing: float) -> Probabilities:
+    def with_own_cluster(self, ids: Indices, missing: float) -> Probabilities:
         """Return each element's tie with its own cluster."""
         own = self.cluster == ids[self.element]
-        bonds = np.full(len(ids), missing, dtype=float)
-        bonds[self.element[own]] = self.strength[own]
-        return bonds
+        strength = np.full(len(ids), missing, dtype=float)
+        strength[self.element[own]] = self.strength[own]
+        return strength
 
     def where(self, kept: NDArray[np.bool_]) -> "Ties":
         """Return some of the entries."""
@@ -51,17 +51,23 @@ class Ties(NamedTuple):
 
 
 class PairScores(ABC):
-    """Same-cluster probabilities for a batch of non-empty sets, computed on demand.
+    """Same-cluster probabilities for a batch of non-empty sets, computed on constraint.
 
     An assigner asks for the shape that suits it. Each shape follows from the matrix,
     and a scorer that answers by rows or by edges overrides those it can do without.
     """
 
     sizes: Sequence[int]
+    #: Where assigners may keep what they derive, if several will read these scores.
+    cache: dict[Any, Any] | None = None
 
     @abstractmethod
     def matrices(self) -> Sequence[Probabilities]:
         """Return a symmetric matrix with a unit diagonal for each set; read-only."""
+
+    def edges(self, index: int) -> sparse.csr_array | None:
+        """Return a set's scored pairs, or ``None`` if all of its pairs are scored."""
+        return None
 
     def affinities(self) -> Sequence[Probabilities | sparse.csr_array]:
         """Return the pairs that were scored, for the user."""
@@ -80,10 +86,6 @@ class PairScores(ABC):
         everything = np.arange(self.sizes[index])
         return self.rows([Query(index, everything, anchors)])[0].probabilities
 
-    def merges(self, index: int, threshold: float) -> Merges:
-        """Return a set's average-linkage merges, down to ``threshold`` at least."""
-        return link_matrix(self.matrices()[index])
-
     def ties(self, index: int, ids: Indices) -> Ties:
         """Relate a set's elements to the clusters ``ids``, numbered from 0."""
         totals = (membership(ids).T @ self.matrices()[index]).T
@@ -93,18 +95,6 @@ class PairScores(ABC):
         counts[own] -= 1
         found = counts.nonzero()
         return Ties(found[0], found[1], (totals[found] / counts[found]).clip(0, 1))
-
-
-def membership(ids: Indices) -> sparse.csr_array:
-    """Return the ``(n, k)`` matrix with a 1 for each element's cluster."""
-    ones = np.ones(len(ids), dtype=np.float32)
-    return sparse.csr_array((ones, ids, np.arange(len(ids) + 1)))
-
-
-def renumber(ids: NDArray[Any]) -> Indices:
-    """Relabel clusters as ``0..k-1``, in order of first appearance."""
-    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[inverse]
 
 
 class MatrixScores(PairScores):
@@ -118,28 +108,32 @@ class MatrixScores(PairScores):
         return self._matrices
 
 
-class RememberedScores(PairScores):
-    """Scores that work out nothing twice, for trying many assigners on one batch."""
+class CachedScores(PairScores):
+    """Scores that compute nothing twice, for trying many assigners on one batch."""
 
     def __init__(self, scores: PairScores) -> None:
         self._scores = scores
-        self._answers: dict[tuple[int, bytes, bytes], Rows] = {}
-        self._merges: dict[int, Merges] = {}
+        self._rows: dict[tuple[int, bytes, bytes], Rows] = {}
         self.sizes = scores.sizes
+        self.cache = {}
 
     def matrices(self) -> Sequence[Probabilities]:
         return self._scores.matrices()
 
+    def edges(self, index: int) -> sparse.csr_array | None:
+        return self._scores.edges(index)
+
+    def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
+        return self._scores.anchor_rows(index, anchors)
+
+    def ties(self, index: int, ids: Indices) -> Ties:
+        return self._scores.ties(index, ids)
+
     def rows(self, queries: Sequence[Query]) -> list[Rows]:
         keys = [(i, left.tobytes(), anchors.tobytes()) for i, left, anchors in queries]
         asked = zip(keys, queries, strict=True)
-        new = {key: query for key, query in asked if key not in self._answers}
+        new = {key: query for key, query in asked if key not in self._rows}
         if new:
             answers = self._scores.rows(list(new.values()))
-            self._answers.update(zip(new, answers, strict=True))
-        return [self._answers[key] for key in keys]
-
-    def merges(self, index: int, threshold: float) -> Merges:
-        if index not in self._merges:
-            self._merges[index] = self._scores.merges(index, -np.inf)
-        return self._merges[index]
+            self._rows.update(zip(new, answers, strict=True))
+        return [self._rows[key] for key in keys]

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
+from sksupclust._arrays import Indices
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._eigengap import Matrix, leading_eigenvectors, widest_gap
-from sksupclust.assign._linkage import Indices
 from sksupclust.assign._scores import PairScores, Probabilities
 
 _MAX_KMEANS_STEPS = 20
@@ -19,7 +19,7 @@ class Spectral(Assigner):
     """Cluster the leading eigenvectors of the normalised probability matrix.
 
     The number of clusters is where the descending eigenvalues of
-    ``D^-1/2 P D^-1/2`` drop the most. This is the thesis's back end. It suits a few
+    ``D^-1/2 P D^-1/2`` drop the most. This is the thesis's assigner. It suits a few
     clusters of similar size; with many or very unequal ones, a little probability
     between clusters makes it answer 1, and :class:`Agglomerative` does better.
 
@@ -27,7 +27,7 @@ class Spectral(Assigner):
     ----------
     n_clusters : int, default=None
         The number of clusters in every set, in place of the eigengap and its bounds.
-        A smaller set gets one cluster an element.
+        A smaller set gets one cluster per element.
     min_clusters : int, default=1
         The fewest clusters that the eigengap may choose.
     max_clusters : int, default=None

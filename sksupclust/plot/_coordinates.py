@@ -10,8 +10,16 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from sksupclust._input.arrays import Table, check_sets, dense
-from sksupclust._input.frames import numeric_columns, take_columns
+from sksupclust._arrays import Table, dense
+from sksupclust._input.arrays import read_array
+from sksupclust._input.frames import (
+    column_names,
+    count_rows,
+    is_frame,
+    numeric_columns,
+    take_columns,
+)
+from sksupclust._input.reader import read_numbers_by_position
 
 
 def locate(
@@ -27,9 +35,9 @@ def locate(
     if columns is not None:
         return _select(X, columns, "columns", 2)
     names = ["", ""]
-    if hasattr(X, "columns"):
+    if is_frame(X):
         names = [*numeric_columns([X]), ""]
-        X = X[names[:-1]]
+        X = take_columns(X, names[:-1], "The set")
     table = _read(X)
     n, n_columns = table.shape
     if n_columns == 1:
@@ -53,20 +61,24 @@ def _select(
         )
     names = list(chosen)
     if all(isinstance(name, Integral) for name in names):
-        table = X if hasattr(X, "columns") else _read(X)
+        table = X if is_frame(X) else _read(X)
         if not all(-table.shape[1] <= name < table.shape[1] for name in names):
             raise ValueError(
                 f"{parameter}={chosen!r}, but the set has {table.shape[1]} columns. "
                 "Count them from 0."
             )
-        if not hasattr(X, "columns"):
+        if not is_frame(X):
             return dense(table[:, names]).astype(float), [f"column {n}" for n in names]
-        names = [list(X.columns)[position] for position in names]
+        names = [(column_names(X) or [])[position] for position in names]
     return dense(_read(take_columns(X, names, "The set"))).astype(float), names
 
 
 def _read(X: Any) -> Table:
-    (table,), columns = check_sets([X], owner="ClusterDisplay", any_shape=True)
-    if columns is None:
+    if not count_rows(X):
         raise ValueError("The set has no elements. Pass one with rows to draw.")
-    return table if table.ndim == 2 else table.reshape(-1, columns.count)
+    table = (
+        read_numbers_by_position(X, 0)
+        if is_frame(X)
+        else read_array(X, 0, any_shape=True)
+    )
+    return table if table.ndim == 2 else table.reshape(table.shape[0], -1)

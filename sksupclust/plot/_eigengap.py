@@ -1,4 +1,4 @@
-"""The eigenvalues from which the spectral back end counts clusters."""
+"""The eigenvalues from which the spectral assigner counts clusters."""
 
 from typing import Any, Self
 

@@ -5,9 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from sksupclust._arrays import Indices, group_rows
 from sksupclust._input.frames import count_rows
-from sksupclust._input.labels import Codes, as_label_array, encode_labels, is_missing
-from sksupclust._input.sampling import Rows, group_rows
+from sksupclust._input.labels import (
+    Codes,
+    as_label_array,
+    encode_labels,
+    is_noise,
+    is_unlabelled,
+)
 from sksupclust.assign._base import read_scores
 from sksupclust.assign._scores import PairScores
 from sksupclust.plot._canvas import shorten
@@ -19,9 +25,9 @@ class Clusters(NamedTuple):
     """One set's labels, arranged for drawing."""
 
     codes: Codes
-    members: list[Rows]  # of each cluster
+    members: list[Indices]  # of each cluster
     names: list[str]
-    loose: Rows  # the noise and the unlabelled
+    loose: Indices  # the noise and the unlabelled
 
 
 def read_clusters(labels: Any, n: int, name: str) -> Clusters:
@@ -33,7 +39,9 @@ def read_clusters(labels: Any, n: int, name: str) -> Clusters:
             "Pass one set, with one label for each element."
         )
     values = as_label_array(labels).tolist()
-    loose = np.array([is_missing(value) or value == -1 for value in values], dtype=bool)
+    loose = np.array(
+        [is_unlabelled(value) or is_noise(value) for value in values], dtype=bool
+    )
     members = [rows for rows in group_rows(codes) if not loose[rows[0]]]
     names = [shorten(values[rows[0]]) for rows in members]
     return Clusters(codes, members, names, np.flatnonzero(loose))

@@ -1,16 +1,16 @@
 """Run a transformer of rows on sets."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
+from sklearn.utils._set_output import _safe_set_output
 from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._input.arrays import depth, holds_one_set, list_sets
-from sksupclust._input.frames import count_rows, pool_rows
+from sksupclust._input.frames import is_dictionaries, is_frame, pool_rows
 from sksupclust._input.labels import is_one_set
+from sksupclust._input.nesting import depth, holds_one_set, list_sets
+from sksupclust._input.transformers import fit_transformer, transform_sets
 
 
 class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -30,6 +30,8 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     ----------
     transformer_ : transformer
         The fitted clone.
+    feature_names_in_ : ndarray of str
+        The columns that it was fitted on, if they had names.
 
     Examples
     --------
@@ -60,7 +62,7 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
             The fitted transformer.
         """
         pooled = pool_rows(list_sets(X, one_set=_is_one_set(X, y)))
-        self.transformer_ = clone(self.transformer).fit(pooled)
+        self.transformer_ = fit_transformer(clone(self.transformer), pooled)
         self._element_ndim = depth(pooled) - 1
         return self
 
@@ -98,27 +100,37 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         check_is_fitted(self)
         return self.transformer_.get_feature_names_out(input_features)
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of each transformed set.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, default=None
+            Passed on to the transformer; ``None`` changes nothing.
+
+        Returns
+        -------
+        self
+            The transformer.
+        """
+        _safe_set_output(self.transformer, transform=transform)
+        if hasattr(self, "transformer_"):
+            _safe_set_output(self.transformer_, transform=transform)
+        return self
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The columns that the transformer was fitted on."""
+        return self.transformer_.feature_names_in_
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.transformer).input_tags
         return tags
 
 
-def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
-    """Map each set through a fitted transformer, whose errors then name the set."""
-    results = []
-    for index, data in enumerate(sets):
-        try:
-            empty = not count_rows(data)  # which most transformers refuse
-            results.append(np.empty((0, 0)) if empty else transformer.transform(data))
-        except Exception as error:
-            error.add_note(f"{type(transformer).__name__} failed on set {index}.")
-            raise
-    return results
-
-
 def _is_one_set(X: Any, y: Any) -> bool:
-    if hasattr(X, "columns") or depth(X) != 2:
+    if is_frame(X) or is_dictionaries(X) or depth(X) != 2:
         return depth(X) <= 2
     if y is not None:
         return is_one_set(y)

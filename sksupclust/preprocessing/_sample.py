@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from sksupclust._arrays import group_rows
 from sksupclust._input.frames import count_rows, take_rows
-from sksupclust._input.labels import as_label_array, encode_labels
-from sksupclust._input.sampling import draw_rows, group_rows
+from sksupclust._input.labels import as_label_array, encode_labels, is_noise
+from sksupclust._input.sampling import draw_rows
 from sksupclust.datasets._sizes import Seed, Size, draw_sizes
+
+_MOST_NOISE = 0.5
 
 
 def sample_sets(
@@ -31,8 +34,8 @@ def sample_sets(
     X : array, DataFrame, sparse matrix or list of length n_rows
         The elements, of any shape.
     y : array-like of shape (n_rows,)
-        Their clusters. Rows labelled ``None`` or NaN are never drawn, and each noise
-        row (``-1``) is a cluster of its own.
+        Their clusters. Unlabelled rows are never drawn. Noise rows (``-1``) do not count
+        as clusters, and fill the share of a set that they have in ``y``, up to half.
     n_sets : int
         The number of sets.
     n_elements : int or (int, int), default=100
@@ -67,7 +70,12 @@ def sample_sets(
         )
     seeds = check_random_state(random_state)
     sizes, counts = draw_sizes(n_sets, n_elements, n_clusters, seeds)
-    clusters = group_rows(codes)
+    values = as_label_array(y)
+    noise = np.array([is_noise(value) for value in values.tolist()], dtype=bool)
+    if len(group_rows(np.where(noise, -1, codes))) < np.min(n_clusters):
+        noise[:] = False  # each noise row must then stand in for a cluster
+    clusters, noise_rows = group_rows(np.where(noise, -1, codes)), np.flatnonzero(noise)
+    share = min(len(noise_rows) / max((codes >= 0).sum(), 1), _MOST_NOISE)
     if len(clusters) < np.min(n_clusters):
         raise ValueError(
             f"y holds {len(clusters)} clusters, too few for n_clusters={n_clusters}. "
@@ -77,6 +85,17 @@ def sample_sets(
     drawn = []
     for size, count in zip(sizes, counts.clip(max=len(clusters)), strict=True):
         chosen = rng.choice(len(clusters), count, replace=False)
-        drawn.append(draw_rows([clusters[c] for c in chosen], size, rng))
-    values = as_label_array(y)
+        rows = draw_rows(
+            [clusters[c] for c in chosen], max(size - int(share * size), count), rng
+        )
+        if share:
+            n_noise = min(
+                size - len(rows),
+                round(len(rows) * share / (1 - share)),
+                len(noise_rows),
+            )
+            rows = rng.permutation(
+                np.r_[rows, rng.choice(noise_rows, n_noise, replace=False)]
+            )
+        drawn.append(rows)
     return [take_rows(X, rows) for rows in drawn], [values[rows] for rows in drawn]

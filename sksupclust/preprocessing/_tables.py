@@ -6,24 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._input.frames import take_columns
-from sksupclust._input.labels import (
-    UNLABELLED,
-    as_label_array,
-    encode_label_sets,
-    is_missing,
-)
-from sksupclust._input.sampling import Rows, group_rows
+from sksupclust._arrays import Indices, group_rows
+from sksupclust._columns.cells import is_missing
+from sksupclust._input.frames import as_python, take_columns, take_rows
+from sksupclust._input.labels import UNLABELLED, as_label_array, encode_label_sets
 
 
 def split_sets(
     table: Any, *, by: Any, features: Any, label: Any = None
 ) -> tuple[list[Any], list[NDArray[Any]] | None]:
-    """Split a table with one row an element into sets.
+    """Split a table with one row per element into sets.
 
     Parameters
     ----------
-    table : pandas or polars DataFrame
+    table : DataFrame
         The elements of all sets, in any order.
     by : str or list of str
         The columns whose values say which set a row is in. None may be missing.
@@ -36,9 +32,9 @@ def split_sets(
     Returns
     -------
     sets : list of DataFrames
-        In order of first appearance. Rows keep their order, and their index.
+        In order of first appearance. Indices keep their order, and their index.
     labels : list of ndarrays, or None
-        One label vector a set, or ``None`` without ``label``.
+        One label vector per set, or ``None`` without ``label``.
 
     See Also
     --------
@@ -64,7 +60,7 @@ def split_sets(
     if not _is_list(features):
         kept = kept[features]
     groups = _group(table, by)
-    sets = [getattr(kept, "iloc", kept)[rows] for rows in groups]
+    sets = [take_rows(kept, rows, keep_index=True) for rows in groups]
     if label is None:
         return sets, None
     values = as_label_array(take_columns(table, [label], "The table")[label])
@@ -76,7 +72,7 @@ def join_labels(table: Any, labels: Sequence[Any], *, by: Any) -> NDArray[np.int
 
     Parameters
     ----------
-    table : pandas or polars DataFrame
+    table : DataFrame
         As given to :func:`split_sets`, with its rows in the same order.
     labels : sequence of label vectors
         One for each set, as ``predict`` returns them.
@@ -124,14 +120,14 @@ def _as_names(names: Any) -> list[Any]:
     return list(names) if _is_list(names) else [names]
 
 
-def _group(table: Any, by: Any) -> list[Rows]:
+def _group(table: Any, by: Any) -> list[Indices]:
     names = _as_names(by)
     if not names:
         raise ValueError(
             "by is empty. Name the column that says which set a row is in."
         )
     keys = take_columns(table, names, "The table")
-    columns = [keys[name].to_list() for name in names]
+    columns = [as_python(keys[name]) for name in names]
     for name, values in zip(names, columns, strict=True):
         if any(map(is_missing, set(values))):
             row = next(i for i, value in enumerate(values) if is_missing(value))

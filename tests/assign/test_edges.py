@@ -35,7 +35,7 @@ def test_sparse_linkage_averages_over_the_scored_pairs_alone(seed):
     P = np.where(scored, rng.random((25, 25)), np.nan)
     edges = sparse.coo_array((P[scored], scored.nonzero()), shape=P.shape)
     for threshold in (0.3, 0.6):
-        labels = Agglomerative(threshold=threshold).assign(edges)
+        labels = Agglomerative(threshold=threshold, support=0).assign(edges)
         assert_same_partition(labels, naive_linkage(np.fmax(P, P.T), threshold))
 
 

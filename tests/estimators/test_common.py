@@ -9,7 +9,8 @@ import torch
 from sklearn.base import clone
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from sksupclust._input.read_set import CheckedSet, Example
+from sksupclust._input.examples import make_examples
+from sksupclust._input.targets import read_targets
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import (
     all_variants,
@@ -32,24 +33,20 @@ every_assigner = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def fitted(request):
-    est = clone(VARIANTS[request.param])
-    if hasattr(est, "max_epochs"):  # the thesis's network learns slowly
-        est.set_params(max_epochs=14 if "thesis" in request.param else 6)
-    return est.fit(*ragged_sets(300, seed=0))
+    return trained(request.param)
 
 
 def network_and_batch(name, n_sets):
     """Return a trained network and one batch for its loss, as training builds it."""
     est = trained(name)
-    examples = [
-        Example(CheckedSet(X, 0), y) for X, y in zip(NEW_SETS, NEW_LABELS, strict=True)
-    ]
-    _, data = est._feed([], examples, None)
-    return est._network.eval(), data, data.load(list(range(n_sets)))
+    targets = read_targets(NEW_LABELS, "labels")[0]
+    examples = make_examples(est._reader.transform(NEW_SETS), targets)
+    data = est._scorer._batches(examples, None)
+    return est._scorer.network.eval(), data, data.load(list(range(n_sets)))
 
 
 @every_assigner
-def test_learns_with_every_back_end(fitted, assigner):
+def test_learns_with_every_assigner(fitted, assigner):
     est = copy.copy(fitted).set_params(assigner=assigner)
     assert est.score(*ragged_sets(60, seed=2)) > 0.7
 
@@ -162,7 +159,7 @@ def run_on_a_pretend_device(name, tamper=lambda network: None):
     est = trained(name)
     with FakeTensorMode():
         with torch.device("meta"):
-            network = est._build()
+            network = est._scorer._build()
             batch = {k: torch.ones(v.shape, dtype=v.dtype) for k, v in batch.items()}
         tamper(network)
         loss = network.loss(**batch)

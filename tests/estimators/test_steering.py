@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import ABCClusterer, DACClusterer
-from sksupclust._input.targets import agreement, read_targets
+from sksupclust._input.targets import ClusterLabels, read_targets
 from tests.helpers import (
     all_variants,
     assert_all_equal,
@@ -37,7 +37,7 @@ def test_all_demands_are_met_together_in_any_row_order(est, data):
         assigner=data.draw(st.sampled_from(["agglomerative", "filtering", "spectral"]))
     )
     rng = np.random.default_rng(data.draw(st.integers(0, 10**6)))
-    X, truth = rng.integers(-2, 3, (14, 2)), rng.integers(4, size=14)  # with twins
+    X, truth = rng.integers(-2, 3, (14, 2)), rng.integers(4, size=14)  # with copies
     pairs = rng.integers(14, size=(8, 2))
     same = truth[pairs[:, 0]] == truth[pairs[:, 1]]
     known = np.where(rng.random(14) < 0.3, 10 * truth, -1)
@@ -61,7 +61,7 @@ def test_steering_does_not_depend_on_row_order(est):
     )
 
 
-def test_every_count_is_reachable_and_twins_part_last(est):
+def test_every_count_is_reachable_and_copies_part_last(est):
     X = CLEAR[[0, 0, 1, 4, 4, 8]]
     found = est.predict([X] * 6, n_clusters=range(1, 7))
     assert [len(set(labels)) for labels in found] == [1, 2, 3, 4, 5, 6]
@@ -155,10 +155,10 @@ def test_full_judgements_train_as_labels_do(data):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 1)), min_size=2))
 def test_agreement_is_the_adjusted_rand_index(rows):
     truth, found = np.array(rows).T
-    (verdicts,), _ = read_targets(together(truth), "pairs")
+    (judgements,), _ = read_targets(together(truth), "pairs")
     expected = pytest.approx(adjusted_rand_score(truth, found))
-    assert agreement(truth, found) == expected
-    assert agreement(verdicts, found) == expected
+    assert ClusterLabels(truth).agreement(found) == expected
+    assert judgements.agreement(found) == expected
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from sksupclust._graph import neighbours
-from sksupclust._graph.pairs import draw_pairs
+from sksupclust._graph.judged_pairs import draw_pairs
+from sksupclust._input.targets import ClusterLabels
 
 
 def true_ranks(points, found):
@@ -46,14 +47,18 @@ def test_the_forest_finds_most_neighbours_and_none_twice(monkeypatch, form):
 
 
 def test_pairs_are_all_listed_or_drawn_without_repeats():
-    targets = [np.array([0, -1, 0, 1]), np.arange(2000) % 7]
-    small, large = draw_pairs([None] * 2, targets, 500, np.random.default_rng(0))
-    assert np.c_[small[1:]].tolist() == [[0, 2, 1], [0, 3, 0], [2, 3, 0]]
-    assert (
-        400
-        < len(set(zip(large.left, large.right, strict=True)))
-        == len(large.left)
-        <= 497
-    )
-    assert (large.left < large.right).all()
-    np.testing.assert_array_equal(large.verdicts, large.left % 7 == large.right % 7)
+    targets = [ClusterLabels(y) for y in (np.array([0, -1, 0, 1]), np.arange(2000) % 7)]
+    small, (left, right) = draw_pairs(targets, 500, np.random.default_rng(0)).pairs
+    judged = np.c_[(*small, targets[0].judge(*small))]
+    assert judged.tolist() == [[0, 2, 1], [0, 3, 0], [2, 3, 0]]
+    assert 400 < len(set(zip(left, right, strict=True))) == len(left) <= 497
+    assert (left < right).all()
+    np.testing.assert_array_equal(targets[1].judge(left, right), left % 7 == right % 7)
+
+
+def test_rare_matches_all_survive_the_draw():
+    target = ClusterLabels(np.r_[:15_200, :800])
+    (pairs,), rare = draw_pairs([target], 10_000, np.random.default_rng(0))
+    assert rare
+    assert target.judge(*pairs).sum() == 800
+    assert len(pairs[0]) <= 10_000

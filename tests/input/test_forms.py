@@ -102,14 +102,19 @@ def test_noise_trains_as_singletons(data):
     )
 
 
-def test_column_names_are_kept_and_checked(data):
+@pytest.mark.parametrize("columns", [("x", "y"), (0, 1), (7, 3)])
+def test_columns_are_matched_by_name(data, columns):
     sets, labels = data
-    est = tiny(ABCClusterer).fit(frames(sets), labels)
-    assert est.feature_names_in_.tolist() == ["x", "y"]
-    with pytest.raises(ValueError, match=r"Set 1 has its columns in another order"):
-        est.predict([*frames(sets[:1]), *frames(sets[:1], "yx")])
-    with pytest.raises(ValueError, match=r"Set 0 lacks the columns \['y'\] .* \['z'\]"):
-        est.predict(pl.DataFrame({"x": [1], "z": [2]}))
+    est = tiny(ABCClusterer).fit(frames(sets, columns), labels)
+    moved = [X.assign(more="a").iloc[:, ::-1] for X in frames(sets[:3], columns)]
+    assert_all_equal(est.predict_affinity(moved), est.predict_affinity(sets[:3]))
+    with pytest.raises(
+        ValueError, match=rf"Set 1 lacks the columns \[{columns[1]!r}\]"
+    ):
+        est.predict([moved[0], moved[1].drop(columns=columns[1])])
+    assert est.n_features_in_ == 2
+    if columns != (0, 1):
+        assert est.feature_names_in_.tolist() == list(map(str, columns))
     assert not hasattr(est.fit(sets, labels), "feature_names_in_")
 
 
@@ -124,14 +129,17 @@ GOOD = np.eye(2)
             r"Set 1 holds a missing value \(NaN\) at row 1, column 1",
         ),
         (sparse.csr_array([[0, np.inf], [0, 0]]), "Set 1 holds infinity at row 0"),
-        (pd.DataFrame({"a": [1, 2], "b": [True, None]}).convert_dtypes(), "NaN.*'b'"),
+        (
+            pd.DataFrame({"a": [1, 2], "b": [1, np.inf]}),
+            "Set 1 holds inf in column 'b'",
+        ),
         (np.ma.masked_equal(GOOD, 0), "Set 1 holds a missing value"),
         (
-            pd.DataFrame({"a": [1, 2], "zip": ["007", "1"]}),
-            "Set 1 holds '007' in .*'zip'",
+            pd.DataFrame({"a": [1, 2], "zip": ["E7 0AB", "1"]}),
+            "Set 1 holds 'E7 0AB' in .*'zip'",
         ),
         (pl.DataFrame({"a": [1, 2], "t": ["x", "y"]}), "Set 1 holds 'x' in column 't'"),
-        (pd.DataFrame({"a": [1, 2], "t": pd.to_datetime([0, 1])}), "column 't', which"),
+        (pd.DataFrame({"a": [1, 2], "t": pd.to_datetime([0, 1])}), "'t', row 0, which"),
         ([[1, "a"], [2, "b"]], "Set 1 holds 'a' in column 1"),
         ([[1, 2], [3]], "rows of set 1 differ in length"),
         (np.ones((2, 3)), "Set 1 of X has 3 features"),
@@ -142,7 +150,7 @@ GOOD = np.eye(2)
 )
 def test_a_bad_set_is_named(second, message):
     with pytest.raises(ValueError, match=message):
-        tiny(ABCClusterer, standardize=False).fit([GOOD, second], [[0, 1], [0, 1]])
+        tiny(ABCClusterer, standardize=False).fit([GOOD, second], [[0, 1], [0, 0]])
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import GraphClusterer, PairClusterer
-from sksupclust._input.read_set import CheckedSet, Example
+from sksupclust._input.read_set import Example, ReadSet, Source
 from sksupclust._input.subsets import sample_examples
+from sksupclust._input.targets import ClusterLabels
 from tests.helpers import tiny
 from tests.scorers.test_pair_functions import people, same_mail
 
@@ -27,15 +28,16 @@ def test_one_table_of_records_is_enough():
 @pytest.mark.parametrize("n_clusters", [5, 100])
 def test_held_out_sets_share_no_row_and_where_possible_no_cluster(n_clusters):
     codes = np.where(np.arange(1000) < 900, np.arange(1000) % n_clusters, -1)
-    example = Example(CheckedSet(np.arange(1000.0)[:, None], 0), codes)
-    parts = sample_examples(example, 80, 0.1, seed=0)
-    rows = [
-        np.concatenate([e.checked.table[:, 0] for e in p]).astype(int) for p in parts
-    ]
+    example = Example(
+        ReadSet(Source(0, np.arange(1000.0)[:, None]), np.arange(1000)),
+        ClusterLabels(codes),
+    )
+    parts = sample_examples(example, 80, 0.1, 0, np.ones(1000, dtype=bool))[:2]
+    rows = [np.concatenate([e.read.table[:, 0] for e in p]).astype(int) for p in parts]
     assert max(len(e.target) for e in parts[0]) <= 80
     assert max(map(max, rows)) < 900
     assert not set(rows[0]) & set(rows[1])
     assert bool(set(codes[rows[0]]) & set(codes[rows[1]])) == (n_clusters == 5)
     np.testing.assert_array_equal(
-        np.concatenate([e.target for e in parts[0]]), codes[rows[0]]
+        np.concatenate([e.target.clusters for e in parts[0]]), codes[rows[0]]
     )

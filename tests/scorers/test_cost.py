@@ -31,13 +31,13 @@ def dac(request):
 
 
 def record_encoded_sizes(est):
-    sizes, encode = [], est._network.encode
+    sizes, encode = [], est._scorer.network.encode
 
     def recording(X, mask):
         sizes.append(mask.sum(dim=1).tolist())
         return encode(X, mask)
 
-    est._network.encode = recording
+    est._scorer.network.encode = recording
     return sizes
 
 

@@ -34,7 +34,10 @@ def test_irrelevant_columns_get_no_weight(cls, n_noise):
         return [np.c_[rng.normal(0, 50, (len(X), n_noise)), X] for X in sets], labels
 
     est = learner(cls).fit(*noisy(100, 0))
-    assert set(est._metric.weights.argsort()[-2:]) == {n_noise, n_noise + 1}
+    assert set(est._scorer.relator.relations.metric.weights.argsort()[-2:]) == {
+        n_noise,
+        n_noise + 1,
+    }
     assert est.score(*noisy(50, 1)) > 0.8
 
 
@@ -132,4 +135,7 @@ def test_pair_clusterer_has_no_network():
     assert isinstance(est, SupervisedClusterer)
     assert not hasattr(est, "partial_fit")
     assert "hidden_size" not in est.get_params()
-    assert not est.fit(np.eye(3), [0, 0, 0]).predict(np.eye(3)).any()
+    assert not hasattr(est, "build_module")
+    with pytest.warns(UserWarning, match="No two training rows are apart"):
+        est.fit(np.eye(3), [0, 0, 0])
+    assert not est.predict(np.eye(3)).any()

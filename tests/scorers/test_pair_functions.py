@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 
-from sksupclust import GraphClusterer
+from sksupclust import ABCClusterer, GraphClusterer, PairClusterer
 from tests.helpers import assert_all_close, assert_all_equal, tiny
 from tests.scorers.test_graph import both, learner
 
@@ -90,7 +90,7 @@ def test_a_one_way_feature_is_read_in_both_directions(cls):
     assert est.score(sets[:4], labels[:4]) == 1
 
 
-@both
+@pytest.mark.parametrize("cls", [ABCClusterer, GraphClusterer, PairClusterer])
 def test_features_select_by_name(cls, data):
     sets, labels = data
     frames = [pd.DataFrame(X, columns=["x", "y"]).assign(text="a") for X in sets]
@@ -103,8 +103,8 @@ def test_features_select_by_name(cls, data):
         with pytest.raises(ValueError, match=r"(?s)'y'.*set 1|Set 1 lacks .*'y'"):
             est.predict([frames[0], frames[1][["x"]]])
     assert not hasattr(imputer, "transformers_")
-    with pytest.raises(ValueError, match="Set 0 holds 'a' in column 'text'"):
-        tiny(cls).fit(frames, labels)
+    assert est.feature_names_in_.tolist() == ["x", "y", "text"]
+    assert_all_close(tiny(cls).fit(frames, labels).predict_affinity(moved), expected)
 
 
 @both
@@ -134,7 +134,7 @@ def test_candidates_are_the_only_edges_and_lift_the_size_limit():
     assert set(map(tuple, edges)) <= set(map(tuple, same_first_digit(sets[0])))
 
 
-def test_candidates_that_miss_mates_are_reported():
+def test_candidates_that_miss_matches_are_reported():
     est = tiny(GraphClusterer, pair_features=same_mail, candidates=lambda table: [])
     with pytest.warns(UserWarning, match="disconnected.*Let candidates return more"):
         est.fit(*people(3, 0))

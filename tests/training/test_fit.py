@@ -8,9 +8,8 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, ProgressBar
 
 from sksupclust import ABCClusterer, SupervisedClusterer, _base, _selection
-from sksupclust._input import split
 from sksupclust._training import batching, budget
-from tests.helpers import assert_all_equal, ragged_sets, tiny
+from tests.helpers import assert_all_equal, press_ctrl_c, ragged_sets, tiny
 
 
 class Spy(Callback):
@@ -40,7 +39,7 @@ def test_stops_early_and_restores_the_best_weights(data):
     spy = scripted_losses(3, 1, 2, 2, 0)
     est = tiny(ABCClusterer, max_epochs=5, patience=2, callbacks=[spy]).fit(*data)
     assert [epoch["epoch"] for epoch in est.history_] == [1, 2, 3, 4]
-    assert torch.equal(flat_weights(est._network), spy.weights[1])
+    assert torch.equal(flat_weights(est._scorer.network), spy.weights[1])
     assert not torch.equal(spy.weights[1], spy.weights[3])
 
 
@@ -57,7 +56,7 @@ def test_max_time_covers_the_whole_fit_and_can_end_an_epoch(monkeypatch):
         def on_batch_end(self, net, **_):
             ticks.append(1)
 
-    for module in (_base, split, _selection, batching, budget):
+    for module in (_base, _selection, batching, budget):
         monkeypatch.setattr(module, "monotonic", lambda: len(ticks))
     params = {
         "max_epochs": None,
@@ -129,13 +128,13 @@ def test_skorch_callbacks_work_and_their_stop_is_no_interrupt(data):
 def test_an_interrupt_installs_the_best_weights_and_is_raised_again(data):
     def interrupt(net):
         if len(net.history) == 2:
-            raise KeyboardInterrupt
+            press_ctrl_c()
 
     spy = Spy(interrupt)
     est = tiny(ABCClusterer, max_epochs=9, callbacks=[spy])
     with pytest.raises(KeyboardInterrupt):
         est.fit(*data)
-    assert torch.equal(flat_weights(est._network), spy.weights[0])
+    assert torch.equal(flat_weights(est._scorer.network), spy.weights[0])
 
 
 def test_a_nan_loss_is_an_error_that_leaves_the_earlier_model_whole(abc, data):

@@ -20,6 +20,7 @@ from tests.helpers import (
     assert_all_close,
     assert_all_equal,
     one_of_each,
+    press_ctrl_c,
     ragged_sets,
     tiny,
     trained,
@@ -42,6 +43,8 @@ class CountSteps(Callback):
     def on_batch_end(self, net, training, **_):
         self.steps += training
         if self.steps == self.fail_after:
+            if self.error is KeyboardInterrupt:
+                press_ctrl_c()
             raise self.error("planted")
 
 
@@ -121,7 +124,7 @@ def test_ctrl_c_stops_a_search_at_its_first_fit():
             fits.append(1)
 
         def on_epoch_end(self, net, **_):
-            raise KeyboardInterrupt
+            press_ctrl_c()
 
     fits = []
     search = GridSearchCV(
@@ -143,7 +146,7 @@ def test_ctrl_c_during_the_choice_of_assigner_keeps_the_weights(monkeypatch):
     assert_all_equal(outputs(est, DATA[0]), expected)
 
 
-@pytest.mark.parametrize("steps", [3, 35])
+@pytest.mark.parametrize("steps", [8, 35])
 def test_ctrl_c_leaves_adcc_usable(steps):
     est = tiny(ADCCClusterer, callbacks=[CountSteps(steps, KeyboardInterrupt)])
     with pytest.raises(KeyboardInterrupt):

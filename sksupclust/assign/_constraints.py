@@ -1,7 +1,9 @@
-"""Read and check what a user demands of one set's partition."""
+"""Read and check the constraints on one set's partition."""
 
+import reprlib
+from collections.abc import Sequence
 from itertools import pairwise
-from numbers import Real
+from numbers import Number, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +11,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from sksupclust._input.labels import is_missing
+from sksupclust._arrays import Indices, components, renumber
+from sksupclust._columns.cells import is_missing
+from sksupclust._input.frames import as_python
 from sksupclust._params import NONE, POSITIVE_COUNT, check_value
-from sksupclust.assign._linkage import Indices, components
-from sksupclust.assign._scores import renumber
 
 UNKNOWN = -1
 
+_MOST_STEPS_SHOWN = 6
 
-class Steering(NamedTuple):
-    """Demands on a partition that do not contradict one another."""
+
+class Constraints(NamedTuple):
+    """Constraints on a partition that do not contradict one another."""
 
     name: str  # of the set, for errors
     n_clusters: int | None
@@ -27,8 +31,8 @@ class Steering(NamedTuple):
     given_apart: Indices  # the same in the user's row order, for errors
     known: NDArray[np.int64]  # each row's given id, or UNKNOWN
 
-    def reorder(self, order: Indices) -> "Steering":
-        """Return the same demands for the rows taken in another order."""
+    def reorder(self, order: Indices) -> "Constraints":
+        """Return the same constraints for the rows taken in another order."""
         return self._replace(
             group=renumber(self.group[order]),
             apart=order.argsort()[self.apart],
@@ -45,7 +49,7 @@ class Steering(NamedTuple):
         return ids[labels]
 
 
-def read_steering(
+def read_constraints(
     n: int,
     name: str,
     *,
@@ -53,8 +57,8 @@ def read_steering(
     must_link: Any = None,
     cannot_link: Any = None,
     known: Any = None,
-) -> Steering | None:
-    """Check the demands on a set of ``n`` rows; return ``None`` if there are none."""
+) -> Constraints | None:
+    """Check the constraints on a set of ``n`` rows; return ``None`` if there are none."""
     if (
         n_clusters is None
         and must_link is None
@@ -82,7 +86,7 @@ def read_steering(
         _refuse(cause, i, j, links, ids, name)
     if n_clusters is not None:
         _check_count(n_clusters, n, len(np.unique(group)), len(leaders), name)
-    return Steering(name, n_clusters, group, apart, apart, ids)
+    return Constraints(name, n_clusters, group, apart, apart, ids)
 
 
 def _read_pairs(pairs: Any, n: int, name: str) -> Indices:
@@ -120,14 +124,15 @@ def _read_known(known: Any, n: int, name: str) -> NDArray[np.int64]:
             ids[row] = value
         elif np.ndim(value) or not is_missing(value):
             raise ValueError(
-                f"{name} holds {value!r} at row {row}. Use integer ids of 0 or more, "
+                f"{name} holds {reprlib.repr(value)} at row {row}. Use "
+                "integer ids of 0 or more, "
                 "and None, NaN or -1 where the id is unknown."
             )
     return ids
 
 
 def _listed(values: Any) -> list[Any]:
-    values = values.tolist() if hasattr(values, "tolist") else values
+    values = as_python(values)
     return list(values) if np.iterable(values) else [values]
 
 
@@ -149,6 +154,10 @@ def _refuse(
         else f"must_link joins ({min(a, b)}, {max(a, b)})"
         for a, b in pairwise(chain)
     ]
+    if len(steps) > _MOST_STEPS_SHOWN:
+        steps[_MOST_STEPS_SHOWN - 1 : -1] = [
+            f"{len(steps) - _MOST_STEPS_SHOWN} more links"
+        ]
     raise ValueError(
         f"The constraints on {name} contradict each other: {cause}, but "
         f"{' and '.join(steps) or 'that is one row'}. Remove one of these."
@@ -167,3 +176,32 @@ def _check_count(n_clusters: int, n: int, n_groups: int, n_ids: int, name: str) 
             f"n_clusters={n_clusters} is fewer than the {n_ids} known ids of {name}. "
             "Ask for more clusters."
         )
+
+
+def read_constraints_of_sets(
+    sizes: Sequence[int], *, one_set: bool, **arguments: Any
+) -> list[Constraints | None]:
+    """Share out the arguments of ``predict`` among the sets, and check them."""
+    entries = {
+        name: [value] if one_set else _one_per_set(value, len(sizes), name)
+        for name, value in arguments.items()
+    }
+    return [
+        read_constraints(
+            size, f"set {i}", **{name: each[i] for name, each in entries.items()}
+        )
+        for i, size in enumerate(sizes)
+    ]
+
+
+def _one_per_set(value: Any, n_sets: int, name: str) -> list[Any]:
+    if value is None or (name == "n_clusters" and isinstance(value, Number)):
+        return [value] * n_sets
+    listed = np.iterable(value) and not isinstance(value, dict)
+    entries = list(value) if listed else None
+    if entries is None or len(entries) != n_sets:
+        raise ValueError(
+            f"X holds {n_sets} sets, so {name} must be a list of {n_sets} entries. "
+            "Give one for each set, with None where there is nothing to ask."
+        )
+    return entries

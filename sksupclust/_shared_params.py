@@ -1,10 +1,12 @@
 """The parameters that all supervised estimators share, and their allowed values."""
 
+from collections.abc import Mapping
 from os import PathLike
 
 import numpy as np
 import torch
 
+from sksupclust._columns import COLUMN_TYPES, IGNORE
 from sksupclust._params import (
     BOOLEAN,
     COUNT,
@@ -16,8 +18,8 @@ from sksupclust._params import (
     number,
     one_of,
 )
-from sksupclust._selection import ASSIGNERS
 from sksupclust._training.optimizers import OPTIMIZERS
+from sksupclust.assign._choices import ASSIGNERS
 
 _ASSIGNER = Allowed(
     "an assigner instance",
@@ -28,7 +30,7 @@ _OPTIMIZER_CLASS = Allowed(
     lambda value: isinstance(value, type) and issubclass(value, torch.optim.Optimizer),
 )
 
-# These may change after a fit. Every other parameter defines the network.
+# These may change after a fit. Every other parameter defines the model.
 RUN_PARAMS = {
     "assigner": one_of("auto", *ASSIGNERS) | _ASSIGNER,
     "standardize": one_of("auto") | BOOLEAN,
@@ -49,8 +51,23 @@ RUN_PARAMS = {
     "verbose": BOOLEAN | COUNT,
 }
 
+FUNCTION = Allowed("a function", callable) | NONE
+_TYPE_NAMES = [*COLUMN_TYPES, IGNORE]
+
 SHARED_PARAMS = {
     **RUN_PARAMS,
+    "features": Allowed(
+        "a list of column names or a transformer",
+        lambda value: hasattr(value, "fit") or np.ndim(value) == 1,
+    )
+    | NONE,
+    "column_types": Allowed(
+        f"a dictionary from column names to one of {_TYPE_NAMES}",
+        lambda value: (
+            isinstance(value, Mapping) and all(v in _TYPE_NAMES for v in value.values())
+        ),
+    )
+    | NONE,
     "hidden_size": POSITIVE_COUNT,
     "n_layers": POSITIVE_COUNT,
     "encoder": instance_of(torch.nn.Module, "a torch module") | NONE,

@@ -1,0 +1,109 @@
+"""Read the raw tables that docs/benchmarks.rst describes, and score them as is usual."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import Data, mean_score
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix
+
+from sksupclust.metrics import (
+    bcubed_score,
+    clustering_accuracy_score,
+    pairwise_f1_score,
+)
+
+Score = Callable[[Sequence[Any], Sequence[Any]], float]
+
+EMBEDDED = ["mention", "head_lemma", "sentence"]
+
+
+def read(folder: Path, name: str) -> pd.DataFrame:
+    """Read a table; that of events gets a column of vectors for each of its texts."""
+    table = pd.read_csv(
+        folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""]
+    )
+    if name == "events":
+        for column in EMBEDDED:
+            table[f"{column}_vector"] = list(_embed(table[column], f"events-{column}"))
+    return table
+
+
+def as_sets(table: pd.DataFrame) -> Data:
+    """Return the input columns and the labels of each set."""
+    sets = (
+        [part for _, part in table.groupby("set_id")] if "set_id" in table else [table]
+    )
+    other = ["set_id", "split", "label"]
+    return (
+        [part.drop(columns=other, errors="ignore") for part in sets],
+        [part["label"].to_numpy() for part in sets],
+    )
+
+
+def train_and_test(table: pd.DataFrame) -> tuple[Data, Data]:
+    """Return the parts on which the reported figures are measured."""
+    return as_sets(table[table.split == "train"]), as_sets(table[table.split == "test"])
+
+
+def train_and_validation(table: pd.DataFrame, seed: int) -> tuple[Data, Data]:
+    """Return parts on which to choose settings; no test row is among them."""
+    train = table[table.split == "train"]
+    if (table.split == "val").any():
+        return as_sets(train), as_sets(table[table.split == "val"])
+    unit = pd.factorize(train["set_id" if "set_id" in train else "label"])[0]
+    held_out = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % 5 < 2
+    return as_sets(train[~held_out]), as_sets(train[held_out])
+
+
+def mean_pairwise_f1(labels: Sequence[Any], found: Sequence[Any]) -> float:
+    """Average the pairwise F1 over the sets."""
+    return mean_score(labels, found, pairwise_f1_score)
+
+
+def one_to_one(labels: Sequence[Any], found: Sequence[Any]) -> float:
+    """Return the share of rows in the best match of clusters, over all sets."""
+    return clustering_accuracy_score(_pool(labels), _pool(found))
+
+
+def conll_f1(labels: Sequence[Any], found: Sequence[Any]) -> float:
+    """Average MUC, B-cubed and CEAF-e over the corpus, whose labels span its sets."""
+    true, predicted = np.concatenate(labels), _pool(found)
+    counts = sparse.coo_array(contingency_matrix(true, predicted, sparse=True))
+    n, (n_true, n_found) = len(true), counts.shape
+    muc = 2 * (n - counts.nnz) / (2 * n - n_true - n_found)
+    dice = 2 * counts.toarray() / np.add.outer(counts.sum(axis=1), counts.sum(axis=0))
+    ceaf = (
+        2 * dice[linear_sum_assignment(dice, maximize=True)].sum() / (n_true + n_found)
+    )
+    return float(muc + bcubed_score(true, predicted) + ceaf) / 3
+
+
+SCORES: dict[str, Score] = {
+    **dict.fromkeys(["citations", "products", "people", "authors"], mean_pairwise_f1),
+    "chat": one_to_one,
+    "events": conll_f1,
+}
+
+
+def _pool(labels: Sequence[Any]) -> np.ndarray:
+    sets = np.arange(len(labels)).repeat([len(some) for some in labels])
+    return np.unique(np.c_[sets, np.concatenate(labels)], axis=0, return_inverse=True)[
+        1
+    ]
+
+
+def _embed(texts: pd.Series, name: str) -> np.ndarray:
+    cache = Path(".cache", f"{name}.npy")
+    if not cache.exists():
+        from sentence_transformers import SentenceTransformer
+
+        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+        codes, distinct = pd.factorize(texts.fillna(""))
+        cache.parent.mkdir(exist_ok=True)
+        np.save(cache, model.encode(distinct.tolist())[codes])
+    return np.load(cache)

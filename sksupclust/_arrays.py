@@ -1,0 +1,53 @@
+"""Array types, and operations on cluster ids, that every part of the package uses."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Table: TypeAlias = NDArray[Any] | sparse.csr_array
+
+
+def dense(table: Table) -> NDArray[Any]:
+    """Return a table as an array."""
+    return table if isinstance(table, np.ndarray) else table.toarray()
+
+
+def renumber(ids: NDArray[Any]) -> Indices:
+    """Relabel clusters as ``0..k-1``, in order of first appearance."""
+    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse]
+
+
+def group_rows(codes: NDArray[np.signedinteger[Any]]) -> list[Indices]:
+    """Return the rows of each code from 0 up; negative codes are left out."""
+    order = codes.argsort(kind="stable")
+    order = order[codes[order] >= 0]
+    return (
+        np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
+    )
+
+
+def membership(ids: Indices) -> sparse.csr_array:
+    """Return the ``(n, k)`` matrix with a 1 for each element's cluster."""
+    ones = np.ones(len(ids), dtype=np.float32)
+    return sparse.csr_array((ones, ids, np.arange(len(ids) + 1)))
+
+
+def components(n: int, left: Indices, right: Indices) -> Indices:
+    """Label ``n`` elements by the components that the given pairs join."""
+    graph = sparse.coo_matrix((np.ones(len(left), bool), (left, right)), shape=(n, n))
+    return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
+def rank_in_group(groups: NDArray[Any]) -> Indices:
+    """Count from 0 inside each run of equal values."""
+    positions = np.arange(len(groups))
+    starts = positions.copy()
+    starts[1:] *= groups[1:] != groups[:-1]
+    return positions - np.maximum.accumulate(starts)

@@ -1,0 +1,99 @@
+"""Vectors: a list of numbers in each cell, such as an embedding that the user made."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._columns.base import Column, Comparisons, Settings, Values, rank_values
+from sksupclust._columns.cells import Cells, is_missing
+
+_VALUES_PER_CHUNK = 2**20
+
+
+class VectorColumn(Column):
+    """Compared by cosine and by length. A vector of zeros, or with NaN, is a gap."""
+
+    @staticmethod
+    def recognises(cells: Cells) -> bool:
+        if cells.kind != "O":
+            return False
+        shapes = set()
+        for value in cells.values:
+            if _is_list(value) and len(value):
+                if np.asarray(value).dtype.kind not in "fiu":
+                    return False
+                shapes.add((np.shape(value), np.asarray(value).dtype.kind == "f"))
+            elif not _is_gap(value):
+                return False
+        # Lists of whole numbers are more likely ids than coordinates.
+        return len({shape for shape, _ in shapes}) == 1 and any(f for _, f in shapes)
+
+    @staticmethod
+    def parse(cells: Cells, settings: Settings) -> Values:
+        filled = [row for row, value in enumerate(cells.values) if not _is_gap(value)]
+        first = np.size(cells.values[filled[0]]) if filled else 1
+        width = settings.setdefault("width", int(first))
+        vectors = np.zeros((len(cells.values), width), dtype=np.float32)
+        for row in filled:
+            vector = np.asarray(cells.values[row])
+            readable = vector.shape == (width,) and vector.dtype.kind in "biuf"
+            if not readable or np.isinf(vector).any():
+                raise ValueError(
+                    f"{cells.describe(row)}, which is not a list of {width} finite "
+                    "numbers. Give every cell such a vector, or None."
+                )
+            vectors[row] = vector
+        vectors[np.isnan(vectors).any(axis=1)] = 0
+        return Values(vectors + np.float32(0))  # which turns -0 into 0
+
+    def encode(self, rows: Indices) -> Floats:
+        return self.vectors[rows]
+
+    def compare(self, left: Indices, right: Indices) -> Comparisons:
+        cosine = np.empty(len(left), dtype=np.float32)
+        size = max(1, _VALUES_PER_CHUNK // self.vectors.shape[1])
+        for some in gen_batches(len(left), size) if len(left) else ():
+            one, other = self.directions[left[some]], self.directions[right[some]]
+            cosine[some] = np.einsum("ij,ij->i", one, other)
+        cosine[~self.both_filled(left, right)] = np.nan
+        lengths = np.log(self._lengths + 1e-30)
+        return {
+            "cosine": cosine,
+            "log angle": np.log(np.maximum(1 - cosine, 0) + 0.01),
+            "length": np.round(abs(lengths[left] - lengths[right]), 2) + 0 * cosine,
+        }
+
+    @property
+    def vectors(self) -> Floats:
+        """The vector of each row."""
+        assert self.values.numbers is not None
+        return self.values.numbers
+
+    @cached_property
+    def directions(self) -> Floats:
+        """The vectors at unit length."""
+        return normalize(self.vectors)
+
+    @cached_property
+    def codes(self) -> Indices:
+        vectors = np.ascontiguousarray(self.vectors)
+        keys = vectors.view(f"V{vectors[0].nbytes}")[:, 0]
+        return rank_values(keys, vectors.any(axis=1))[1]
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.linalg.norm(self.vectors, axis=1)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+
+def _is_gap(value: Any) -> bool:
+    if _is_list(value):
+        return not len(value)
+    return not value.strip() if isinstance(value, str) else is_missing(value)

@@ -1,0 +1,229 @@
+"""Find the pairs of a table's rows that are worth comparing, in near-linear time.
+
+Several views of a row each propose its nearest others. None needs labels.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from sksupclust._arrays import Indices, Table, rank_in_group
+from sksupclust._columns.category import CategoryColumn
+from sksupclust._columns.records import Records
+from sksupclust._columns.text import TextColumn
+from sksupclust._columns.vector import VectorColumn
+from sksupclust._graph.neighbours import nearest
+from sksupclust._input.read_set import ReadSet
+from sksupclust._input.targets import Pairs
+from sksupclust._progress import progress
+
+_MOST_FULLY_COMPARED = 80
+_PER_VIEW = 12
+_LARGEST_SHARED = 5000  # the subsets of a set up to this size share its comparisons
+# A sparse product drops its commonest tokens until it takes no more multiplications.
+_PRODUCTS_PER_ROW, _LEAST_PRODUCTS, _PRODUCTS_PER_CHUNK = 200, 4e7, 2**22
+_TOKENS_TO_PAIR = 7
+_ORDER_WINDOW, _BLOCK_WINDOW, _MOST_SORTED_COLUMNS = 8, 3, 4
+
+
+class ComparedPairs(NamedTuple):
+    """Pairs of elements, with ``left < right``, and their raw comparisons."""
+
+    left: Indices
+    right: Indices
+    values: NDArray[np.float16]
+
+
+def compare_candidates(read: ReadSet, *, keep: bool = False) -> ComparedPairs:
+    """Return a set's candidates with their comparisons; ``keep`` caches them."""
+    if read.compared is not None:
+        return read.compared
+    if read.origin is not None and len(read.origin[0]) <= _LARGEST_SHARED:
+        whole, elements = read.origin
+        left, right, values = compare_candidates(whole, keep=True)
+        position = np.full(len(whole), -1)
+        position[elements] = np.arange(len(elements))
+        kept = (position[left] >= 0) & (position[right] >= 0)
+        return ComparedPairs(position[left[kept]], position[right[kept]], values[kept])
+    assert read.source.records is not None
+    left, right = find_candidates(read.source.records, read.rows)
+    compared = ComparedPairs(left, right, read.compare(left, right))
+    if keep:
+        read.compared = compared
+    return compared
+
+
+def find_candidates(records: Records, rows: Indices) -> Pairs:
+    """Return the candidate pairs among ``rows``, which are in canonical order."""
+    n = len(rows)
+    if n <= _MOST_FULLY_COMPARED:
+        return np.triu_indices(n, 1)
+    views = progress(_propose(records, rows), "Finding candidates")
+    one, other = map(np.concatenate, zip(*views, strict=True))
+    return unique_pairs(one, other, n)
+
+
+def unique_pairs(one: Indices, other: NDArray[np.integer], n: int) -> Pairs:
+    """Return each pair once, sorted, with the lower position first."""
+    keys = np.sort(np.minimum(one, other).astype(np.intp) * n + np.maximum(one, other))
+    left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n)
+    return left[left < right], right[left < right]
+
+
+def nearest_pairs(points: Table, k: int) -> Pairs:
+    """Pair each point with its k nearest."""
+    found = nearest(points, min(k, points.shape[0] - 1))
+    return np.arange(len(found)).repeat(found.shape[1]), found.ravel().astype(np.intp)
+
+
+def _propose(records: Records, rows: Indices) -> Iterator[Pairs]:
+    everything = np.arange(len(rows))
+    # Rows that are nearly the same stay connected, however many there are.
+    yield _window(everything, 0 * everything, 2)
+    if records.strings:
+        yield _most_similar(records.words.weighted[rows])
+    if records.texts:
+        yield _most_similar(records.trigrams.weighted[rows])
+    values = _whole_values(records, rows)
+    if len(records.columns) > 1:
+        yield _most_similar(_equal_weights(records, rows, values))
+    if records.strings:
+        values = [records.words.present[rows], *values]
+    yield _most_similar(_token_pairs(sparse.hstack(values, format="csr")))
+
+    for column in records.columns.values():
+        if isinstance(column, VectorColumn):
+            filled = np.flatnonzero(column.codes[rows] >= 0)
+            if len(filled) > 1:
+                left, right = nearest_pairs(column.directions[rows[filled]], _PER_VIEW)
+                yield filled[left], filled[right]
+    yield from _propose_by_numbers(records, rows)
+
+
+def _propose_by_numbers(records: Records, rows: Indices) -> Iterator[Pairs]:
+    if records.order is None:
+        return
+    ranks = [c.codes[rows] for c in records.columns.values() if c.is_numeric]
+    ranks.sort(key=lambda codes: -codes.max())
+    for number, codes in enumerate(ranks[:_MOST_SORTED_COLUMNS]):
+        order = codes.argsort(kind="stable")[(codes < 0).sum() :]
+        yield _window(order, 0 * order, 1 if number else _ORDER_WINDOW)
+    if len(ranks) > 1:
+        points = [np.where(c < 0, 0.5, c / max(c.max(), 1)) for c in ranks]
+        yield nearest_pairs(np.column_stack(points), _PER_VIEW)
+    if records.strings:
+        # Those that follow one another among the rows that hold, or mention, a value.
+        position, words = records.order.codes[rows], records.words
+        names = np.concatenate([_single_words(c) for c in records.strings.values()])
+        found = words.present[rows][:, np.isin(words.hashes, names)].tocoo()
+        order = np.lexsort((found.row, position[found.row], found.col))
+        yield _window(found.row[order], found.col[order], _BLOCK_WINDOW)
+
+
+def _single_words(column: CategoryColumn) -> NDArray[np.uint32]:
+    """Return the words of a column whose values are names rather than sentences."""
+    words = column.words
+    return (
+        words.hashes if words.present.nnz <= 2 * len(column.texts) else words.hashes[:0]
+    )
+
+
+def _window(order: Indices, block: Indices, width: int) -> Pairs:
+    """Pair each row with the next few in its block: the sorted neighbourhood."""
+    left, right = [], []
+    for step in range(1, width + 1):
+        same = block[:-step] == block[step:]
+        left.append(order[:-step][same])
+        right.append(order[step:][same])
+    return np.concatenate(left), np.concatenate(right)
+
+
+def _whole_values(records: Records, rows: Indices) -> list[sparse.csr_array]:
+    """Encode each column's values one-hot."""
+    encoded = []
+    for column in records.columns.values():
+        codes = column.codes[rows]
+        filled = np.flatnonzero(codes >= 0)
+        entries = np.ones(len(filled), np.float32), (filled, codes[filled])
+        encoded.append(sparse.csr_array(entries, (len(rows), codes.max() + 2)))
+    return encoded
+
+
+def _equal_weights(
+    records: Records, rows: Indices, values: list[sparse.csr_array]
+) -> sparse.csr_array:
+    """Describe rows so that a short column counts as much as a long one."""
+    parts = list(values)
+    for at, column in enumerate(records.columns.values()):
+        if isinstance(column, TextColumn) and column.texts:
+            trigrams = column.trigrams
+            present = trigrams.of_rows(column.codes[rows], trigrams.hashes)
+            present.data = trigrams.rarity[present.indices]
+            parts[at] = normalize(present)
+    return sparse.hstack(parts, format="csr")
+
+
+def _token_pairs(tokens: sparse.csr_array) -> sparse.csr_array:
+    """Describe rows by pairs of their rarest tokens, which are rare in any table."""
+    n, width = tokens.shape
+    counts = np.bincount(tokens.indices, minlength=width)
+    row = np.arange(n).repeat(np.diff(tokens.indptr))
+    # A one-word value comes twice, as a word and as a value; equal rows show that.
+    weights = np.sin(1 + np.arange(n))
+    first = np.unique(
+        np.bincount(tokens.indices, weights[row], width), return_index=True
+    )[1]
+    useful = np.zeros(width, dtype=bool)
+    useful[first] = counts[first] > 1
+    row, token = row[useful[tokens.indices]], tokens.indices[useful[tokens.indices]]
+    order = np.lexsort((token, counts[token], row))
+    rank = rank_in_group(row[order])
+    kept = rank < _TOKENS_TO_PAIR
+    rarest = np.full((_TOKENS_TO_PAIR, n), -1)
+    rarest[rank[kept], row[order][kept]] = token[order][kept]
+    rows, keys = [], []
+    for one, other in combinations(rarest, 2):
+        rows.append(np.flatnonzero(other >= 0))
+        keys.append((one * width + other)[rows[-1]])
+    _, key, counts = np.unique(
+        np.concatenate(keys), return_inverse=True, return_counts=True
+    )
+    entries = (
+        np.log(2 * n / counts[key]).astype(np.float32),
+        (np.concatenate(rows), key),
+    )
+    return sparse.csr_array(entries, (n, len(counts) + 1))
+
+
+def _most_similar(vectors: sparse.csr_array) -> Pairs:
+    """Pair each row with those of the highest cosine, by an inverted index."""
+    n, vectors = vectors.shape[0], sparse.csr_array(normalize(vectors))
+    counts = np.bincount(vectors.indices, minlength=vectors.shape[1])
+    ordered = np.sort(counts)
+    too_many = (ordered**2).cumsum() > max(_PRODUCTS_PER_ROW * n, _LEAST_PRODUCTS)
+    useful = (counts > 1) & (counts < ordered[too_many].min(initial=n + 1))
+    vectors = vectors[:, useful]
+    index = vectors.T.tocsr()
+    work = (vectors.sign() @ counts[useful] + 1).cumsum() // _PRODUCTS_PER_CHUNK
+    starts = np.flatnonzero(np.diff(work + np.arange(n) // 2**14, prepend=-1))
+    left, right = [], []
+    for start, stop in zip(starts, [*starts[1:], n], strict=True):
+        cosines = vectors[start:stop] @ index
+        sizes = np.diff(cosines.indptr)
+        # One sort of packed integers orders every row's entries by falling cosine.
+        row = np.arange(stop - start, dtype=np.int64).repeat(sizes)
+        level = ((1 - cosines.data.clip(0, 1)) * (2**16 - 1)).astype(np.int64)
+        # A tie goes to the rows that follow, so that no row is everyone's choice.
+        ahead = (cosines.indices - row - start) % n
+        packed = np.sort(row << 48 | level << 32 | ahead)
+        best = packed[
+            np.arange(len(row)) - cosines.indptr[:-1].repeat(sizes) <= _PER_VIEW
+        ]
+        left.append(start + (best >> 48))
+        right.append((left[-1] + (best & (2**32 - 1))) % n)
+    return np.concatenate(left), np.concatenate(right)

@@ -1,0 +1,113 @@
+"""Warn of new sets that are unlike the training sets."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksupclust._arrays import Floats
+from sksupclust._columns.cells import Cells
+from sksupclust._input.frames import column_names, count_rows, get_column
+from sksupclust._input.read_set import ReadSet
+
+_FEWEST_ROWS, _MOST_COLUMNS = 4, 1000
+_TRAINING_SETS_TO_MEASURE, _NEW_SETS_TO_MEASURE = 300, 25
+_WIDER, _NARROWER = 8, 30
+_LARGER = 10
+
+
+class Profile(NamedTuple):
+    """The sizes of the training sets, and how far each column spreads inside one."""
+
+    n_sets: int
+    usual_size: float
+    largest_size: int
+    narrowest: Floats | None
+    widest: Floats | None
+    varying: list[str]  # the named columns that vary inside a training set
+
+    def warn_of_other_units(
+        self, sets: Sequence[ReadSet], names: Sequence[Any]
+    ) -> None:
+        """Warn of columns whose spread the sets' sizes cannot explain."""
+        spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
+        if self.widest is None or self.narrowest is None or not len(sizes):
+            return
+        spread, growth = np.median(spreads, axis=0), np.median(sizes) / self.usual_size
+        wide = (spread > _WIDER * max(growth, 1) * self.widest) & (self.widest > 0)
+        narrow = (spread * _NARROWER < min(growth, 1) * self.narrowest) & (spread > 0)
+        odd = np.flatnonzero(wide | narrow)
+        if len(odd):
+            at, others = odd[0], [names[i] for i in odd[1:6]]
+            which = f"set {sets[0].number}" if len(sets) == 1 else "the new sets"
+            warnings.warn(
+                f"In {which}, column {names[at]!r} spreads over {spread[at]:.3g}, but "
+                f"in the training sets over {self.narrowest[at]:.3g} to "
+                f"{self.widest[at]:.3g}{f'; likewise {others}' if others else ''}. The "
+                "clusters may be wrong. Use the units of the training sets, or refit.",
+                stacklevel=2,
+            )
+
+    def warn_if_not_split(self, data: Any) -> None:
+        """Warn of one long table with a column that may say which set a row is in."""
+        n_rows = count_rows(data)
+        if self.n_sets == 1 or n_rows <= _LARGER * self.largest_size:
+            return
+        names = _unique_names(data)[:_MOST_COLUMNS] if self.varying else []
+        further = [name for name in names if str(name) not in self.varying]
+        if keys := [name for name in further if 1 < _count_values(data, name) < n_rows]:
+            warnings.warn(
+                f"X is one table of {n_rows} rows, but no training set had more than "
+                f"{self.largest_size}. If one of the columns {keys[:6]} says "
+                "which set a row is in, use sksupclust.preprocessing.split_sets. "
+                "Otherwise drop them to silence this.",
+                stacklevel=2,
+            )
+
+
+def measure_profile(sets: Sequence[ReadSet], given: Sequence[Any]) -> Profile:
+    """Measure the training sets, as they were read and as they were ``given``."""
+    some = given[:: 1 + len(given) // _NEW_SETS_TO_MEASURE]
+    varying: set[str] = set()
+    for data in some if len(sets) > 1 else ():
+        for name in _unique_names(data)[:_MOST_COLUMNS]:
+            if str(name) not in varying and _count_values(data, name) > 1:
+                varying.add(str(name))
+    spreads, sizes = _measure_spreads(sets, _TRAINING_SETS_TO_MEASURE)
+    largest = max(read.source.numbers.shape[0] for read in sets)
+    if not len(sizes):
+        return Profile(len(sets), largest, largest, None, None, sorted(varying))
+    narrowest, widest = np.quantile(spreads, [0.05, 0.95], axis=0)
+    # A column that is mostly constant may show its rarer values in a new set.
+    widest[np.median(spreads, axis=0) == 0] = 0
+    return Profile(
+        len(sets), float(np.median(sizes)), largest, narrowest, widest, sorted(varying)
+    )
+
+
+def _measure_spreads(sets: Sequence[ReadSet], most: int) -> tuple[Floats, list[int]]:
+    """Return the interquartile range of each column in some sets, and their sizes."""
+    spreads, sizes = [], []
+    for read in sets[:: 1 + len(sets) // most]:
+        table = read.source.numbers
+        if isinstance(table, np.ndarray) and table.ndim == 2:
+            if len(read) >= _FEWEST_ROWS and table.shape[1] <= _MOST_COLUMNS:
+                ordered = np.sort(read.numbers.astype(np.float64), axis=0)
+                last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+                quarter = (last + 1) // 4
+                low, high = np.take_along_axis(
+                    ordered, np.array([quarter, last - quarter]), 0
+                )
+                spreads.append(np.nan_to_num(high - low))
+                sizes.append(len(read))
+    return np.array(spreads), sizes
+
+
+def _unique_names(data: Any) -> list[Any]:
+    return [name for name, n in Counter(column_names(data) or ()).items() if n == 1]
+
+
+def _count_values(data: Any, name: Any) -> int:
+    return len(Cells(name, [get_column(data, name)], [0]).distinct[0])

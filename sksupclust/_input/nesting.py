@@ -1,0 +1,75 @@
+"""Tell one set from many, and check their number and sizes."""
+
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from sksupclust._input.frames import count_rows, is_dictionaries, is_frame, take_rows
+
+
+def holds_one_set(X: Any, element_ndim: int) -> bool:
+    """Tell one set from many by how deeply ``X`` is nested."""
+    if isinstance(X, list | tuple) and any(map(is_dictionaries, [X, *X[:1]])):
+        return is_dictionaries(X)
+    no_sets = isinstance(X, list | tuple) and len(X) == 0
+    return not no_sets and depth(X, element_ndim) <= 1 + element_ndim
+
+
+def list_sets(X: Any, *, one_set: bool) -> list[Any]:
+    """Return the sets in a list, each as the user holds it."""
+    is_array = is_frame(X) or sparse.issparse(X) or hasattr(X, "__array__")
+    if not is_array and (isinstance(X, Mapping | str) or not hasattr(X, "__len__")):
+        raise TypeError(f"X is a {type(X).__name__}. Pass a set, or a list of sets.")
+    if not one_set and (is_frame(X) or is_dictionaries(X) or sparse.issparse(X)):
+        raise ValueError(
+            "X is one table, but y holds several label vectors. Pass flat labels "
+            "for one set, or a list of tables for many."
+        )
+    sets = [X] if one_set else list(X)
+    sized = ("shape", "__len__")
+    return [s if any(hasattr(s, a) for a in sized) else np.asarray(s) for s in sets]
+
+
+def check_sizes(sets: Sequence[Any], limit: int | None, owner: str) -> None:
+    """Refuse a set past the limit, before any work is spent on it."""
+    for index, size in enumerate(map(count_rows, sets)):
+        if limit is not None and size > limit:
+            raise ValueError(
+                f"Set {index} has {size} elements, more than this {owner}'s "
+                f"max_set_size={limit}. Raise that if you have the time and memory, or "
+                "split the set. DACClusterer (for a few clusters) and GraphClusterer "
+                "take millions of elements."
+            )
+
+
+def check_lengths(sets: Sequence[Any], targets: Sequence[Sized]) -> None:
+    """Require one label vector per set, and one label per element."""
+    if len(sets) != len(targets):
+        raise ValueError(
+            f"X holds {len(sets)} sets but y holds {len(targets)} label vectors. "
+            "Give one label vector for each set."
+        )
+    for index, (data, labels) in enumerate(zip(sets, targets, strict=True)):
+        if count_rows(data) != len(labels):
+            raise ValueError(
+                f"Set {index} has {count_rows(data)} elements but {len(labels)} labels. "
+                "Give one label for each element, with None where it is unknown."
+            )
+
+
+def depth(data: Any, element_ndim: int = 1) -> int:
+    """Count the axes of ``data``, through nested lists and arrays of objects."""
+    if isinstance(data, list | tuple):
+        # An empty list can only be a set with no rows.
+        return 1 + (depth(data[0], element_ndim) if data else element_ndim)
+    if not hasattr(data, "shape"):
+        return np.ndim(data)
+    n_axes = len(data.shape)
+    if n_axes == 1 and not isinstance(data, torch.Tensor):
+        items = np.asarray(take_rows(data, np.arange(min(1, len(data)))))
+        if items.dtype == object:
+            return depth(list(items), element_ndim) + (not len(items))
+    return n_axes

@@ -1,0 +1,184 @@
+"""The types of a table's columns: inferred at ``fit``, then frozen."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._columns import COLUMN_TYPES, IGNORE
+from sksupclust._columns.base import Settings, Values
+from sksupclust._columns.cells import Cells, shorten
+from sksupclust._columns.records import Records
+from sksupclust._columns.tokens import Prior
+from sksupclust._input.frames import column_names, count_rows, find_columns, get_column
+from sksupclust._progress import progress
+
+#: The parsed columns of one set.
+Parsed = dict[Any, Values]
+
+_MOST_PRIOR_ROWS, _MOST_PRIOR_TOKENS, _ROWS_TO_COUNT = 2000, 5000, 20_000
+_WHOLE_ROW = -1  # in place of a column's position
+
+
+@dataclass
+class Schema:
+    """What ``fit`` learned of the columns, all in plain values."""
+
+    types: dict[Any, str]
+    settings: dict[Any, Settings] = field(default_factory=dict)
+    #: The columns that are compared: none, for a table of numbers with no gaps.
+    compared: list[Any] = field(default_factory=list)
+    #: A smaller set is filled up to this many rows by the training frequencies.
+    prior_rows: int = 0
+    #: The hashes and frequencies of common tokens, by column position and kind.
+    frequencies: dict[int, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[Any]:
+        """The columns that the model reads."""
+        return [name for name, kind in self.types.items() if kind != IGNORE]
+
+    @property
+    def numeric(self) -> list[Any]:
+        """The columns of numbers and dates."""
+        return [n for n in self.names if COLUMN_TYPES[self.types[n]].is_numeric]
+
+    @property
+    def only_numbers(self) -> bool:
+        """Whether an array of numbers could hold the table."""
+        return all(self.types[name] == "number" for name in self.names)
+
+    def parse(self, sets: Mapping[int, Any]) -> dict[int, Parsed]:
+        """Read the columns of some numbered sets."""
+        columns = {}
+        for cells in progress(_read_cells(sets, self.names), "Reading columns"):
+            settings = dict(self.settings.get(cells.name, {}))
+            kind = COLUMN_TYPES[self.types[cells.name]]
+            columns[cells.name] = kind.parse(cells, settings)
+        return _split(columns, sets)
+
+    def numbers(self, parsed: Parsed, n_rows: int) -> Floats:
+        """Return a set's numeric columns as one array."""
+        columns: list[Any] = [parsed[name].numbers for name in self.numeric]
+        return np.column_stack([np.empty((n_rows, 0)), *columns])
+
+    def sort_keys(self, parsed: Parsed) -> list[Indices]:
+        """Return codes in which rows differ where their numeric columns do not."""
+        keys = []
+        for name in self.compared:
+            kind, values = COLUMN_TYPES[self.types[name]], parsed[name]
+            if values.codes is not None:
+                keys.append(values.codes)
+            elif not kind.is_numeric:
+                keys.append(kind(values, {}, np.empty(0, np.intp), Prior()).codes)
+        return keys
+
+    def records(self, parsed: Parsed, distinct: Indices) -> Records:
+        """Prepare a set for comparisons, with frequencies from its ``distinct`` rows."""
+        weight = max(self.prior_rows - len(distinct), 0)
+        columns = {
+            name: COLUMN_TYPES[self.types[name]](
+                parsed[name],
+                self.settings[name],
+                distinct,
+                Prior(weight, self.frequencies.get(position, {})),
+            )
+            for position, name in enumerate(self.compared)
+        }
+        varied = sorted(
+            self.compared, key=lambda name: -self.settings[name]["distinct"]
+        )
+        return Records(
+            columns,
+            distinct,
+            Prior(weight, self.frequencies.get(_WHOLE_ROW, {})),
+            order=next((name for name in varied if columns[name].is_numeric), None),
+            keys=varied,
+        )
+
+    def count_tokens(self, sets: Sequence[Records]) -> None:
+        """Keep the frequencies of the tokens that recur in the training sets."""
+        sizes = np.array([len(records.distinct) for records in sets])
+        found: dict[tuple[int, str], list[Any]] = defaultdict(list)
+        # Evenly spaced, and never fewer than a few, which may differ in their words.
+        step = max(1, min(sizes.sum() // _ROWS_TO_COUNT, len(sets) // 10))
+        for records in sets[::step]:
+            for at, owner in enumerate(
+                [records, *records.columns.values()], _WHOLE_ROW
+            ):
+                for kind, tokens in owner.tokens().items():  # type: ignore[attr-defined]
+                    found[at, kind].append((tokens.hashes, tokens.counts))
+        for (position, kind), parts in found.items():
+            hashes, counts = map(np.concatenate, zip(*parts, strict=True))
+            hashes, index = np.unique(hashes, return_inverse=True)
+            totals = np.bincount(index, counts)
+            kept = np.argsort(-totals, kind="stable")[:_MOST_PRIOR_TOKENS]
+            kept = np.sort(kept[totals[kept] > 1])
+            shares = (totals[kept] / sizes[::step].sum()).astype(np.float32)
+            self.frequencies.setdefault(position, {})[kind] = hashes[kept], shares
+        self.prior_rows = int(min(np.quantile(sizes, 0.25), _MOST_PRIOR_ROWS))
+
+
+def infer_schema(
+    sets: Mapping[int, Any], names: Sequence[Any], given: Mapping[Any, str]
+) -> tuple[Schema, dict[int, Parsed]]:
+    """Choose each column's type, unless ``given``; return the parsed sets too."""
+    if unknown := [
+        name for name in given if name not in names and given[name] != IGNORE
+    ]:
+        raise ValueError(
+            f"column_types names {shorten(unknown)}, but the model's input has the "
+            f"columns {shorten(list(names), 300)}. Correct the name, or features."
+        )
+    schema = Schema({name: given.get(name, "") for name in names})
+    columns, varying, plain = {}, [], True
+    for cells in _read_cells(sets, schema.names):
+        name = cells.name
+        schema.types[name] = schema.types[name] or _infer_type(cells)
+        if schema.types[name] == IGNORE:
+            continue
+        kind = COLUMN_TYPES[schema.types[name]]
+        settings: Settings = {}
+        values = columns[name] = kind.parse(cells, settings)
+        settings |= kind.measure(values)
+        codes = kind(values, settings, np.empty(0, np.intp), Prior()).codes
+        schema.settings[name] = {**settings, "distinct": int(codes.max()) + 1}
+        if codes.min() < codes.max():
+            varying.append(name)
+            plain &= kind.is_numeric and codes.min() >= 0
+    schema.compared = [] if plain else varying
+    return schema, _split(columns, sets)
+
+
+def _infer_type(cells: Cells) -> str:
+    if cells.kind == "c":
+        raise ValueError(
+            f"{cells.describe(0)}. Complex data not supported; give the real and "
+            "imaginary parts a column each."
+        )
+    if COLUMN_TYPES["vector"].recognises(cells):
+        return "vector"
+    if not cells.distinct[0]:
+        return IGNORE
+    return next(name for name, kind in COLUMN_TYPES.items() if kind.recognises(cells))
+
+
+def _read_cells(sets: Mapping[int, Any], names: Sequence[Any]) -> list[Cells]:
+    parts: list[list[Any]] = [[] for _ in names]
+    for index, data in sets.items():
+        named = column_names(data) is not None
+        own = find_columns(data, names, f"Set {index}") if named else names
+        for column, name in zip(parts, own, strict=True):
+            column.append(get_column(data, name))
+    return [Cells(*column, list(sets)) for column in zip(names, parts, strict=True)]
+
+
+def _split(columns: Parsed, sets: Mapping[int, Any]) -> dict[int, Parsed]:
+    ends = np.cumsum([0, *map(count_rows, sets.values())])
+    return {
+        index: {name: v.take(slice(*ends[at : at + 2])) for name, v in columns.items()}
+        for at, index in enumerate(sets)
+    }

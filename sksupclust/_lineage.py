@@ -1,0 +1,49 @@
+"""What a model has been trained on, which retraining and checkpoints must know."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksupclust._input.read_set import Example
+from sksupclust._input.split import Hashes
+
+_UNKNOWN_SHARE = 0.1
+
+
+class Unfinished(NamedTuple):
+    """A fit that Ctrl-C cut short, and what the model had before it."""
+
+    fit: str  # the fingerprint of its settings and data
+    checkpoint: str
+    n_epochs: int
+    n_seen: int
+
+
+class Lineage(NamedTuple):
+    """The hashes of the sets, or of a large set's rows, that training has seen."""
+
+    seen: Hashes = np.empty(0, np.uint32)
+    complete: bool = True  # false for a model of format version 1, which kept none
+    unfinished: tuple[str, str, int, int] | None = None
+
+    def share_of(self, seen_now: Hashes) -> float:
+        """Return the share that one fit's data has in all that has been seen."""
+        if not self.complete:
+            return _UNKNOWN_SHARE
+        return len(np.unique(seen_now)) / len(np.union1d(self.seen, seen_now))
+
+    def after(
+        self, seen_now: Hashes, unfinished: Unfinished | None = None
+    ) -> "Lineage":
+        """Return the lineage after one more fit."""
+        seen = np.r_[self.seen, np.setdiff1d(seen_now, self.seen)]
+        return Lineage(
+            seen, self.complete, None if unfinished is None else unfinished[:]
+        )
+
+
+def describe_examples(examples: Sequence[Example]) -> Iterator[Any]:
+    """Yield the values that a fingerprint of the training data must cover."""
+    for read, target in examples:
+        yield from (read.table, target.array, read.hash_rows())
