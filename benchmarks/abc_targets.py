@@ -1,4 +1,4 @@
-"""Measure ABCClusterer and the Spectral back end against their targets (10 minutes)."""
+"""Measure ABCClusterer and the Spectral assigner against their targets (10 minutes)."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 from common import (
-    BACK_ENDS,
+    ASSIGNERS,
     Row,
     make_estimator,
     mean_score,
+    outcome,
     predict_in_new_process,
     run_targets,
     timed,
     train_and_test,
     tuned_linkage_ari,
-    verdict,
 )
 from sklearn.cluster import SpectralClustering
 
@@ -30,7 +30,7 @@ def mog(args: Namespace) -> Iterator[Row]:
     ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     target = f"tuned average linkage, {baseline:.4f}"
     found = f"{ari:.4f} in {seconds:.0f} s"
-    yield "MoG ARI, max_time=200", target, found, verdict(ari >= baseline)
+    yield "MoG ARI, max_time=200", target, found, outcome(ari >= baseline)
 
 
 def reference_spectral(P: Any) -> Any:
@@ -51,7 +51,7 @@ def _noisy_matrix(labels: Any, rng: np.random.Generator) -> Any:
 
 
 def spectral(args: Namespace) -> Iterator[Row]:
-    """Speed and ARI of the Spectral back end."""
+    """Speed and ARI of the Spectral assigner."""
     rng = np.random.default_rng(args.seed)
     for n, n_sets in ((100, 1000), (1000, 50)):
         _, labels = make_circles_sets(n_sets, n_elements=n, random_state=1)
@@ -67,12 +67,12 @@ def spectral(args: Namespace) -> Iterator[Row]:
             "10 times as fast, ARI no lower",
             f"{theirs / ours:.1f} times ({ours:.2f} ms, {theirs:.1f} ms); "
             f"ARI {our_ari:.4f}, {their_ari:.4f}",
-            verdict(theirs >= 10 * ours and our_ari >= their_ari),
+            outcome(theirs >= 10 * ours and our_ari >= their_ari),
         )
 
 
 def memory(args: Namespace) -> Iterator[Row]:
-    """Peak memory for one large set, with the hungriest back end."""
+    """Peak memory for one large set, with the hungriest assigner."""
     (X,), _ = make_mog_sets(1, n_elements=5000, random_state=1)
     for name in ("ABC-multi", "ABC-add"):
         est = make_estimator(name, args, max_epochs=1).fit(
@@ -80,10 +80,10 @@ def memory(args: Namespace) -> Iterator[Row]:
         )
         peak = max(
             predict_in_new_process(est.set_params(assigner=assigner), X)[2]
-            for assigner in BACK_ENDS
+            for assigner in ASSIGNERS
         )
         measure = f"Peak memory, one set of 5,000, {name}"
-        yield measure, "under 2 GB", f"{peak:.2f} GB", verdict(peak < 2)
+        yield measure, "under 2 GB", f"{peak:.2f} GB", outcome(peak < 2)
 
 
 if __name__ == "__main__":

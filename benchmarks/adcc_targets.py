@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from common import Row, in_new_process, run_targets, summarize, timed, verdict
+from common import Row, in_new_process, outcome, run_targets, summarize, timed
 from real_data import read_table
 from scipy import sparse
 from sklearn.cluster import HDBSCAN, KMeans
@@ -73,7 +73,7 @@ def _compare(
         if method == "ADCC" and least_ami:
             met = np.mean(ami) >= least_ami and max(counts) <= 30 and seconds < 300
             target = f"AMI {least_ami} or more, at most 30 clusters, under 300 s"
-            yield f"{name}, {method}", target, measured, verdict(met)
+            yield f"{name}, {method}", target, measured, outcome(met)
         else:
             yield f"{name}, {method}", "", measured, ""
 
@@ -101,7 +101,7 @@ def blobs(args: Namespace) -> Iterator[Row]:
         "three blobs, and times 1000",
         "exactly 3 clusters",
         found,
-        verdict(set(counts) == {3}),
+        outcome(set(counts) == {3}),
     )
 
 
@@ -119,7 +119,7 @@ def scale(args: Namespace) -> Iterator[Row]:
         f"({seconds:.0f} s, {small_seconds:.0f} s), "
         f"AMI {METRICS[0](np.tile(y, 10), labels):.3f}"
     )
-    yield "10 times reuters8's rows", "under 3 GB", found, verdict(peak < 3)
+    yield "10 times reuters8's rows", "under 3 GB", found, outcome(peak < 3)
 
 
 def rcv1(args: Namespace) -> Iterator[Row]:

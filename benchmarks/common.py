@@ -33,7 +33,7 @@ Row = Sequence[str]
 TRAIN_SEED, TEST_SEED = 0, 1
 
 
-BACK_ENDS = ("agglomerative", "filtering", "spectral")
+ASSIGNERS = ("agglomerative", "filtering", "spectral")
 VARIANTS = {
     "ABC-multi": ABCClusterer(),
     "ABC-add": ABCClusterer(compat="additive"),
@@ -165,7 +165,7 @@ def _predict(est: Any, X: Any) -> tuple[Any, float]:
     return timed(est.predict, X)
 
 
-def verdict(met: bool) -> str:
+def outcome(met: bool) -> str:
     """Word the outcome of a target."""
     return "met" if met else "MISSED"
 

@@ -11,12 +11,12 @@ from common import (
     Row,
     make_estimator,
     mean_score,
+    outcome,
     predict_in_new_process,
     run_targets,
     summarize,
     train_and_test,
     tuned_linkage_ari,
-    verdict,
 )
 from sklearn.metrics import (
     adjusted_rand_score,
@@ -73,7 +73,7 @@ def real(name: str, args: Namespace) -> Iterator[Row]:
         f"{name}, ARI",
         f"{TARGETS[name]} or more",
         found,
-        verdict(np.mean(scores) >= TARGETS[name]),
+        outcome(np.mean(scores) >= TARGETS[name]),
     )
     if name == "receipts":
         aucs = [_review_auc(est, *test) for est in fits]
@@ -81,7 +81,7 @@ def real(name: str, args: Namespace) -> Iterator[Row]:
             "receipts, AUC of predict_confidence",
             "0.8 or more",
             summarize(aucs),
-            verdict(np.mean(aucs) >= 0.8),
+            outcome(np.mean(aucs) >= 0.8),
         )
 
 
@@ -95,7 +95,7 @@ def mog(args: Namespace) -> Iterator[Row]:
         "MoG, 500 training sets, ARI",
         target,
         summarize(scores),
-        verdict(np.mean(scores) >= baseline),
+        outcome(np.mean(scores) >= baseline),
     )
 
 
@@ -125,7 +125,7 @@ def scale(args: Namespace) -> Iterator[Row]:
         "ARI 0.95 or more, under 4 GB, at most 20 times the time of 100,000",
         f"{ari:.4f}, {peak:.2f} GB, {ratio:.1f} times "
         f"({seconds:.0f} s, {small_seconds:.1f} s)",
-        verdict(ari >= 0.95 and peak < 4 and ratio <= 20),
+        outcome(ari >= 0.95 and peak < 4 and ratio <= 20),
     )
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from common import (
-    BACK_ENDS,
+    ASSIGNERS,
     VARIANTS,
     Row,
     make_estimator,
+    outcome,
     predict_in_new_process,
     run_targets,
     timed,
     train_and_test,
     tuned_linkage_ari,
-    verdict,
 )
 from sklearn.metrics import adjusted_rand_score
 from sklearn.naive_bayes import GaussianNB
@@ -34,21 +34,21 @@ def circles(name: str, args: Namespace) -> Iterator[Row]:
         f"{name}, Circles ARI, max_time=1800",
         f"{target}",
         found,
-        verdict(ari >= target),
+        outcome(ari >= target),
     )
 
 
 def pairings(args: Namespace) -> Iterator[Row]:
-    """Every variant with every back end."""
+    """Every variant with every assigner."""
     train, test = train_and_test(make_mog_sets, 20_000, n_elements=30)
     for name in VARIANTS:
         est = make_estimator(name, args, max_time=25).fit(*train)
-        scores = [est.set_params(assigner=one).score(*test) for one in BACK_ENDS]
+        scores = [est.set_params(assigner=one).score(*test) for one in ASSIGNERS]
         found = ", ".join(
-            f"{b} {ari:.3f}" for b, ari in zip(BACK_ENDS, scores, strict=True)
+            f"{b} {ari:.3f}" for b, ari in zip(ASSIGNERS, scores, strict=True)
         )
         measure = f"{name}, MoG of 30, max_time=25"
-        yield measure, "0.8 or more", found, verdict(min(scores) >= 0.8)
+        yield measure, "0.8 or more", found, outcome(min(scores) >= 0.8)
 
 
 def scale(args: Namespace) -> Iterator[Row]:
@@ -57,7 +57,7 @@ def scale(args: Namespace) -> Iterator[Row]:
     est = make_estimator("DAC", args, max_time=300).fit(*train)
     ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     target = f"tuned average linkage, {baseline:.4f}"
-    yield "DAC, MoG ARI, max_time=300", target, f"{ari:.4f}", verdict(ari >= baseline)
+    yield "DAC, MoG ARI, max_time=300", target, f"{ari:.4f}", outcome(ari >= baseline)
 
     # Two sets, since one mixture's components may overlap beyond telling apart.
     for seed in (1, 2):
@@ -73,7 +73,7 @@ def scale(args: Namespace) -> Iterator[Row]:
             f"{ari:.4f} (Gaussians fitted to the labels: {ceiling:.4f}), "
             f"{peak:.2f} GB, {ratio:.1f} times "
             f"({seconds:.1f} s, {small_seconds:.1f} s)",
-            verdict(ari >= 0.9 and peak < 4 and ratio <= 13),
+            outcome(ari >= 0.9 and peak < 4 and ratio <= 13),
         )
 
 
@@ -85,7 +85,7 @@ def memory(args: Namespace) -> Iterator[Row]:
         est.fit(*make_mog_sets(40, random_state=0))
         _, seconds, peak = predict_in_new_process(est, X)
         found = f"{peak:.2f} GB, in {seconds:.1f} s"
-        yield f"{name}, one set of 500", "under 1.5 GB", found, verdict(peak < 1.5)
+        yield f"{name}, one set of 500", "under 1.5 GB", found, outcome(peak < 1.5)
 
 
 if __name__ == "__main__":

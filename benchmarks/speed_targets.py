@@ -11,12 +11,12 @@ from common import (
     Row,
     in_new_process,
     make_estimator,
+    outcome,
     peak_memory,
     run_targets,
     timed,
     train_and_test,
     tuned_linkage_ari,
-    verdict,
 )
 from skorch.callbacks import Callback
 
@@ -42,7 +42,7 @@ def circles(
         f"Circles ARI, {n_sets:,} sets, max_time={max_time}",
         f"{target} or more",
         f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}",
-        verdict(ari >= target),
+        outcome(ari >= target),
     )
 
 
@@ -66,9 +66,9 @@ def speed(args: Namespace) -> Iterator[Row]:
     _, seconds = timed(est.fit, *train)
     ari, outside = est.score(sets, labels), 1 - clock.seconds / seconds
     found = f"{ari:.4f} in {seconds:.0f} s"
-    yield "Circles ARI, max_time=600", "0.95 or more", found, verdict(ari >= 0.95)
+    yield "Circles ARI, max_time=600", "0.95 or more", found, outcome(ari >= 0.95)
     measure = "Share of that fit outside training steps"
-    yield measure, "under 10%", f"{outside:.1%}", verdict(outside < 0.1)
+    yield measure, "under 10%", f"{outside:.1%}", outcome(outside < 0.1)
 
     # Its weights do not change its time. The spectral step gets the good model's
     # matrices, since those of an untrained network would hold one cluster.
@@ -82,7 +82,7 @@ def speed(args: Namespace) -> Iterator[Row]:
         "predict on 1,000 sets, beside the thesis's size",
         "10 times as fast",
         f"{ratio:.1f} times ({ours:.1f} s; {network:.1f} s + {spectral:.1f} s)",
-        verdict(ratio >= 10),
+        outcome(ratio >= 10),
     )
 
 
@@ -102,12 +102,12 @@ def growth(args: Namespace) -> Iterator[Row]:
     (large, size, before), peak = in_new_process(_fit_one_epoch, 100_000, args)
     found = f"{large / small:.1f} times ({large:.0f} s, {small:.0f} s)"
     measure = "One epoch on 100,000 sets, beside 10,000"
-    yield measure, "at most 11 times the time", found, verdict(large <= 11 * small)
+    yield measure, "at most 11 times the time", found, outcome(large <= 11 * small)
     yield (
         "Memory that those sets and their fit add",
         "at most twice the data",
         f"{peak - before:.2f} GB, for {size:.2f} GB of data",
-        verdict(peak - before <= 2 * size),
+        outcome(peak - before <= 2 * size),
     )
 
 

@@ -1,4 +1,4 @@
-"""Read the raw tables that docs/benchmarks.rst describes, and score them as is usual."""
+"""Read the raw tables that docs/benchmarks.rst describes, and score results."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

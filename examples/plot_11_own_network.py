@@ -3,7 +3,7 @@ A network of your own
 =====================
 
 Subclass ``SupervisedClusterer`` and write ``build_module``. Batching, early stopping,
-the back ends, steering and pickling come with it.
+the assigners, steering and pickling come with it.
 """
 
 # %%

@@ -258,8 +258,8 @@ default="auto"
             zeros; ``mask`` is ``(B, n)`` and true for the real elements.
         """
         raise NotImplementedError(
-            f"{type(self).__name__} has no network. Subclass it and write build_module, "
-            "or use an estimator such as GraphClusterer."
+            f"{type(self).__name__} has no network. Subclass it and write "
+            "build_module, or use an estimator such as GraphClusterer."
         )
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -274,8 +274,8 @@ default="auto"
         y : label vector or sequence of label vectors
             Labels are any scalars, and mean something only inside their set. ``-1``
             is noise, a cluster of one; ``None``, NaN or blank is unlabelled, and serves
-            only as context. Flat labels mean that ``X`` is :ref:`one set <by-example>`. With
-            ``target="pairs"``, each set has a matrix in place of a vector.
+            only as context. Flat labels mean that ``X`` is
+            :ref:`one set <by-example>`. With ``target="pairs"``, each set has a matrix.
 
         Returns
         -------
@@ -387,8 +387,8 @@ default="auto"
         Returns
         -------
         ndarray of shape (n_elements, n_elements), or a list of them
-            Symmetric, with ones on the diagonal. Where only some pairs are scored, as by
-            :class:`GraphClusterer`, it is a sparse array with no entry for the others.
+            Symmetric, with ones on the diagonal. Where only some pairs are scored, as
+            by :class:`GraphClusterer`, it is sparse, with no entry for the others.
         """
         sets, one_set = self._list_new_sets(X)
         empty = np.empty((0, 0), dtype=np.float32)
@@ -477,7 +477,7 @@ default="auto"
         return super().set_params(**params)
 
     def _make_scorer(self) -> PairScorer:
-        """Return an unfitted scorer for the current parameters: all that a method adds."""
+        """Return an unfitted scorer for the current parameters."""
         return NetworkScorer(**self._network_settings())
 
     def _network_settings(self) -> dict[str, Any]:
@@ -497,7 +497,7 @@ default="auto"
 
     @float32_by_default()
     def _fit(self, X: Any, y: Any, *, one_epoch: bool) -> Self:
-        """Read, split, fit the scorer, choose the assigner, and refit if that is cheap."""
+        """Read, split, fit the scorer, choose the assigner, and refit if cheap."""
         start, interrupted = monotonic(), False
         self._check_params()
         continues = one_epoch or getattr(self, "warm_start", False)

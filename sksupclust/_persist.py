@@ -33,8 +33,8 @@ def read_version(est: Any, state: dict[str, Any]) -> int:
     version = state.pop("format_version", None)
     if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"This {type(est).__name__} is stored in format version {version}, and this "
-            f"release of sksupclust reads versions up to {FORMAT_VERSION}. "
+            f"This {type(est).__name__} is stored in format version {version}, and "
+            f"this release of sksupclust reads versions up to {FORMAT_VERSION}. "
             "Upgrade sksupclust to load it."
         )
     return version

@@ -98,7 +98,7 @@ def choose_assigner(
 
 
 def _counted_clusters(target: Target) -> Indices:
-    """Number the clusters whose rows are scored; the other rows get -1."""
+    """Label the clusters whose rows are scored; the other rows get -1."""
     groups = target.groups()
     counted = (groups >= 0) & (True if target.counted is None else target.counted)
     clusters = np.full(len(groups), -1)

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 import torch
 from hypothesis import settings
@@ -12,6 +14,8 @@ settings.load_profile("seeded")
 # The networks here are too small to gain from threads, and lose badly under load.
 torch.set_num_threads(1)
 threadpool_limits(1)
+# A shell starts a background job with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

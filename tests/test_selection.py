@@ -9,8 +9,8 @@ from sksupclust.assign import Agglomerative, Filtering, Spectral
 from tests.helpers import tiny
 
 
-class Timid(torch.nn.Module):
-    """Gives cluster-mates 0.35 and strangers 0.25, so that only a cut of 0.3 works."""
+class Underconfident(torch.nn.Module):
+    """Gives matches 0.35 and other pairs 0.25, so that only a cut of 0.3 works."""
 
     def __init__(self):
         super().__init__()
@@ -21,30 +21,32 @@ class Timid(torch.nn.Module):
         return torch.where(same, 0.35, 0.25).logit() + 0 * self.unused
 
 
-class TimidClusterer(SupervisedClusterer):
+class UnderconfidentClusterer(SupervisedClusterer):
     def build_module(self, element_shape):
-        return Timid()
+        return Underconfident()
 
 
-def timid_data(n_sets):
+def underconfident_data(n_sets):
     labels = np.arange(60) % 3
     return [np.c_[labels, np.arange(60)]] * n_sets, [labels] * n_sets
 
 
 def test_auto_tunes_the_threshold_on_enough_held_out_sets():
-    est = tiny(TimidClusterer, max_epochs=1)
-    assert est.fit(*timid_data(50)).assigner_.threshold == 0.3
-    assert est.score(*timid_data(1)) == 1
-    assert repr(est.fit(*timid_data(49)).assigner_) == "Agglomerative()"
+    est = tiny(UnderconfidentClusterer, max_epochs=1)
+    assert est.fit(*underconfident_data(50)).assigner_.threshold == 0.3
+    assert est.score(*underconfident_data(1)) == 1
+    assert repr(est.fit(*underconfident_data(49)).assigner_) == "Agglomerative()"
 
 
 def test_an_instance_is_cloned_and_never_tuned_and_auto_needs_no_refit():
     given = Filtering(threshold=0.9)
-    est = tiny(TimidClusterer, max_epochs=1, assigner=given).fit(*timid_data(50))
+    est = tiny(UnderconfidentClusterer, max_epochs=1, assigner=given).fit(
+        *underconfident_data(50)
+    )
     assert est.assigner_ is not given
     assert est.assigner_.get_params() == given.get_params()
-    assert est.score(*timid_data(1)) == 0
-    assert est.set_params(assigner__threshold=0.26).score(*timid_data(1)) == 1
+    assert est.score(*underconfident_data(1)) == 0
+    assert est.set_params(assigner__threshold=0.26).score(*underconfident_data(1)) == 1
     assert isinstance(est.set_params(assigner="spectral").assigner_, Spectral)
     assert est.set_params(assigner="auto").assigner_.threshold == 0.3
 

@@ -62,7 +62,7 @@ def merge_fragments(
     volumes = degrees + np.where(counts > degrees.max(), counts * degrees.max(), 0)
     labels = _merge(fragments, edges, volumes, belong_together)
     labels = _vote(labels, edges, 0.5 + volumes - degrees)
-    return _absorb_islands(labels, representatives, counts, least)
+    return _absorb_fragments(labels, representatives, counts, least)
 
 
 def _fragments(points: Points, edges: Edges, counts: Indices, size: float) -> Indices:
@@ -135,7 +135,7 @@ def _has_dip(codes: Points, counts: Indices, one: Indices, other: Indices) -> bo
 
 
 def _vote(labels: Indices, edges: Edges, own_say: Points) -> Indices:
-    """Tidy the borders: each row takes the cluster that most of its edges lead to."""
+    """Smooth the borders: each row takes the cluster that most of its edges lead to."""
     half = sparse.csr_array((edges.weights, edges[:2]), shape=(len(labels),) * 2)
     say = half + half.T + sparse.diags_array(own_say)
     for _ in range(_VOTES):
@@ -143,16 +143,16 @@ def _vote(labels: Indices, edges: Edges, own_say: Points) -> Indices:
     return labels
 
 
-def _absorb_islands(
+def _absorb_fragments(
     labels: Indices, points: Points, counts: Indices, least: float
 ) -> Indices:
     """Give each cluster that is still too small to the nearest large one."""
     large = np.bincount(labels, counts)[labels] >= least
     if large.all() or not large.any():
         return labels * large
-    islands = group_rows(np.where(large, -1, labels))
-    centres = np.array([points[rows].mean(axis=0) for rows in islands])
-    hosts = labels[large][pairwise_distances_argmin(centres, points[large])]
-    for rows, host in zip(islands, hosts, strict=True):
-        labels[rows] = host
+    fragments = group_rows(np.where(large, -1, labels))
+    centres = np.array([points[rows].mean(axis=0) for rows in fragments])
+    nearest = labels[large][pairwise_distances_argmin(centres, points[large])]
+    for rows, target in zip(fragments, nearest, strict=True):
+        labels[rows] = target
     return labels

@@ -1,4 +1,4 @@
-"""Column types. Each has one file that says how it is recognised, encoded and compared."""
+"""Column types. One file each says how it is recognised, encoded and compared."""
 
 from sksupclust._columns.base import Column
 from sksupclust._columns.category import CategoryColumn

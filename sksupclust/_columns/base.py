@@ -63,7 +63,7 @@ class Column(ABC):
 
     @abstractmethod
     def encode(self, rows: Indices) -> Floats:
-        """Return the ``(n, d)`` numbers that a network of rows reads beside the numeric columns."""
+        """Return the ``(n, d)`` numbers that a network reads beside numeric columns."""
 
     @abstractmethod
     def compare(self, left: Indices, right: Indices) -> Comparisons:

@@ -76,7 +76,7 @@ class DateColumn(NumberColumn):
 
 
 def _choose_order(cells: Cells, settings: Settings) -> bool:
-    """Say whether the day precedes the month: as the values show, else as in training."""
+    """Say whether the day precedes the month: as the values or training show."""
     values, codes = cells.distinct
     written = [v for v in values if isinstance(v, str) and _YEAR_LAST.match(v.strip())]
     by_day, by_month = (

@@ -1,4 +1,4 @@
-"""Split texts into hashed tokens, weigh those by rarity, and find what two texts share."""
+"""Split texts into hashed tokens, weigh those by rarity, and find shared ones."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -171,6 +171,6 @@ def split_items(text: str) -> list[str]:
 
 
 def split_codes(text: str) -> list[str]:
-    """Return the words that hold a digit, such as model numbers, without punctuation."""
+    """Return the words that hold a digit, like model numbers, without punctuation."""
     codes = (squeeze(part) for part in text.split() if _DIGIT.search(part))
     return [code for code in codes if len(code) >= _SHORTEST_CODE]

@@ -55,7 +55,7 @@ checkpoint_dir, max_set_size, callbacks, device, random_state, verbose
     References
     ----------
     .. [1] S. Coward, E. Visse-Martindale and C. Ramesh, "Attention-Based Clustering:
-           Learning a Kernel from Context", 2020.
+           Learning a Kernel from Context", 2020. https://arxiv.org/abs/2010.01040
     .. [2] J. Monhart, "Input-Output Representations for Supervised Clustering
            Methods", bachelor's thesis, Czech Technical University, 2021.
 

@@ -62,6 +62,7 @@ checkpoint_dir, callbacks, device, random_state, verbose
     References
     ----------
     .. [1] J. Lee, Y. Lee and Y. W. Teh, "Deep Amortized Clustering", 2019.
+           https://arxiv.org/abs/1909.13433
     .. [2] J. Monhart, "Input-Output Representations for Supervised Clustering
            Methods", bachelor's thesis, Czech Technical University, 2021.
 

@@ -18,10 +18,10 @@ class GraphClusterer(SupervisedClusterer):
     """Score the edges of a neighbour graph by how their ends relate, and link them.
 
     Try this first on real data. It takes tables of text, dates and gaps as they are,
-    and compares their rows as a record linker does. It reads differences between elements rather than
-    their positions, so it learns from a hundred sets and carries over to new groups.
-    Its time and memory are near-linear in the elements, whatever the number of
-    clusters. See :ref:`methods` and :ref:`tables`.
+    and compares their rows as a record linker does. It reads differences between
+    elements rather than their positions, so it learns from a hundred sets and carries
+    over to new groups. Its time and memory are near-linear in the elements, whatever
+    the number of clusters. See :ref:`methods` and :ref:`tables`.
 
     Parameters
     ----------

@@ -77,7 +77,7 @@ class GraphBuilder:
     def select(
         self, scaled: ScaledSet, ranked: RankedPairs, kept: Mask | None = None
     ) -> Graph:
-        """Make the best pairs edges, in the whole set or among its ``kept`` elements."""
+        """Make the best pairs edges, in the whole set or among those ``kept``."""
         pairs, costs, order = ranked
         sources, targets = ranked.ends(order)
         columns, n = self._columns(scaled), len(scaled.read)

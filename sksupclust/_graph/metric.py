@@ -197,7 +197,7 @@ def _weigh_columns(
 
 
 def _purity(costs: NDArray[Any], judgements: NDArray[np.int8]) -> float:
-    """Return the share of matches among each anchor's m nearest, if it has m matches."""
+    """Return the share of matches among an anchor's m nearest, if it has m matches."""
     order = np.where(judgements >= 0, costs, np.inf).argsort(axis=1)
     matches = np.take_along_axis(judgements == 1, order, axis=1)
     n_matches = matches.sum(axis=1, keepdims=True)

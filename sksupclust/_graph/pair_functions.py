@@ -117,8 +117,8 @@ def _as_numbers(values: NDArray[Any], number: int) -> NDArray[np.float64]:
     numbers = np.array(listed)
     if numbers.dtype.kind not in "biuf":
         raise ValueError(
-            f"pair_features returned values such as {shorten(values[0])} for set {number}. "
-            "Return numbers or booleans, with NaN for unknown."
+            f"pair_features returned values such as {shorten(values[0])} for set "
+            f"{number}. Return numbers or booleans, with NaN for unknown."
         )
     return numbers.astype(np.float64)
 

@@ -81,7 +81,7 @@ class Described(NamedTuple):
         return np.column_stack([*parts, self.compared])
 
     def either_way(self) -> Floats:
-        """Combine the user's features of both directions, so that they may be swapped."""
+        """Combine the user's features of both directions, so that order is lost."""
         return np.hstack([f(self.there, self.back) for f in (np.minimum, np.maximum)])
 
 

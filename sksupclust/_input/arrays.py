@@ -103,8 +103,9 @@ def _as_numbers(table: NDArray[Any], index: int) -> NDArray[np.float64]:
             # float() would accept "007", and a time in whichever unit it has.
             if isinstance(value, (*not_numbers, np.datetime64, np.timedelta64)):
                 raise ValueError(
-                    f"Set {index} holds {shorten(value)} in column {position}, which is "
-                    "not a number. Convert the column to numbers, or fit on DataFrames."
+                    f"Set {index} holds {shorten(value)} in column {position}, which "
+                    "is not a number. Convert the column to numbers, or fit on "
+                    "DataFrames."
                 )
         try:
             numbers[:, position] = [

@@ -92,16 +92,16 @@ def _measure_spreads(sets: Sequence[ReadSet], most: int) -> tuple[Floats, list[i
     spreads, sizes = [], []
     for read in sets[:: 1 + len(sets) // most]:
         table = read.source.numbers
-        if isinstance(table, np.ndarray) and table.ndim == 2:
-            if len(read) >= _FEWEST_ROWS and table.shape[1] <= _MOST_COLUMNS:
-                ordered = np.sort(read.numbers.astype(np.float64), axis=0)
-                last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
-                quarter = (last + 1) // 4
-                low, high = np.take_along_axis(
-                    ordered, np.array([quarter, last - quarter]), 0
-                )
-                spreads.append(np.nan_to_num(high - low))
-                sizes.append(len(read))
+        if not isinstance(table, np.ndarray) or table.ndim != 2:
+            continue
+        if len(read) >= _FEWEST_ROWS and table.shape[1] <= _MOST_COLUMNS:
+            ordered = np.sort(read.numbers.astype(np.float64), axis=0)
+            last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+            quarter = (last + 1) // 4
+            quartiles = np.array([quarter, last - quarter])
+            low, high = np.take_along_axis(ordered, quartiles, 0)
+            spreads.append(np.nan_to_num(high - low))
+            sizes.append(len(read))
     return np.array(spreads), sizes
 
 

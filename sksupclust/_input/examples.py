@@ -38,7 +38,7 @@ def warn_if_one_sided(examples: Sequence[Example]) -> bool:
     if not together:
         warnings.warn(
             "No two training rows are together, so the model cannot learn what is. "
-            "Check that y holds clusters, not row ids, and that sets do not cut them up.",
+            "Check that y holds clusters, not row ids, and that no set cuts them up.",
             stacklevel=2,
         )
     elif not apart:
@@ -78,9 +78,10 @@ def warn_of_leaks(examples: Sequence[Example], names: Sequence[object]) -> None:
             return
     for name in suspects or ():
         warnings.warn(
-            f"Column {name!r} gives the labels away: training rows are together exactly "
-            "if they agree in it, so the model may learn nothing else. Unless new rows "
-            f"have it too, drop it or pass column_types={{{name!r}: 'ignore'}}.",
+            f"Column {name!r} gives the labels away: training rows are together "
+            "exactly if they agree in it, so the model may learn nothing else. Unless "
+            "new rows have it too, drop it or pass "
+            f"column_types={{{name!r}: 'ignore'}}.",
             stacklevel=2,
         )
 

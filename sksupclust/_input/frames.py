@@ -101,9 +101,10 @@ def find_columns(data: Any, names: Sequence[Any], what: str) -> list[Any]:
     found = [own.get(name, own.get(str(name), name)) for name in names]
     counts = Counter(present)
     missing = [name for name in found if not counts[name]]
-    if missing and not is_dictionaries(data) or len(missing) == len(names) > 0:
+    if (missing and not is_dictionaries(data)) or len(missing) == len(names) > 0:
         raise ValueError(
-            f"{what} lacks the columns {_show(missing)}. Add them; it has {_show(present)}."
+            f"{what} lacks the columns {_show(missing)}. Add them; it has "
+            f"{_show(present)}."
         )
     if repeated := [name for name in found if counts[name] > 1]:
         raise ValueError(
@@ -157,7 +158,7 @@ def pool_rows(sets: Sequence[Any]) -> Any:
 
 
 def list_rows(data: Any) -> list[Any]:
-    """Return each row of a set; that of a frame is a tuple, in the order of the names."""
+    """Return each row of a set; a frame's is a tuple, sorted by column name."""
     if not is_frame(data):
         return list(as_python(data) if is_into_series(data) else data)
     frame = _wrap(data)

@@ -1,4 +1,4 @@
-"""Read users' labels: any scalars, ``-1`` for noise, ``None``, NaN or blank for unknown."""
+"""Read labels: any scalars, ``-1`` for noise, ``None``, NaN or blank for unknown."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any

@@ -55,8 +55,8 @@ def check_lengths(sets: Sequence[Any], targets: Sequence[Sized]) -> None:
     for index, (data, labels) in enumerate(zip(sets, targets, strict=True)):
         if count_rows(data) != len(labels):
             raise ValueError(
-                f"Set {index} has {count_rows(data)} elements but {len(labels)} labels. "
-                "Give one label for each element, with None where it is unknown."
+                f"Set {index} has {count_rows(data)} elements but {len(labels)} "
+                "labels. Give one label for each element, with None where unknown."
             )
 
 

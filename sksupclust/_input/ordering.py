@@ -35,7 +35,7 @@ def find_distinct(table: Table, more_keys: list[Indices]) -> tuple[Indices, Indi
 
 
 def inspect_raw_rows(data: Any) -> tuple[Indices, Mask, Mask]:
-    """Rank the user's own rows by content; mark those with a gap, and with only gaps."""
+    """Rank the user's rows by content; mark those with a gap, and with only gaps."""
     rows = list_rows(data)
     spelled = np.array([spell_row(row) for row in rows], dtype=object)
     gaps = [_find_gaps(row) for row in rows]

@@ -93,7 +93,7 @@ class SetReader:
     def transform(
         self, sets: Sequence[Any], *, training: bool = False
     ) -> list[ReadSet]:
-        """Read sets with the columns of ``fit``; further ``training`` may free constants."""
+        """Read sets as at ``fit``. In further ``training``, a constant may vary."""
         parsed: dict[int, Parsed] = {}
         tables = self._read_numbers(self._pick(sets), parsed, fitting=False)
         if training and self.constants is not None and tables:
@@ -255,7 +255,7 @@ class SetReader:
         ]
 
     def _as_array(self, data: Any, index: int) -> Table | None:
-        """Read a frame of plain numbers without parsing it, if the model allows that."""
+        """Read a frame of plain numbers without parsing it, if the model allows."""
         if self.schema is not None and not self.schema.only_numbers:
             return None
         own = column_names(data) or []
@@ -327,7 +327,8 @@ def read_numbers_by_position(data: Any, index: int) -> Table:
         what = "a missing value (NaN)" if np.isnan(table[row, column]) else "infinity"
         raise ValueError(
             f"Set {index} holds {what} at row {row}, column "
-            f"{(column_names(data) or [])[column]!r}. Impute it, or drop the row or column."
+            f"{(column_names(data) or [])[column]!r}. Impute it, or drop the row or "
+            "column."
         )
     return table
 

@@ -77,7 +77,7 @@ class Schema:
         return keys
 
     def records(self, parsed: Parsed, distinct: Indices) -> Records:
-        """Prepare a set for comparisons, with frequencies from its ``distinct`` rows."""
+        """Prepare a set for comparisons, with frequencies from ``distinct`` rows."""
         weight = max(self.prior_rows - len(distinct), 0)
         columns = {
             name: COLUMN_TYPES[self.types[name]](

@@ -20,7 +20,7 @@ LARGEST_LONE_SET = 200
 
 _MOST_HELD_OUT = 500
 _FEWEST_HELD_OUT_SETS, _FEWEST_HELD_OUT_CLUSTERS = 3, 4
-_MOST_ROWS_OF_A_TABLE = 50_000
+_MOST_ROWS_PER_TABLE = 50_000
 
 
 class Sampling(NamedTuple):
@@ -47,7 +47,7 @@ def split_examples(
     seed: int,
     seen: Hashes,
 ) -> Split:
-    """Hold out ``fraction`` of the sets, or of the clusters where sets are few or large.
+    """Hold out ``fraction`` of the sets, or of the clusters of few or large ones.
 
     Nothing whose hash is in ``seen`` is held out: an earlier fit trained on it.
     """
@@ -105,7 +105,7 @@ def _split_table(
     order = rng.permutation(len(sizes))
     order = order[np.bincount(cluster, codes < 0)[order].argsort(kind="stable")]
     used = np.zeros(len(sizes), dtype=bool)
-    used[order[sizes[order].cumsum() - sizes[order] < _MOST_ROWS_OF_A_TABLE]] = True
+    used[order[sizes[order].cumsum() - sizes[order] < _MOST_ROWS_PER_TABLE]] = True
     may_leave = used & (np.bincount(cluster, ~is_new | (codes < 0)) == 0)
     held = np.zeros(len(sizes), dtype=bool)
     labelled = used & (np.bincount(cluster, codes < 0) == 0)

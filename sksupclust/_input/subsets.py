@@ -23,7 +23,7 @@ def sample_examples(
 ) -> tuple[list[Example], list[Example], Mask]:
     """Draw sets of up to ``largest`` rows to train on, and others to hold out.
 
-    Only rows that are ``is_new`` may be held out; the mask of those that are comes last.
+    Only rows that are ``is_new`` may be held out; their mask is returned last.
     """
     rng = np.random.default_rng(seed)
     clusters = group_rows(example.target.groups())

@@ -10,7 +10,7 @@ from sksupclust._nn.layers import DistanceLogits, Embedding, full_precision
 from sksupclust._nn.losses import matrix_loss
 from sksupclust._nn.refine import Refinement
 
-_SETS_FOR_EACH_REFINED = 4
+_SETS_PER_REFINED = 4
 # Small, so that its steep gradient takes no share of the clipped norm.
 _FLATNESS_WEIGHT = 1e-4
 
@@ -61,6 +61,7 @@ class ABCNetwork(PairNetwork):
         self.refine = Refinement(n_features, n_refinements) if n_refinements else None
 
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+        # X (B, n, features), mask (B, n) -> (B, n, n)
         logits = self._attend(X, mask)
         return logits if self.refine is None else self.refine(X, mask, logits)
 
@@ -71,7 +72,7 @@ class ABCNetwork(PairNetwork):
         if self.refine is None:
             return loss
         # The refinement has few weights, so a part of the batch trains it.
-        some = slice(None, None, _SETS_FOR_EACH_REFINED if self.training else 1)
+        some = slice(None, None, _SETS_PER_REFINED if self.training else 1)
         X, mask, labels = X[some].detach(), mask[some], labels[some]
         refined = matrix_loss(self.refine(X, mask, logits[some].detach()), labels)
         if not torch.is_grad_enabled():
@@ -82,7 +83,7 @@ class ABCNetwork(PairNetwork):
         return refined + (others - others.detach())
 
     def _attend(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = self.embed(X)
+        H = self.embed(X)  # (B, n, d)
         for block in self.blocks:
             H = block(H, H, mask)
-        return symmetrize(self.logits(H, H))
+        return symmetrize(self.logits(H, H))  # (B, n, n)

@@ -56,17 +56,18 @@ class MAB(nn.Module):
                 self.attention.key.load_state_dict(self.attention.query.state_dict())
 
     def forward(self, X: Tensor, Y: Tensor, mask: Tensor | None = None) -> Tensor:
+        # X (B, n, d), Y (B, m, d), mask (B, m) -> (B, n, d)
         attention = self.attention
-        asking = self.norm(X)
-        own_first, own_second = self._values(asking)
+        normed = self.norm(X)
+        own_first, own_second = self._values(normed)
         if Y is X:
             K, V = (
-                attention.key(asking),
+                attention.key(normed),
                 torch.cat([own_first, own_second], dim=3).flatten(2),
             )
         else:
             K, V = by_rows(self._keys_and_values, Y).chunk(2, dim=2)
-        found = attention(attention.query(asking), K, V, mask)
+        found = attention(attention.query(normed), K, V, mask)
         found = found.unflatten(2, (attention.n_heads, -1))
         first, second = _halves(found)
         first = first - own_first

@@ -18,7 +18,7 @@ class PairNetwork(nn.Module):
 
 
 class RowNetwork(PairNetwork, ABC):
-    """A network that encodes a set once, then answers with one row an anchor."""
+    """A network that encodes a set once, then answers with one row per anchor."""
 
     #: Whether filtering shows it only the elements still left, rather than all.
     sees_only_what_is_left = False
@@ -63,7 +63,7 @@ class UserNetwork(PairNetwork):
         if logits.shape != (B, n, n):
             raise ValueError(
                 f"{type(self.module).__name__} returned shape {tuple(logits.shape)} "
-                f"for {B} sets of {n} elements. Return one logit a pair: {(B, n, n)}."
+                f"for {B} sets of {n} elements. Return one logit per pair: {(B, n, n)}."
             )
         return symmetrize(logits)
 

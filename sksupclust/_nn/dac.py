@@ -22,14 +22,14 @@ _DISTANCE_ANCHORS = 64
 _DECODER_POINTS = 8
 _POOL_EVERY = 4
 _THINNED_SHARE = 0.5
-_STRAY_SHARE = 0.02
+_LEFTOVER_SHARE = 0.02
 
 
 class DACNetwork(RowNetwork):
     """Encode a set with ISAB blocks, then decode one cluster from a summary of it.
 
     Distance from the summary gives a first guess, which the decoder corrects. That
-    guess is cheap, so it is also trained on many anchors a set.
+    guess is cheap, so it is also trained on many anchors per set.
     """
 
     sees_only_what_is_left = True
@@ -40,7 +40,7 @@ class DACNetwork(RowNetwork):
         super().__init__()
         self.embed = Embedding(n_features, width)
         self.encoder = nn.ModuleList(
-            ElementISAB(width, n_heads, n_points, turn=i, pool=i % _POOL_EVERY == 1)
+            ElementISAB(width, n_heads, n_points, shift=i, pool=i % _POOL_EVERY == 1)
             for i in range(n_layers)
         )
         self.distance = DistanceLogits(width)
@@ -50,7 +50,7 @@ class DACNetwork(RowNetwork):
         self.correction = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
     def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = by_rows(self.embed, X)
+        H = by_rows(self.embed, X)  # (B, n, features) -> (B, n, d)
         for block in self.encoder:
             H = block(H, mask)
         return H
@@ -89,7 +89,7 @@ class AnchoredDAC(DACNetwork):
     """Decodes the cluster of a given anchor."""
 
     def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
-        return self._members(H, mask, take(H, anchors))
+        return self._members(H, mask, take(H, anchors))  # (B, A) -> (B, A, n)
 
     def _decoder_loss(
         self, H: Tensor, mask: Tensor, labels: Tensor, anchor: Tensor
@@ -134,9 +134,9 @@ class MinLossDAC(DACNetwork):
 
 
 def _keep_some_clusters(labels: Tensor) -> Tensor:
-    """Mimic a later pass of filtering: clusters gone, but for a few stray members."""
+    """Mimic a later pass of filtering: clusters gone, but for a few members."""
     by_cluster, by_element, by_set = torch.rand(3, *labels.shape, device=labels.device)
     removed_share = by_set[:, :1] * (by_set[:, -1:] < _THINNED_SHARE)
     kept = take(by_cluster, labels.clamp(min=0)) >= removed_share
-    survivor = take(labels, draw(labels >= 0, 1, random=True))
-    return kept | (labels == survivor) | (labels < 0) | (by_element < _STRAY_SHARE)
+    spared = take(labels, draw(labels >= 0, 1, random=True))
+    return kept | (labels == spared) | (labels < 0) | (by_element < _LEFTOVER_SHARE)

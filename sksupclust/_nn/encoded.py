@@ -37,7 +37,7 @@ class EncodedNetwork(PairNetwork):
         self.network = build((width,))
 
     def train(self, mode: bool = True) -> Self:
-        """Switch modes, but keep the encoder's frozen parts and their statistics fixed."""
+        """Switch modes, but keep the statistics of the encoder's frozen parts."""
         super().train(mode)
         for part in self.encoder.modules():
             trained = [weight.requires_grad for weight in part.parameters()]

@@ -196,13 +196,13 @@ class EmbeddingGraph(PairNetwork):
         )
         found = [torch.from_numpy(self.connect(rows[:size])) for rows, size in sets]
         padded = torch.full((*mask.shape, max(one.shape[1] for one in found)), -1)
-        for room, one in zip(padded, found, strict=True):
-            room[: len(one), : one.shape[1]] = one
+        for slot, one in zip(padded, found, strict=True):
+            slot[: len(one), : one.shape[1]] = one
         return padded.to(points.device)
 
 
 def _contrastive_loss(cosines: Tensor, labels: Tensor) -> Tensor:
-    """Rank each match above all other elements, which edges alone would be slow to teach."""
+    """Rank each match above all other elements, which edges alone teach slowly."""
     everything = torch.arange(cosines.shape[1], device=cosines.device)
     same, known = judge(labels, everything[:, None], everything)
     logits = cosines / _TEMPERATURE

@@ -45,23 +45,23 @@ class ElementISAB(nn.Module):
     """An ISAB whose inducing points are evenly spaced elements of the set itself.
 
     Learned points must cover every place where a set might have elements; these are
-    always where the elements are. Each ``turn`` picks other ones. Only with ``pool``
+    always where the elements are. Each ``shift`` picks other ones. Only with ``pool``
     do they first attend to the whole set. The rows must be in canonical order.
     """
 
     def __init__(
-        self, width: int, n_heads: int, n_points: int, *, turn: int, pool: bool
+        self, width: int, n_heads: int, n_points: int, *, shift: int, pool: bool
     ) -> None:
         super().__init__()
         self.n_points = n_points
-        self.turn = turn
+        self.shift = shift
         self.pool = MAB(width, n_heads) if pool else None
         self.block = MAB(width, n_heads)
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
         points, real = H, mask
         if H.shape[1] > self.n_points:
-            positions, real = spread(mask, self.n_points, self.turn)
+            positions, real = spread(mask, self.n_points, self.shift)
             points = take(H, positions)
         if self.pool is not None:
             points = self.pool(points, H, mask)

@@ -11,20 +11,20 @@ def names_clusters(labels: Tensor) -> bool:
 
 
 def labelled(labels: Tensor) -> Tensor:
-    """Mark the ``(B, n)`` elements that have a label or a verdict."""
+    """Mark the ``(B, n)`` elements that have a label or a judgement."""
     return labels >= 0 if names_clusters(labels) else (labels >= 0).any(dim=2)
 
 
 def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
     """Say whether pairs share a cluster, and whether that is known.
 
-    ``labels`` holds ``(B, n)`` cluster codes or ``(B, n, n)`` verdicts of 1 and 0,
+    ``labels`` holds ``(B, n)`` cluster codes or ``(B, n, n)`` judgements of 1 and 0,
     with -1 for unknown. Positions ``left`` and ``right`` broadcast to ``(B, A, J)``.
     """
     sets = torch.arange(len(labels), device=labels.device)[:, None, None]
     if not names_clusters(labels):
-        verdicts = labels[sets, left, right]
-        return verdicts == 1, verdicts >= 0
+        judgements = labels[sets, left, right]
+        return judgements == 1, judgements >= 0
     one, other = labels[sets, left], labels[sets, right]
     return one == other, (one >= 0) & (other >= 0) & (left != right)
 

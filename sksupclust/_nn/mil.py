@@ -12,7 +12,7 @@ from sksupclust._nn.losses import judge, labelled, pair_loss
 from sksupclust._nn.probes import Absorb, Probes, RelativeRows, respond
 from sksupclust._nn.sampling import draw, take
 
-_ANCHORS_A_SET, _PARTNERS_AN_ANCHOR = 4, 8
+_ANCHORS_PER_SET, _PARTNERS_PER_ANCHOR = 4, 8
 
 
 class PoolingRound(nn.Module):
@@ -74,6 +74,7 @@ class MILNetwork(PairNetwork):
             self.anchor.weight *= 0.1
 
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+        # X (B, n, features), mask (B, n) -> (B, n, n)
         B, n = mask.shape
         everything = torch.arange(n, device=X.device).expand(B, n)
         score = partial(self._score_with_all, X, mask)
@@ -82,7 +83,7 @@ class MILNetwork(PairNetwork):
         )
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        A, J = _ANCHORS_A_SET, _PARTNERS_AN_ANCHOR
+        A, J = _ANCHORS_PER_SET, _PARTNERS_PER_ANCHOR
         anchors = draw(labelled(labels), A, random=self.training)
         everything = torch.arange(X.shape[1], device=X.device)
         _, known = judge(labels, anchors[..., None], everything)
@@ -107,10 +108,10 @@ class MILNetwork(PairNetwork):
     ) -> Tensor:
         """Return the logits of ``(B, A)`` anchors with their ``(B, A, J)`` partners."""
         B, A, J = partners.shape
-        origins = take(X, anchors)[:, :, None]
+        origins = take(X, anchors)[:, :, None]  # (B, A, 1, features)
         offsets = take(X, partners.flatten(1)).view(B, A, J, -1) - origins
         state = self.pair((self.offset(offsets) + self.anchor(origins)).flatten(0, 1))
-        axis = take(rows.mT, partners.flatten(0, 1))
+        axis = take(rows.mT, partners.flatten(0, 1))  # (B * A, J, r)
         axis = axis * (axis.square().sum(dim=2, keepdim=True) + 1e-4).rsqrt()
         real = mask.repeat_interleave(A, dim=0)[:, None].float()
         for pooling_round in self.rounds:

@@ -9,7 +9,7 @@ from sksupclust._nn.losses import labelled, row_loss
 from sksupclust._nn.probes import Absorb, Probes, RelativeRows, respond
 from sksupclust._nn.sampling import draw, take
 
-_ANCHORS_A_SET = 8
+_ANCHORS_PER_SET = 8
 _ENCODER_LAYERS = 1
 
 
@@ -26,7 +26,8 @@ class AnchoredLayer(nn.Module):
     def forward(
         self, state: Tensor, rows: Tensor, real: Tensor
     ) -> tuple[Tensor, Tensor]:
-        responses = respond(self.probes(state), rows, real)
+        # state (B * A, d), rows (B * A, r, n), real (B * A, 1, n)
+        responses = respond(self.probes(state), rows, real)  # (B * A, probes, n)
         if self.pooling == "max":
             pooled = responses.max(dim=2).values
         else:
@@ -58,21 +59,21 @@ class PEMNetwork(RowNetwork):
             self.relative.factors.weight *= 2
 
     def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        return self.encoder(X, mask)
+        return self.encoder(X, mask)  # (B, n, features) -> (B, n, d)
 
     def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
         B, A = anchors.shape
         rows = self.relative(H, anchors)  # (B * A, row_size, n)
         real = mask.repeat_interleave(A, dim=0)[:, None].float()
-        state = self.anchor(take(H, anchors)).flatten(0, 1)
+        state = self.anchor(take(H, anchors)).flatten(0, 1)  # (B * A, d)
         for layer in self.layers:
             state, rows = layer(state, rows, real)
-        votes = self.votes(state)[:, None]
+        votes = self.votes(state)[:, None]  # (B * A, 1, 1 + probes)
         responses = respond(self.last_probes(state), rows, real)
         return torch.baddbmm(votes[..., :1], votes[..., 1:], responses).view(B, A, -1)
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        anchors = draw(labelled(labels), _ANCHORS_A_SET, random=self.training)
+        anchors = draw(labelled(labels), _ANCHORS_PER_SET, random=self.training)
         return row_loss(
             self.decode(self.encode(X, mask), mask, anchors), labels, anchors
         )

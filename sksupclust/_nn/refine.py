@@ -23,7 +23,7 @@ _MOST_AXES = 4
 _RIDGE = 1e-6  # of a cluster's variance, as a share of its set's
 _ABSENT = -1e9  # a log-weight; finite, so that padding gives no NaN
 # A few dozen numbers can move faster than the network's weights.
-_PACE = 8
+_RATE_MULTIPLIER = 8
 
 
 class Settings(NamedTuple):
@@ -69,7 +69,7 @@ class Lift(nn.Module):
 
 
 class Refinement(nn.Module):
-    """Rounds of fitting one Gaussian an anchor, and of sharing out the elements."""
+    """Rounds of fitting one Gaussian per anchor, and of sharing out the elements."""
 
     def __init__(self, n_features: int, n_rounds: int) -> None:
         super().__init__()
@@ -90,19 +90,19 @@ class Refinement(nn.Module):
         no_anchor = _ABSENT * ~real[..., None]
         log_weights = 2 * prior
         for changes in self.changes.double().view(-1, len(Settings._fields)):
-            at = Settings(*map(add, Settings(), _PACE * changes))
+            at = Settings(*map(add, Settings(), _RATE_MULTIPLIER * changes))
             evidence, misfit = _fit_robustly(products, log_weights + no_element, at)
             evidence = evidence + at.prior_weight * prior
-            owners = (evidence + no_anchor).softmax(dim=1)
-            lead = evidence - (owners * evidence).sum(dim=1, keepdim=True)
+            posteriors = (evidence + no_anchor).softmax(dim=1)
+            lead = evidence - (posteriors * evidence).sum(dim=1, keepdim=True)
             members = (at.sharpness * lead + at.margin).sigmoid()
             # Each anchor starts the next round from the fits that explain it best.
-            adopted = take(owners.mT, anchors)
+            adopted = take(posteriors.mT, anchors)
             log_weights = 2 * (adopted @ members + 1e-6).log() + at.prior_kept * prior
             log_weights = log_weights - at.outlier_power * (adopted @ misfit)
-        fitted = symmetrize(owners.float().mT @ members.float())  # (B, n, n)
+        fitted = symmetrize(posteriors.float().mT @ members.float())  # (B, n, n)
         fitted = (0.998 * fitted + 0.001).logit()
-        of_logits, of_fit, shift = _PACE * self.mix
+        of_logits, of_fit, shift = _RATE_MULTIPLIER * self.mix
         # A set may have more clusters than anchors. The rest keep their logits.
         covered = (prior + no_anchor).amax(dim=1).exp().float()
         change = of_logits * logits + of_fit * fitted + shift
@@ -119,8 +119,8 @@ class Refinement(nn.Module):
         counts = members.sum(dim=2)
         root = _moment_root(members / counts[..., None].clamp(min=1), products, _RIDGE)
         # Any few points are flat.
-        telling = real & (counts > root.shape[-1])
-        return mean_over_pairs(_log_volume(root), telling).float()
+        enough = real & (counts > root.shape[-1])
+        return mean_over_pairs(_log_volume(root), enough).float()
 
 
 def _fit_robustly(
@@ -141,8 +141,8 @@ def _fit_robustly(
     *_, misfit = fit(log_weights)
     weights, root, misfit = fit(log_weights - at.outlier_power * misfit)
     log_size = -weights.square().sum(dim=2).log()
-    merit = at.size_weight * log_size - at.volume_weight * _log_volume(root)
-    return merit[..., None] - at.distance_weight * misfit, misfit
+    quality = at.size_weight * log_size - at.volume_weight * _log_volume(root)
+    return quality[..., None] - at.distance_weight * misfit, misfit
 
 
 def _moment_root(weights: Tensor, products: Tensor, ridge: float | Tensor) -> Tensor:

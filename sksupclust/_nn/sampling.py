@@ -20,16 +20,16 @@ def draw(allowed: Tensor, count: int, *, random: bool) -> Tensor:
     return _position_of((fractions * seen[:, -1:]).long(), seen)
 
 
-def spread(allowed: Tensor, count: int, turn: int = 0) -> tuple[Tensor, Tensor]:
+def spread(allowed: Tensor, count: int, shift: int = 0) -> tuple[Tensor, Tensor]:
     """Return ``(B, count)`` evenly spaced allowed positions, and a mask over them.
 
-    A set with fewer gives each of its positions once. Each turn shifts the choice.
+    A set with fewer gives each of its positions once. Each ``shift`` picks others.
     """
     seen = allowed.cumsum(dim=1)
     total = seen[:, -1:]
     steps = torch.arange(count, device=allowed.device)
     span = total.clamp(min=count)
-    ranks = (steps * span + (span * ((0.5 + _GOLDEN * turn) % 1)).long()) // count
+    ranks = (steps * span + (span * ((0.5 + _GOLDEN * shift) % 1)).long()) // count
     return _position_of(ranks, seen), ranks < total
 
 

@@ -60,9 +60,9 @@ class PairScorer(ABC):
     def depends_on_units(self) -> bool:
         """Whether new sets must be in the units of the training sets."""
 
-    def refit(
+    def refit(  # noqa: B027
         self, everything: Callable[[], Sequence[Example]], budget: FitBudget
-    ) -> None:  # noqa: B027
+    ) -> None:
         """Learn from the held-out sets too, if that is cheap."""
 
     def sampling(self, reader: SetReader) -> Sampling:

@@ -152,9 +152,9 @@ class ClassifierScorer(PairScorer):
         for read in sets:
             if len(read) > self.largest_dense and read.source.records is None:
                 raise ValueError(
-                    f"Set {read.number} has {len(read)} rows, but pair_features runs on "
-                    f"all pairs only up to {self.largest_dense}. Name a text column in "
-                    "column_types, fit with candidates=, or set max_set_size."
+                    f"Set {read.number} has {len(read)} rows, but pair_features runs "
+                    f"on all pairs only up to {self.largest_dense}. Name a text column "
+                    "in column_types, fit with candidates=, or set max_set_size."
                 )
 
     def attributes(self) -> dict[str, Any]:

@@ -121,10 +121,10 @@ class GraphScorer(NetworkScorer):
             blocks = read.source.records is not None and self.encoder is None
             if len(read) > _MOST_SCREENED_ROWS and not blocks:
                 raise ValueError(
-                    f"Set {read.number} has {len(read)} rows, but pair_features runs on "
-                    f"all pairs only up to {_MOST_SCREENED_ROWS}. Name a text column in "
-                    "column_types, or fit with candidates=, a function that lists the "
-                    "pairs worth comparing, or split the set."
+                    f"Set {read.number} has {len(read)} rows, but pair_features runs "
+                    f"on all pairs only up to {_MOST_SCREENED_ROWS}. Name a text "
+                    "column in column_types, or fit with candidates=, a function that "
+                    "lists the pairs worth comparing, or split the set."
                 )
 
     def get_state(self) -> dict[str, Any]:

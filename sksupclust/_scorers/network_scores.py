@@ -16,7 +16,7 @@ from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ti
 
 Elements = NDArray[np.float32]
 
-_ANCHORS_A_CLUSTER = 4
+_ANCHORS_PER_CLUSTER = 4
 # Past this many ties, the negligible ones are left out to keep memory linear.
 _MOST_TIES, _NEGLIGIBLE = 2**22, 0.01
 
@@ -107,7 +107,7 @@ class RowScores(NetworkScores):
         least = _NEGLIGIBLE if len(clusters) * len(ids) > _MOST_TIES else 0
         found = []
         for cluster, members in enumerate(clusters):
-            parts = np.array_split(members, min(len(members), _ANCHORS_A_CLUSTER))
+            parts = np.array_split(members, min(len(members), _ANCHORS_PER_CLUSTER))
             anchors = np.array([part[len(part) // 2] for part in parts])
             rows = self.anchor_rows(index, anchors)
             rows[np.arange(len(anchors)), anchors] = 0

@@ -125,7 +125,7 @@ class ShowProgress(Callback):
 
     def on_batch_end(self, net: NeuralNet, **_: Any) -> None:
         self.bar.n = self.budget.progress()
-        self.bar.update(0)  # redraws, at most ten times a second
+        self.bar.update(0)  # redraws, at most ten times per second
 
     def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
         last = net.history[-1]

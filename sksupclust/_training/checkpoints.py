@@ -69,7 +69,7 @@ class Checkpoint:
 
 
 class SaveAndResume(Callback):
-    """Save after epochs while that is cheap, and twice a minute inside a long one."""
+    """Save after epochs while that is cheap, and twice per minute inside a long one."""
 
     def __init__(
         self, checkpoint: Checkpoint, budget: Budget, best: KeepBestWeights

@@ -80,7 +80,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def _make_stack(params: list[Tensor]) -> tuple[Tensor, list[Tensor], Tensor]:
-    """Return a stack of wide matrices, a view of it for each weight, and their scales."""
+    """Return a stack of wide matrices, a view of it for each weight, and scales."""
     shapes = [param.flatten(1).shape for param in params]
     stack = params[0].new_zeros(len(params), min(shapes[0]), max(map(max, shapes)))
     views = [

@@ -1,4 +1,4 @@
-"""Fit conflicting groups into k clusters: graph colouring, by DSATUR with backtracking."""
+"""Fit conflicting groups into k clusters: DSATUR colouring, with backtracking."""
 
 import heapq
 from collections import defaultdict

@@ -58,7 +58,7 @@ def read_constraints(
     cannot_link: Any = None,
     known: Any = None,
 ) -> Constraints | None:
-    """Check the constraints on a set of ``n`` rows; return ``None`` if there are none."""
+    """Check the constraints on a set of ``n`` rows; ``None`` if there are none."""
     if (
         n_clusters is None
         and must_link is None

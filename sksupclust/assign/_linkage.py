@@ -122,7 +122,7 @@ def _may_move(
     mutual = best[best] == itself
     moves = mutual & (best < itself)
     if active.sum() > _MOST_MERGED_EXACTLY:
-        # A huge cluster would gain one element a round. Let half of those near the
+        # A huge cluster would gain one element per round. Let half of those near the
         # top level join their best match, if that stays put.
         stays = np.where(mutual, ~moves, rng.random(len(best)) < 0.5)
         moves |= ~stays & stays[best] & (level > level.max() - _SLACK)

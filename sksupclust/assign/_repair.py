@@ -34,7 +34,7 @@ def repair(
     conflicts = Conflicts(constraints)
     ids = renumber(_part(renumber(ids), conflicts, tie))
     ids = _gather(ids, conflicts, tie)
-    # A free row follows a constrained first_copy, if it has one.
+    # A free row follows a constrained copy, if it has one.
     leader = np.arange(len(ids))
     leader[first_copy[conflicts.rows[::-1]]] = conflicts.rows[::-1]
     leader = leader[first_copy]
@@ -145,8 +145,9 @@ def _recolour(
     if colours is None:
         pairs = ", ".join(f"({i}, {j})" for i, j in constraints.given_apart[:10])
         raise ValueError(
-            f"Found no way to keep the cannot_link pairs of {constraints.name} apart in "
-            f"n_clusters={k}; they begin {pairs}. Ask for more clusters, or drop pairs."
+            f"Found no way to keep the cannot_link pairs of {constraints.name} apart "
+            f"in n_clusters={k}; they begin {pairs}. Ask for more clusters, or drop "
+            "pairs."
         )
     of_cluster = np.zeros(ids.max() + 1, dtype=np.intp)
     of_cluster[[found_in[group] for group in colours]] = list(colours.values())

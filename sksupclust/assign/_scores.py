@@ -51,7 +51,7 @@ class Ties(NamedTuple):
 
 
 class PairScores(ABC):
-    """Same-cluster probabilities for a batch of non-empty sets, computed on constraint.
+    """Same-cluster probabilities for a batch of non-empty sets, computed on demand.
 
     An assigner asks for the shape that suits it. Each shape follows from the matrix,
     and a scorer that answers by rows or by edges overrides those it can do without.

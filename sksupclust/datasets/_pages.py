@@ -12,7 +12,7 @@ _Box = tuple[float, float, float, float, float, float]
 
 _MARGIN, _GUTTER, _LEADING = 0.03, 0.012, 0.005
 _BODY_FONT, _CAPTION_FONT = 9.0, 7.5
-_CHARACTERS_A_PAGE = 2e6  # of one-point type
+_CHARACTERS_PER_PAGE = 2e6  # of one-point type
 
 
 class _Region(NamedTuple):
@@ -115,8 +115,10 @@ def _lay_out(
     def place(start: int, stop: int, upper: float, lower: float, font: float) -> None:
         x0, x1 = edges[first + start], edges[first + stop] - _GUTTER
         lower += min(_LEADING, (upper - lower) / 4)
-        room = _CHARACTERS_A_PAGE * (x1 - x0) * (upper - lower) / font**2
-        boxes.append((x0, lower, x1, upper, font, np.ceil(room * rng.uniform(0.7, 1))))
+        capacity = _CHARACTERS_PER_PAGE * (x1 - x0) * (upper - lower) / font**2
+        boxes.append(
+            (x0, lower, x1, upper, font, np.ceil(capacity * rng.uniform(0.7, 1)))
+        )
 
     if count > 1:
         font = round(rng.uniform(11, 18) + 4 * n_columns)

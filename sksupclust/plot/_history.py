@@ -77,7 +77,7 @@ class HistoryDisplay:
         Parameters
         ----------
         history : list of dict
-            One entry an epoch, with ``train_loss`` and optionally ``valid_loss``.
+            One entry per epoch, with ``train_loss`` and optionally ``valid_loss``.
         **options
             Passed to :meth:`plot`.
 

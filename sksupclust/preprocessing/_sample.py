@@ -34,8 +34,8 @@ def sample_sets(
     X : array, DataFrame, sparse matrix or list of length n_rows
         The elements, of any shape.
     y : array-like of shape (n_rows,)
-        Their clusters. Unlabelled rows are never drawn. Noise rows (``-1``) do not count
-        as clusters, and fill the share of a set that they have in ``y``, up to half.
+        Their clusters. Unlabelled rows are never drawn. Noise rows (``-1``) are no
+        clusters, and fill the share of a set that they have in ``y``, up to half.
     n_sets : int
         The number of sets.
     n_elements : int or (int, int), default=100

@@ -32,7 +32,7 @@ def split_sets(
     Returns
     -------
     sets : list of DataFrames
-        In order of first appearance. Indices keep their order, and their index.
+        In order of first appearance. Rows keep their order, and their index.
     labels : list of ndarrays, or None
         One label vector per set, or ``None`` without ``label``.
 

@@ -50,7 +50,7 @@ def test_a_chain_is_one_cluster_and_a_stored_zero_is_a_score(assigner):
 
 
 def test_a_huge_cluster_takes_few_rounds(monkeypatch):
-    # With rising scores, exact linkage would merge one pair a round.
+    # With rising scores, exact linkage would merge one pair per round.
     n, rounds, contract = 20_000, [], _linkage._contract
     steps = np.linspace(0.6, 1, n - 1)
     steps[n // 2 - 1] = 0.4

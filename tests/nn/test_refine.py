@@ -21,7 +21,7 @@ def everything(X):
 def trusting(n_features, form=None):
     """Make a refinement whose answer is that of its fits alone."""
     layer = Refinement(n_features, 4)
-    layer.mix.data = torch.tensor([-1.0, 1.0, 0.0]) / refine._PACE
+    layer.mix.data = torch.tensor([-1.0, 1.0, 0.0]) / refine._RATE_MULTIPLIER
     if form is not None:
         layer.lift.form.data = form
     return layer

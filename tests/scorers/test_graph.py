@@ -114,7 +114,7 @@ def test_affinities_are_sparse_with_a_bounded_degree():
 
 
 def test_a_graph_that_cannot_hold_clusters_together_is_reported():
-    # Each cluster is two distant clumps, with a stranger's clumps between them.
+    # Each cluster is two distant clumps, with another's clumps between them.
     X = np.arange(8).repeat(6)[:, None] + np.arange(48)[:, None] / 1000
     y = np.arange(8).repeat(6) % 7
     with pytest.warns(UserWarning, match="true clusters disconnected.*n_neighbors"):

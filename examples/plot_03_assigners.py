@@ -1,5 +1,5 @@
 """
-Comparing the back ends
+Comparing the assigners
 =======================
 
 An estimator scores pairs, and an assigner turns the scores into clusters. Assigners can
