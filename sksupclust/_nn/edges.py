@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sksupclust._nn.chunks import chunk_size, in_slices
 
@@ -12,10 +13,11 @@ _FINE = 20  # how much smaller than usual a difference may be and still be told 
 _NEAREST = 3
 _MOST_RATIO = 4
 _VALUES_PER_EDGE = 32
+_COMPARISON_DROPOUT = 0.4
 
 
 class _Reverse(torch.autograd.Function):
-    """Gather the reverse edges. That is its own transpose, so backward needs no scatter."""
+    """Gather the reverse edges: its own transpose, so backward needs no scatter."""
 
     @staticmethod
     def forward(ctx: Any, E: Tensor, back: Tensor, exists: Tensor) -> Tensor:
@@ -66,7 +68,7 @@ class Wiring:
         )
 
     def reverse(self, E: Tensor, some: slice) -> Tensor:
-        """Return the ``(m, K, d)`` state of j -> i for each i -> j; zeros if there is none."""
+        """Return the ``(m, K, d)`` state of j -> i for each i -> j, or else zeros."""
         back = self.look_up(some)[0]
         exists = (back != self.missing).view(-1, 1)
         found = _Reverse.apply(
@@ -156,7 +158,7 @@ class EdgeFeatures(nn.Module):
     def forward(self, wiring: Wiring, inputs: EdgeInputs) -> Callable[[slice], Tensor]:
         """Return a function from some nodes to their ``(m, K, size)`` features."""
         c = self.n_columns
-        # How crowded it is around each node: the length of its first few edges.
+        # The density around each node: the length of its first few edges.
         first = (wiring.real[..., 0] & (wiring.rank < _NEAREST)).float()
         lengths = (
             inputs.relations[..., 0].gather(1, wiring.rank).minimum(self.largest[c])
@@ -185,9 +187,11 @@ class EdgeFeatures(nn.Module):
             scaled = (torch.cat(features, dim=2) - self.mean) / self.spread
             if self.size == len(self.mean):
                 return scaled
-            return torch.cat(
-                [scaled, wiring.sort(inputs.compared, some).float()], dim=2
-            )
+            compared = wiring.sort(inputs.compared, some).float()
+            # Few entities and many comparisons overfit. One mask per node is cheap.
+            kept = torch.ones_like(compared[:, :1])
+            compared = compared * F.dropout(kept, _COMPARISON_DROPOUT, self.training)
+            return torch.cat([scaled, compared], dim=2)
 
         return describe
 

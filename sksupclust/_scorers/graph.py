@@ -31,6 +31,7 @@ from sksupclust.assign._edge_scores import EdgeScores, average_directions
 _MOST_SCREENED_ROWS = 3000
 _LARGEST_WHOLE, _LARGEST_DRAWN = 5000, 500
 _TABLE_STEPS = 10, 300, 1000  # the default epochs on tables, and bounds on the steps
+_TABLE_RATE_FACTOR = 0.6  # the network has only the screen to correct
 
 
 @dataclass(kw_only=True, eq=False)
@@ -150,6 +151,9 @@ class GraphScorer(NetworkScorer):
             seed=budget.seed,
         )
         self.shape = self.relator.table(train[0].read).shape[1:]
+
+    def _rate_factor(self) -> float:
+        return _TABLE_RATE_FACTOR if self.relator.compares else 1
 
     def _budget(self, max_epochs: int | None, deadline: float = inf) -> Budget:
         if not self.relator.compares:

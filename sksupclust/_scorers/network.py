@@ -76,6 +76,8 @@ class NetworkScorer(PairScorer):
             rate *= (_FULL_RATE_STEPS / max(steps_taken, _FULL_RATE_STEPS)) ** 0.5
         elif self.learning_rate == "auto":
             rate *= budget.share_of_data
+        if self.learning_rate == "auto":
+            rate *= self._rate_factor()
         times = budget.plan(validates=bool(valid))
         trainer = Trainer(
             optimizer=optimizer,
@@ -168,6 +170,10 @@ class NetworkScorer(PairScorer):
         table = dense(standardize(read.table, self.units, read.number)[0])
         table = table if self.units is None else self.units.limit(table)
         return table.astype(np.float32, copy=False)
+
+    def _rate_factor(self) -> float:
+        """Return what the automatic learning rate is multiplied by."""
+        return 1
 
     def _budget(self, max_epochs: int | None, deadline: float = inf) -> Budget:
         return Budget(max_epochs=max_epochs, deadline=deadline)

@@ -1,0 +1,159 @@
+"""Splink on the tables of records, set up for each as its tutorials advise.
+
+It learns its m probabilities from the training labels and its u probabilities from
+random pairs. Its prior follows the size of the table that it clusters.
+"""
+
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+import splink.comparison_library as cl
+from common import Data
+from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+from table_data import mean_pairwise_f1
+
+MATCH_WEIGHTS = [-6, -4, -2, 0, 2, 4, 6, 8, 11, 15, 20]  # the thresholds to try
+
+
+def _exact(column: str) -> Any:
+    return cl.ExactMatch(column).configure(term_frequency_adjustments=True)
+
+
+def _similar(column: str) -> Any:
+    return cl.JaroWinklerAtThresholds(column, [0.95, 0.88, 0.8, 0.7])
+
+
+def _words(text: pd.Series, pattern: str = r"[a-z0-9]{3,}") -> pd.Series:
+    return text.fillna("").str.findall(pattern).map(lambda w: sorted(set(w)) or None)
+
+
+def _citations(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.assign(
+        year=t.year.str.extract(r"(\d{4})")[0],
+        pages=t.pages.str.extract(r"(\d+)")[0],
+        volume=t.volume.str.extract(r"(\d+)")[0],
+        author=_words(t.author),
+        title=t.title.str.replace(r"[^a-z ]", "", regex=True).str.strip(),
+    )
+    comparisons = [
+        *map(_similar, ["title", "venue"]),
+        cl.ArrayIntersectAtSizes("author", [3, 2, 1]),
+        *map(_exact, ["year", "pages", "volume"]),
+    ]
+    return t, comparisons, []
+
+
+def _products(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    name = t.name.str.replace(r"[-/]", "", regex=True)
+    t = t.assign(
+        words=_words(name),
+        codes=_words(name, r"\b(?=\w*\d)(?=\w*[a-z])\w{4,}"),
+        brand=name.str.split().str[0],
+        description=_words(t.description),
+    )
+    comparisons = [
+        cl.ArrayIntersectAtSizes("words", [6, 4, 3, 2]),
+        cl.PairwiseStringDistanceFunctionAtThresholds("codes", "levenshtein", [1, 2]),
+        cl.ArrayIntersectAtSizes("description", [8, 4, 2]),
+        _exact("brand"),
+    ]
+    return t, comparisons, ["l.source <> r.source and l.brand = r.brand"]
+
+
+def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    comparisons = [
+        *map(cl.NameComparison, ["first_name", "surname"]),
+        cl.DateOfBirthComparison("dob", input_is_string=True),
+        cl.PostcodeComparison("postcode_fake"),
+        *map(_exact, ["birth_place", "occupation"]),
+    ]
+    blocks = [
+        block_on("first_name", "surname"),
+        block_on("surname", "dob"),
+        block_on("first_name", "dob"),
+        block_on("postcode_fake", "first_name"),
+        block_on("postcode_fake", "surname"),
+        block_on("dob", "birth_place"),
+        block_on("substr(postcode_fake, 1, 3)", "dob"),
+        block_on("substr(postcode_fake, 1, 3)", "first_name"),
+        block_on("substr(postcode_fake, 1, 3)", "surname"),
+        block_on(
+            "substr(first_name, 1, 2)", "substr(surname, 1, 2)", "substr(dob, 1, 4)"
+        ),
+    ]
+    return t, comparisons, blocks
+
+
+def _authors(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.assign(
+        authors=_words(t.authors, r"[^,]+"), title=_words(t.title, r"[a-z]{5,}")
+    )
+    comparisons = [
+        cl.ArrayIntersectAtSizes("authors", [4, 3, 2]),  # all share one name
+        cl.ArrayIntersectAtSizes("title", [3, 2, 1]),
+        _exact("venue"),
+        _similar("organization"),
+    ]
+    return t, comparisons, [block_on("part")]
+
+
+SET_UP = {
+    "citations": _citations,
+    "products": _products,
+    "people": _people,
+    "authors": _authors,
+}
+
+
+def _linker(table: pd.DataFrame, settings: Any) -> Linker:
+    # Splink writes lambdas with an arrow, which DuckDB 2 refuses by default.
+    connection = duckdb.connect(config={"lambda_syntax": "ENABLE_SINGLE_ARROW"})
+    return Linker(DuckDBAPI(connection).register(table), settings, log_level="ERROR")
+
+
+class SplinkBaseline:
+    """Fit on labelled sets; the threshold is the best on those."""
+
+    def __init__(self, name: str, train: Data) -> None:
+        self.name, (sets, labels) = name, train
+        table, comparisons, blocks = self._prepare(sets)
+        table["label"] = table.part.astype(str) + "-" + np.concatenate(labels).astype(str)
+        sizes = table.label.value_counts()
+        self.matches_per_row = float((sizes * (sizes - 1)).sum() / len(table))
+        settings = SettingsCreator(
+            "dedupe_only",
+            comparisons=comparisons,
+            blocking_rules_to_generate_predictions=blocks,
+        )
+        linker = _linker(table, settings)
+        linker.training.estimate_u_using_random_sampling(2e6, seed=0)
+        linker.training.estimate_m_from_label_column("label")
+        self.model = linker.misc.save_model_to_json()
+        found = self.predict(sets, MATCH_WEIGHTS)
+        scores = [mean_pairwise_f1(labels, some) for some in found]
+        self.threshold = MATCH_WEIGHTS[int(np.argmax(scores))]
+
+    def predict(self, sets: list, thresholds: list[int]) -> list[list[np.ndarray]]:
+        """Return the labels of the sets, for each threshold."""
+        table = self._prepare(sets)[0]
+        prior = min(self.matches_per_row * len(sets) / len(table), 0.5)
+        model = {**self.model, "probability_two_random_records_match": prior}
+        linker = _linker(table, model)
+        pairs = linker.inference.predict(threshold_match_weight=min(thresholds))
+        found, ends = [], np.cumsum(list(map(len, sets)))[:-1]
+        for weight in thresholds:
+            clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(
+                pairs, threshold_match_weight=weight
+            ).as_duckdbpyrelation()
+            ids = clusters.order("unique_id").select("cluster_id").df().cluster_id
+            found.append(np.split(ids.to_numpy(), ends))
+        return found
+
+    def _prepare(self, sets: list) -> tuple[pd.DataFrame, list, list]:
+        table = pd.concat([X.assign(part=i) for i, X in enumerate(sets)])
+        table = table.reset_index(drop=True).rename_axis("unique_id").reset_index()
+        for column in table.select_dtypes("str"):
+            table[column] = table[column].str.lower()
+        return SET_UP[self.name](table)
