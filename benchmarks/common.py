@@ -125,6 +125,11 @@ def tuned_linkage_ari(train: Data, test: Data, metric: str = "euclidean") -> flo
     return score(grow(test[0]), test[1], best)
 
 
+def seeds(args: argparse.Namespace) -> range:
+    """Return the seeds that a figure is the mean of."""
+    return range(args.seed, args.seed + args.n_seeds)
+
+
 def summarize(scores: Sequence[float]) -> str:
     """Word the mean of several seeds' scores, with their range."""
     return f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"

@@ -14,6 +14,7 @@ from common import (
     outcome,
     predict_in_new_process,
     run_targets,
+    seeds,
     summarize,
     train_and_test,
     tuned_linkage_ari,
@@ -37,7 +38,7 @@ TARGETS = {"newspapers": 0.55, "receipts": 0.93, "intents": 0.95}
 def _fit_seeds(train: Data, args: Namespace) -> list[GraphClusterer]:
     return [
         GraphClusterer(max_time=120, device=args.device, random_state=seed).fit(*train)
-        for seed in range(args.seed, args.seed + args.n_seeds)
+        for seed in seeds(args)
     ]
 
 

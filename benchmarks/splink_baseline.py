@@ -119,7 +119,9 @@ class SplinkBaseline:
     def __init__(self, name: str, train: Data) -> None:
         self.name, (sets, labels) = name, train
         table, comparisons, blocks = self._prepare(sets)
-        table["label"] = table.part.astype(str) + "-" + np.concatenate(labels).astype(str)
+        table["label"] = (
+            table.part.astype(str) + "-" + np.concatenate(labels).astype(str)
+        )
         sizes = table.label.value_counts()
         self.matches_per_row = float((sizes * (sizes - 1)).sum() / len(table))
         settings = SettingsCreator(

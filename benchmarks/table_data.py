@@ -60,6 +60,12 @@ def train_and_validation(table: pd.DataFrame, seed: int) -> tuple[Data, Data]:
     return as_sets(train[~held_out]), as_sets(train[held_out])
 
 
+def fit(est: Any, train: Data, seed: int) -> Any:
+    """Fit as a user would: one table is passed as it is, not in a list."""
+    sets, labels = (part[0] if len(part) == 1 else part for part in train)
+    return est.set_params(random_state=seed).fit(sets, labels)
+
+
 def mean_pairwise_f1(labels: Sequence[Any], found: Sequence[Any]) -> float:
     """Average the pairwise F1 over the sets."""
     return mean_score(labels, found, pairwise_f1_score)

@@ -24,6 +24,12 @@ def renumber(ids: NDArray[Any]) -> Indices:
     return first.argsort().argsort()[inverse]
 
 
+def part_noise(labels: Indices) -> Indices:
+    """Give each row that is labelled -1 a cluster of its own."""
+    noise = labels < 0
+    return np.where(noise, labels.max(initial=0) + noise.cumsum(), labels)
+
+
 def group_rows(codes: NDArray[np.signedinteger[Any]]) -> list[Indices]:
     """Return the rows of each code from 0 up; negative codes are left out."""
     order = codes.argsort(kind="stable")

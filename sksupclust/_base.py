@@ -1,6 +1,7 @@
 """The public methods of the supervised estimators."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -15,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
+from sksupclust._arrays import part_noise
 from sksupclust._input.examples import make_examples, warn_if_one_sided, warn_of_leaks
 from sksupclust._input.frames import count_rows
 from sksupclust._input.nesting import (
@@ -24,10 +26,11 @@ from sksupclust._input.nesting import (
     holds_one_set,
     list_sets,
 )
-from sksupclust._input.read_set import Example
+from sksupclust._input.pair_lists import is_one_pair_list, read_pair_lists
+from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.reader import SetReader
 from sksupclust._input.split import LARGEST_LONE_SET, Sampling, split_examples
-from sksupclust._input.targets import mean_agreement, read_targets
+from sksupclust._input.targets import Target, mean_agreement, read_targets
 from sksupclust._lineage import Lineage, Unfinished, describe_examples
 from sksupclust._params import Allowed, check_params
 from sksupclust._persist import (
@@ -38,11 +41,12 @@ from sksupclust._persist import (
 )
 from sksupclust._predict import Predictor, ScoredBatch
 from sksupclust._progress import show_progress
+from sksupclust._rules import read_rules
 from sksupclust._scorers.base import PairScorer
 from sksupclust._scorers.network import NetworkScorer
 from sksupclust._selection import choose_assigner
 from sksupclust._shared_params import RUN_PARAMS, SHARED_PARAMS
-from sksupclust._training.budget import FitBudget, Interrupted
+from sksupclust._training.budget import FitBudget, Interrupted, catch_interrupt
 from sksupclust._training.devices import (
     draw_seed,
     float32_by_default,
@@ -51,8 +55,12 @@ from sksupclust._training.devices import (
 from sksupclust._training.fingerprint import fingerprint, hash_values, open_checkpoint
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import Choice, make_assigner
-from sksupclust.assign._constraints import read_constraints_of_sets
+from sksupclust.assign._constraints import Constraints, read_constraints_of_sets
+from sksupclust.assign._known import restore_text_ids
+from sksupclust.assign._rules import Rules
 from sksupclust.metrics import adjusted_rand_scorer
+
+Reading = tuple[SetReader, list[ReadSet]]
 
 
 def _has_network(est: "SupervisedClusterer") -> bool:
@@ -84,14 +92,23 @@ default="auto"
         ``"auto"`` picks the assigner and its threshold on the held-out sets. With
         fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
         instance is cloned and never tuned. Changing this needs no refit.
+    distinct : column name or list of them, default=None
+        Columns whose value may stand at most once in a cluster, such as a source or
+        a frame. A missing value clashes with nothing. They are read before
+        ``features``, and stay features. For arrays, give positions.
+    min_cluster_size : int, default=1
+        Smaller clusters are noise, and get the label -1. Changing this needs no refit.
+    max_cluster_size : int or None, default=None
+        The most rows in a cluster. Changing this needs no refit.
     encoder : torch.nn.Module, default=None
         Maps a float32 batch of elements, of any shape, to a vector each. A copy is
         trained with the network.
     standardize : "auto" or bool, default="auto"
         Whether to give each column zero mean and unit variance over the training
         rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
-    target : {"labels", "pairs"}, default="labels"
-        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN.
+    target : {"labels", "pairs", "pair_list"}, default="labels"
+        With ``"pairs"``, a set's label is an n x n matrix of 1, 0 and NaN. With
+        ``"pair_list"``, it is an ``(n_pairs, 3)`` array of rows ``(i, j, same)``.
     optimizer : {"muon", "adamw", "adam"} or torch optimiser class, default="muon"
         ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
     learning_rate : float or "auto", default="auto"
@@ -182,6 +199,9 @@ default="auto"
     # For a user's subclass whose ``__init__`` does not call ours.
     features: Any = None
     column_types: Mapping[Any, str] | None = None
+    distinct: Any = None
+    min_cluster_size: int = 1
+    max_cluster_size: int | None = None
 
     _reader: SetReader
     _scorer: PairScorer
@@ -198,6 +218,9 @@ default="auto"
         features: Any = None,
         column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
         target: str = "labels",
@@ -221,6 +244,9 @@ default="auto"
         self.features = features
         self.column_types = column_types
         self.assigner = assigner
+        self.distinct = distinct
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
         self.encoder = encoder
         self.standardize = standardize
         self.target = target
@@ -275,7 +301,7 @@ default="auto"
             Labels are any scalars, and mean something only inside their set. ``-1``
             is noise, a cluster of one; ``None``, NaN or blank is unlabelled, and serves
             only as context. Flat labels mean that ``X`` is
-            :ref:`one set <by-example>`. With ``target="pairs"``, each set has a matrix.
+            :ref:`one set <by-example>`. See ``target`` for judgements on pairs.
 
         Returns
         -------
@@ -320,40 +346,42 @@ default="auto"
         ----------
         X : set or sequence of sets
             With the columns of the training sets.
-        n_clusters : int, default=None
-            Return exactly this many clusters. One number may serve for many sets.
+        n_clusters : int or (int, int), default=None
+            Return exactly this many clusters, or a number in this range, ends
+            included. One number may serve for many sets.
         must_link : array-like of shape (n_pairs, 2), default=None
             Pairs of row positions that must share a cluster.
         cannot_link : array-like of shape (n_pairs, 2), default=None
             Pairs of row positions that must not.
         known : array-like of shape (n_elements,), default=None
-            Integer ids for some rows, and ``None``, NaN or -1 for the rest. Those rows
-            keep their ids. The others join them, or get ids above the largest given.
+            Ids for some rows, and ``None``, NaN or -1 for the rest. Those rows keep
+            their ids. The others join them, or get new ones: above the largest given
+            for integers, and such as ``"new1-0"`` for text.
 
         Returns
         -------
         ndarray of shape (n_elements,), or a list of them
-            Labels ``0..k-1``, unless ``known`` names them: an array for one set, a
-            list for many.
+            Labels ``0..k-1``, unless ``known`` names them, and -1 below
+            ``min_cluster_size``: an array for one set, a list for many.
         """
-        sets, one_set = self._list_new_sets(X)
-        constraints = read_constraints_of_sets(
-            list(map(count_rows, sets)),
-            one_set=one_set,
-            n_clusters=n_clusters,
-            must_link=must_link,
-            cannot_link=cannot_link,
-            known=known,
+        sets, one_set, constraints = self._steer(
+            X, n_clusters, must_link, cannot_link, known
         )
-        assigner = self.assigner_
-        return self._answer(
-            sets,
-            one_set,
-            lambda batch: batch.labels(assigner, constraints),
-            np.empty(0, np.intp),
-        )
+        assigner, empty = self.assigner_, np.empty(0, np.intp)
+        found = self._answer(sets, lambda b: b.labels(assigner), empty, constraints)
+        names = [{} if asked is None else asked.names for asked in constraints]
+        found[:] = restore_text_ids(found, names)
+        return found[0] if one_set else found
 
-    def predict_confidence(self, X: Any) -> Any:
+    def predict_confidence(
+        self,
+        X: Any,
+        *,
+        n_clusters: Any = None,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        known: Any = None,
+    ) -> Any:
         """Rate how sure :meth:`predict` is of each element's cluster.
 
         The rating falls when the element is weakly tied to its cluster or drawn to
@@ -364,17 +392,23 @@ default="auto"
         ----------
         X : set or sequence of sets
             With the columns of the training sets.
+        n_clusters, must_link, cannot_link, known
+            As for :meth:`predict`, whose steered result is rated. A row with a known
+            id gets 1.
 
         Returns
         -------
         ndarray of shape (n_elements,), or a list of them
             Values in [0, 1].
         """
-        sets, one_set = self._list_new_sets(X)
-        assigner = self.assigner_
-        return self._answer(
-            sets, one_set, lambda batch: batch.confidences(assigner), np.empty(0)
+        sets, one_set, constraints = self._steer(
+            X, n_clusters, must_link, cannot_link, known
         )
+        assigner, empty = self.assigner_, np.empty(0)
+        found = self._answer(
+            sets, lambda b: b.confidences(assigner), empty, constraints
+        )
+        return found[0] if one_set else found
 
     def predict_affinity(self, X: Any) -> Any:
         """Estimate the probability that each pair in a set shares a cluster.
@@ -393,7 +427,8 @@ default="auto"
         sets, one_set = self._list_new_sets(X)
         empty = np.empty((0, 0), dtype=np.float32)
         empty = sparse.csr_array(empty) if self._scorer.is_sparse else empty
-        return self._answer(sets, one_set, ScoredBatch.affinities, empty)
+        found = self._answer(sets, ScoredBatch.affinities, empty)
+        return found[0] if one_set else found
 
     def fit_predict(self, X: Any, y: Any) -> Any:
         """Train on the sets, then cluster them.
@@ -435,7 +470,8 @@ default="auto"
         if self.target == "labels" or depth(y) < 3 - one_set:
             return adjusted_rand_scorer(self, X, y, sample_weight)
         predicted = [self.predict(X)] if one_set else self.predict(X)
-        return mean_agreement(read_targets(y, "pairs")[0], predicted, sample_weight)
+        targets = self._read_targets(X, y)[1]
+        return mean_agreement(targets, list(map(part_noise, predicted)), sample_weight)
 
     @property
     def assigner_(self) -> Assigner:
@@ -496,16 +532,21 @@ default="auto"
         return {**settings, "build": lambda shape: self.build_module(shape)}
 
     @float32_by_default()
-    def _fit(self, X: Any, y: Any, *, one_epoch: bool) -> Self:
-        """Read, split, fit the scorer, choose the assigner, and refit if cheap."""
-        start, interrupted = monotonic(), False
+    def _fit(
+        self, X: Any, y: Any, *, one_epoch: bool, read: Reading | None = None
+    ) -> Self:
+        """Read, split, fit the scorer, choose the assigner, and refit if cheap.
+
+        ``read`` is what ``_read_first`` gave for the same ``X``, if that is at hand.
+        """
+        start = monotonic()
         self._check_params()
         continues = one_epoch or getattr(self, "warm_start", False)
         from_scratch = not (continues and self.__sklearn_is_fitted__())
         with all_or_nothing(self), show_progress(self.verbose):
             self._start_fit(from_scratch)
-            examples, sampling = self._read_examples(X, y, from_scratch, one_epoch)
-            can_teach = one_epoch or not warn_if_one_sided(examples)
+            sets, targets, one_set = self._read_targets(X, y)
+            rules = read_rules(self, sets)
             budget = FitBudget(
                 start,
                 None if one_epoch else self.max_time,
@@ -514,40 +555,31 @@ default="auto"
                 from_scratch=from_scratch,
                 one_epoch=one_epoch,
             )
+            examples, sampling = self._read_examples(
+                sets, targets, one_set, budget, read
+            )
+            can_teach = one_epoch or not warn_if_one_sided(examples)
             budget, unfinished = self._open_checkpoint(budget, examples)
-            fraction, seen = (
-                0 if one_epoch else self.validation_fraction,
-                self._lineage.seen,
+            split = partial(
+                split_examples, examples, sampling, budget.seed, self._lineage.seen
             )
-            train, held_out, seen_now = split_examples(
-                examples, fraction, sampling, budget.seed, seen
-            )
-            budget = budget._replace(share_of_data=self._lineage.share_of(seen_now))
+            train, held_out, seen = split(0 if one_epoch else self.validation_fraction)
+            budget = budget._replace(share_of_data=self._lineage.share_of(seen))
+
             self.validation_score_ = np.nan
-            try:
+            with catch_interrupt(Interrupted) as interrupts:
                 self._scorer.fit(train, held_out, budget)
-            except Interrupted:
-                interrupted = True
             if from_scratch:
                 self._auto_choice = self._scorer.choices()[0]
-            try:
-                if held_out and not interrupted:
-                    self._validate(held_out, budget, can_teach)
-                    self._scorer.refit(
-                        lambda: (
-                            split_examples(
-                                examples, 0, sampling, budget.seed, seen
-                            ).train
-                        ),
-                        budget,
-                    )
-            except KeyboardInterrupt:
-                interrupted = True
+            if held_out and not interrupts:
+                with catch_interrupt(KeyboardInterrupt) as interrupts:
+                    self._validate(held_out, rules, budget, can_teach)
+                    self._scorer.refit(lambda: split(0).train, budget)
             self._lineage = self._lineage.after(
-                seen_now, unfinished if interrupted else None
+                seen, unfinished if interrupts else None
             )
             self.__dict__.update(self._scorer.attributes())
-        if interrupted:
+        if interrupts:
             raise KeyboardInterrupt
         if budget.checkpoint is not None:
             budget.checkpoint.discard()
@@ -562,10 +594,6 @@ default="auto"
         if from_scratch:
             self._model_params, self._lineage = params, Lineage()
             self._seed = draw_seed(self.random_state)
-            keeps_raw = (
-                scorer.pair_features is not None or scorer.candidates is not None
-            )
-            self._reader = SetReader(type(self).__name__, keeps_raw, scorer.any_shape)
             self._scorer = scorer
             self.__dict__.pop("feature_names_in_", None)
             return
@@ -580,32 +608,56 @@ default="auto"
         state, self._scorer = self._scorer.get_state(), scorer
         scorer.set_state(state)
 
-    def _read_examples(
-        self, X: Any, y: Any, from_scratch: bool, one_epoch: bool
-    ) -> tuple[list[Example], Sampling]:
-        """Return the labelled sets, and how those that are too large should be cut."""
+    def _read_targets(self, X: Any, y: Any) -> tuple[list[Any], list[Target], bool]:
+        """Return the sets, their targets, and whether ``X`` is one set."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is "
                 "None. Pass the true cluster of each element."
             )
-        targets, one_set = read_targets(y, self.target)
+        if self.target != "pair_list":
+            targets, one_set = read_targets(y, self.target)
+            return list_sets(X, one_set=one_set), targets, one_set
+        one_set = is_one_pair_list(y)
         sets = list_sets(X, one_set=one_set)
-        may_sample = one_set and not one_epoch and self.target == "labels"
-        may_sample = may_sample and len(targets[0]) > LARGEST_LONE_SET
+        return sets, read_pair_lists(y, list(map(count_rows, sets))), one_set
+
+    def _read_first(self, sets: Sequence[Any], seed: int) -> Reading:
+        """Fit a new reader, which needs no labels."""
+        scorer = self._make_scorer()
+        keeps_raw = scorer.pair_features is not None or scorer.candidates is not None
+        reader = SetReader(type(self).__name__, keeps_raw, scorer.any_shape)
+        return reader, reader.fit_transform(
+            sets,
+            features=self.features,
+            column_types=self.column_types or {},
+            only_numeric=scorer.pair_features is not None,
+            seed=seed,
+        )
+
+    def _read_examples(
+        self,
+        sets: list[Any],
+        targets: list[Target],
+        one_set: bool,
+        budget: FitBudget,
+        reading: Reading | None,
+    ) -> tuple[list[Example], Sampling]:
+        """Return the labelled sets, and how those that are too large should be cut."""
+        from_scratch = budget.from_scratch
+        may_sample = self.target == "pair_list" or (
+            self.target == "labels"
+            and one_set
+            and not budget.one_epoch
+            and len(targets[0]) > LARGEST_LONE_SET
+        )
         if not may_sample:
             check_sizes(sets, self.max_set_size, type(self).__name__)
-        reader = self._reader
         if from_scratch:
-            read = reader.fit_transform(
-                sets,
-                features=self.features,
-                column_types=self.column_types or {},
-                only_numeric=self._scorer.pair_features is not None,
-                seed=self._seed,
-            )
-            self.__dict__.update(reader.attributes(), element_shape_=reader.shape)
+            reader, read = reading or self._read_first(sets, self._seed)
+            self.__dict__.update(reader.attributes(), _reader=reader)
         else:
+            reader = self._reader
             read = reader.transform(sets, training=True)
         check_lengths(sets, targets)
         if not may_sample:
@@ -645,13 +697,22 @@ default="auto"
         ), run
 
     def _validate(
-        self, held_out: Sequence[Example], budget: FitBudget, can_teach: bool
+        self,
+        held_out: Sequence[Example],
+        rules: Sequence[Rules | None],
+        budget: FitBudget,
+        can_teach: bool,
     ) -> None:
         """Choose the assigner and measure the fit; an earlier choice is the default."""
         others = [one for one in self._scorer.choices() if one != self._auto_choice]
         given = None if self.assigner == "auto" else self.assigner_
         selection = choose_assigner(
-            [self._auto_choice, *others], given, self._predictor(), held_out, budget.end
+            [self._auto_choice, *others],
+            given,
+            self._predictor(),
+            held_out,
+            rules,
+            budget.end,
         )
         self._auto_choice = selection.choice
         if self._lineage.complete:  # or else training may have seen these sets
@@ -674,22 +735,37 @@ default="auto"
         check_sizes(sets, self.max_set_size, type(self).__name__)
         return sets, one_set
 
+    def _steer(
+        self, X: Any, n_clusters: Any, must_link: Any, cannot_link: Any, known: Any
+    ) -> tuple[list[Any], bool, list[Constraints | None]]:
+        """Return the new sets, whether ``X`` is one, and the constraints on each."""
+        sets, one_set = self._list_new_sets(X)
+        constraints = read_constraints_of_sets(
+            list(map(count_rows, sets)),
+            read_rules(self, sets),
+            one_set=one_set,
+            n_clusters=n_clusters,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            known=known,
+        )
+        return sets, one_set, constraints
+
     @float32_by_default()
     def _answer(
         self,
         sets: list[Any],
-        one_set: bool,
         answer: Callable[[ScoredBatch], Sequence[Any]],
         empty: Any,
-    ) -> Any:
-        """Read and score new sets, and return the ``answer`` for one or for many."""
+        constraints: Sequence[Constraints | None] | None = None,
+    ) -> list[Any]:
+        """Read and score new sets, and return the ``answer`` for each."""
         with show_progress(self.verbose):
             read = self._reader.transform(sets)
             self._scorer.check_sizes(read)
             if self._scorer.depends_on_units:
                 self._reader.warn_of_other_units(read)
-            found = self._predictor().collect(read, answer, empty)
-        return found[0] if one_set else found
+            return self._predictor().collect(read, constraints, answer, empty)
 
     def _predictor(self) -> Predictor:
         device = resolve_prediction_device(getattr(self, "device", "cpu"))

@@ -13,7 +13,13 @@ from sksupclust._input.schema import Schema
 # migrate the earlier versions as they load. tests/store_models.py stores new fixtures.
 FORMAT_VERSION = 2
 
-_NEW_IN_VERSION_2 = {"features": None, "column_types": None}
+_NEW_IN_VERSION_2 = {
+    "features": None,
+    "column_types": None,
+    "distinct": None,
+    "min_cluster_size": 1,
+    "max_cluster_size": None,
+}
 _NEW_FOR_PAIR = {"candidates": None, "max_time": None, "verbose": 0}
 
 
@@ -72,6 +78,7 @@ def migrate_from_version_1(
             "metric": state.pop("_metric"),
             "feature_scaling": state.pop("_scaling"),
             "comparison_scaling": None,
+            "lookalikes": None,
             "screen": None if screen is None else np.append(screen, 0),
             "units": scorer["units"],
         }

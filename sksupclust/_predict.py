@@ -1,7 +1,7 @@
 """Take read sets through a scorer and an assigner, a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, part_noise, renumber
+from sksupclust._graph.candidates import unique_pairs
 from sksupclust._input.read_set import ReadSet
 from sksupclust._progress import progress
 from sksupclust._scorers.base import PairScorer
@@ -20,6 +21,7 @@ from sksupclust.assign._base import assign_labels
 from sksupclust.assign._confidence import confidence
 from sksupclust.assign._constraints import Constraints
 from sksupclust.assign._copies import Copies, no_copies
+from sksupclust.assign._known import UNKNOWN
 from sksupclust.assign._scores import PairScores
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants to be filled.
@@ -50,30 +52,22 @@ class ScoredBatch(NamedTuple):
     scores: PairScores
     copies: list[Copies]  # with the rows in canonical order
     orders: list[Indices]  # the user's row at each of those positions
+    constraints: list[Constraints | None]  # on the rows in canonical order
 
-    def labels(
-        self, assigner: Any, constraints: Sequence[Constraints | None] | None = None
-    ) -> list[Indices]:
-        """Cluster each set; ``constraints`` has an entry for every set of the call."""
-        asked = [constraints[index] if constraints else None for index in self.indices]
-        asked = [
-            None if one is None else one.reorder(order)
-            for one, order in zip(asked, self.orders, strict=True)
-        ]
+    def labels(self, assigner: Any) -> list[Indices]:
+        """Cluster each set."""
         # Numbered before the order is restored, so that shuffling changes no label.
-        return self._restore(assign_labels(assigner, self.scores, asked, self.copies))
+        return self._restore(self._assign(assigner))
 
     def confidences(self, assigner: Any) -> list[Floats]:
         """Rate the cluster of each row."""
-        found = assign_labels(
-            assigner, self.scores, [None] * len(self.copies), self.copies
-        )
-        return self._restore(
-            [
-                confidence(ids, copies.ties(partial(self.scores.ties, at), ids))
-                for at, (ids, copies) in enumerate(zip(found, self.copies, strict=True))
-            ]
-        )
+        ratings = []
+        for at, labels in enumerate(self._assign(assigner)):
+            ids, asked = renumber(part_noise(labels)), self.constraints[at]
+            ties = self.copies[at].ties(partial(self.scores.ties, at), ids)
+            is_known = False if asked is None else asked.known != UNKNOWN
+            ratings.append(np.where(is_known, 1, confidence(ids, ties)))
+        return self._restore(ratings)
 
     def affinities(self) -> list[Any]:
         """Return each set's matrix."""
@@ -81,6 +75,9 @@ class ScoredBatch(NamedTuple):
         return [
             copies.matrix(matrix, order.argsort()) for matrix, copies, order in parts
         ]
+
+    def _assign(self, assigner: Any) -> list[Indices]:
+        return assign_labels(assigner, self.scores, self.constraints, self.copies)
 
     def _restore(self, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         return [
@@ -99,6 +96,7 @@ class Predictor:
     def batches(
         self,
         sets: Sequence[ReadSet],
+        constraints: Sequence[Constraints | None] | None = None,
         *,
         max_elements: int | None = None,
         rng: np.random.Generator | None = None,
@@ -127,21 +125,36 @@ class Predictor:
                 for read in (sets[index] for index in indices)
             ]
             copies, orders = map(list, zip(*map(self._find_copies, some), strict=True))
-            yield ScoredBatch(
-                indices, self.scorer.score(some, self.device), copies, orders
-            )
+            asked = [constraints[index] if constraints else None for index in indices]
+            scores = self.scorer.score(list(map(_mark_known, some, asked)), self.device)
+            asked = [
+                None if one is None else one.reorder(order)
+                for one, order in zip(asked, orders, strict=True)
+            ]
+            yield ScoredBatch(indices, scores, copies, orders, asked)
 
     def collect(
         self,
         sets: Sequence[ReadSet],
+        constraints: Sequence[Constraints | None] | None,
         answer: Callable[[ScoredBatch], Sequence[Any]],
         empty: Any,
     ) -> PerSetList:
         """Return the ``answer`` for each set, or ``empty`` if it has no rows."""
         found: dict[int, Any] = {}
-        for batch in self.batches(sets):
+        for batch in self.batches(sets, constraints):
             found.update(zip(batch.indices, answer(batch), strict=True))
         return PerSetList(found.get(index, empty) for index in range(len(sets)))
+
+    def score_pairs(self, read: ReadSet, left: Indices, right: Indices) -> Floats:
+        """Return the probabilities of any pairs of different elements."""
+        found = np.full(len(left), np.nan)
+        # A graph takes only a few further edges for each element at a time.
+        while len(waiting := np.flatnonzero(np.isnan(found))):
+            required = unique_pairs(left[waiting], right[waiting], len(read))
+            scores = self.scorer.score([replace(read, required=required)], self.device)
+            found[waiting] = scores.look_up(0, left[waiting], right[waiting])
+        return found
 
     def _find_copies(self, read: ReadSet) -> tuple[Copies, Indices]:
         if read.element is None:
@@ -162,3 +175,13 @@ class Predictor:
         doubled = ReadSet(read.source, read.rows[elements].repeat(2))
         (matrix,) = self.scorer.score([doubled], self.device).affinities()
         return matrix.diagonal(1)[::2]
+
+
+def _mark_known(read: ReadSet, asked: Constraints | None) -> ReadSet:
+    """Tell the scorer the ids of the elements whose every copy has the same one."""
+    if asked is None or not asked.names or read.element is None:
+        return read
+    rows = np.flatnonzero(read.element >= 0)
+    known = asked.known[read.rows]
+    known[read.element[rows[asked.known[rows] != known[read.element[rows]]]]] = UNKNOWN
+    return replace(read, known=known)

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices, renumber
-from sksupclust._input.read_set import Example
+from sksupclust._arrays import Floats, Indices, part_noise, renumber
+from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target, adjusted_rand
 from sksupclust._predict import Predictor
 from sksupclust.assign._choices import Choice, make_assigner
+from sksupclust.assign._constraints import Constraints, read_constraints
+from sksupclust.assign._rules import Rules
 from sksupclust.assign._scores import CachedScores
 
 _FEWEST_SCORES, _MOST_SETS = 5, 300
@@ -45,11 +47,13 @@ def choose_assigner(
     given: Any,
     predictor: Predictor,
     examples: Sequence[Example],
+    rules: Sequence[Rules | None],
     deadline: float,
 ) -> Selection:
     """Pick the choice of best mean ARI, or the first unless it is clearly beaten.
 
-    The score is that of the ``given`` assigner, if there is one.
+    The score is that of the ``given`` assigner, if there is one. ``rules`` are for
+    the user's sets, from which the examples came.
     """
     # One outsized set would cost more than all the others, and count no more.
     usual = np.median([len(example.read) for example in examples])
@@ -69,6 +73,7 @@ def choose_assigner(
     of_sets, of_parts, batch_time = [], [], 0.0
     for batch in predictor.batches(
         [example.read for example in examples],
+        [_constrain(read, rules[read.number]) for read, _ in examples],
         max_elements=_ELEMENTS_BETWEEN_CLOCK_CHECKS,
         rng=np.random.default_rng(0),  # a cut by the clock then favours no size
     ):
@@ -78,7 +83,9 @@ def choose_assigner(
         for position, index in enumerate(batch.indices):
             target = examples[index].target
             trivial = [np.zeros(len(target), np.intp), np.arange(len(target))]
-            partitions = [found[at][position] for at in range(len(assigners))]
+            partitions = [
+                part_noise(found[at][position]) for at in range(len(assigners))
+            ]
             scores = _score(target, partitions + trivial, n_parts[index])
             of_sets.append(scores[0])
             of_parts += list(scores[1:])
@@ -95,6 +102,11 @@ def choose_assigner(
     return Selection(
         choices[best], means[best if given is None else -3], max(means[-2:])
     )
+
+
+def _constrain(read: ReadSet, rules: Rules | None) -> Constraints | None:
+    own = None if rules is None else rules.take(read.rows)
+    return read_constraints(len(read), f"set {read.number}", rules=own)
 
 
 def _counted_clusters(target: Target) -> Indices:

@@ -1,6 +1,6 @@
 """The parameters that all supervised estimators share, and their allowed values."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from os import PathLike
 
 import numpy as np
@@ -34,7 +34,12 @@ _OPTIMIZER_CLASS = Allowed(
 RUN_PARAMS = {
     "assigner": one_of("auto", *ASSIGNERS) | _ASSIGNER,
     "standardize": one_of("auto") | BOOLEAN,
-    "target": one_of("labels", "pairs"),
+    "target": one_of("labels", "pairs", "pair_list"),
+    "distinct": instance_of(
+        Hashable | list | np.ndarray, "a column name, or a list of them"
+    ),
+    "min_cluster_size": POSITIVE_COUNT,
+    "max_cluster_size": POSITIVE_COUNT | NONE,
     "optimizer": one_of(*OPTIMIZERS) | _OPTIMIZER_CLASS,
     "learning_rate": one_of("auto") | POSITIVE,
     "batch_size": POSITIVE_COUNT,

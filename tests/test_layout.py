@@ -12,11 +12,13 @@ LAYERS = [
     "_columns _nn _training datasets",
     "_input",
     "_graph assign metrics preprocessing",
-    "_scorers _persist _lineage _shared_params plot",
+    "_scorers _rules _persist _lineage _shared_params plot",
     "_predict _adcc",
     "_selection estimators",
     "_base",
     "_estimators",
+    "_active inspection",
+    "active",
 ]
 LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
 PARTS = [

@@ -71,8 +71,13 @@ class Records:
                 values = np.empty((len(left), 1 + len(found)), dtype=np.float16)
             values[some, 1:] = np.array(found, dtype=np.float32).T
         assert values is not None
-        values[:, 0] = np.log(self._count_lookalikes(left, right))
+        values[:, 0] = np.log(self._count_agreeing_rows(left, right))
         return values
+
+    def sources(self) -> list[Source]:
+        """Name the columns of ``compare``'s result."""
+        none = np.empty(0, dtype=np.intp)
+        return [((), "rows that agree alike"), *self.comparisons(none, none)]
 
     def comparisons(self, left: Indices, right: Indices) -> dict[Source, Floats]:
         """Compare pairs of rows, column by column and as wholes."""
@@ -156,7 +161,7 @@ class Records:
             "most between": np.maximum(*counts),
         }
 
-    def _count_lookalikes(self, left: Indices, right: Indices) -> Floats:
+    def _count_agreeing_rows(self, left: Indices, right: Indices) -> Floats:
         """Count the rows that hold all of the values on which a pair agrees.
 
         For a true match this is about the size of its cluster in a table of any

@@ -49,9 +49,10 @@ default="auto"
         instance is cloned and never tuned. Changing this needs no refit.
     max_set_size : int or None, default=10000000
         The most elements in a set. A larger one is refused at once.
-    features, column_types, encoder, standardize, target, optimizer, learning_rate, \
-batch_size, max_epochs, max_time, validation_fraction, patience, warm_start, \
-checkpoint_dir, callbacks, device, random_state, verbose
+    features, column_types, distinct, min_cluster_size, max_cluster_size, encoder, \
+standardize, target, optimizer, learning_rate, batch_size, max_epochs, max_time, \
+validation_fraction, patience, warm_start, checkpoint_dir, callbacks, device, \
+random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
     See Also
@@ -94,6 +95,9 @@ checkpoint_dir, callbacks, device, random_state, verbose
         features: Any = None,
         column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
         target: str = "labels",
@@ -118,6 +122,9 @@ checkpoint_dir, callbacks, device, random_state, verbose
             features=features,
             column_types=column_types,
             assigner=assigner,
+            distinct=distinct,
+            min_cluster_size=min_cluster_size,
+            max_cluster_size=max_cluster_size,
             encoder=encoder,
             standardize=standardize,
             target=target,
@@ -159,8 +166,9 @@ checkpoint_dir, callbacks, device, random_state, verbose
 
     def _check_params(self) -> None:
         super()._check_params()
-        if self.target == "pairs" and self.strategy == "min_loss":
+        if self.target != "labels" and self.strategy == "min_loss":
             raise ValueError(
-                "strategy='min_loss' learns from whole clusters, which target='pairs' "
-                "does not give. Use strategy='anchored', or pass labels."
+                "strategy='min_loss' learns from whole clusters, which "
+                f"target={self.target!r} does not give. Use strategy='anchored', or "
+                "pass labels."
             )

@@ -56,9 +56,9 @@ default="auto"
         The most sets in a step. A set counts once for every 64 elements.
     max_set_size : int or None, default=2000000
         The most elements in a set. A larger one is refused at once.
-    features, column_types, encoder, target, optimizer, learning_rate, max_epochs, \
-max_time, validation_fraction, patience, warm_start, checkpoint_dir, callbacks, \
-device, random_state, verbose
+    features, column_types, distinct, min_cluster_size, max_cluster_size, encoder, \
+target, optimizer, learning_rate, max_epochs, max_time, validation_fraction, \
+patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
     See Also
@@ -103,6 +103,9 @@ device, random_state, verbose
         hidden_size: int = 24,
         n_layers: int = 4,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
         target: str = "labels",
@@ -127,6 +130,9 @@ device, random_state, verbose
             features=features,
             column_types=column_types,
             assigner=assigner,
+            distinct=distinct,
+            min_cluster_size=min_cluster_size,
+            max_cluster_size=max_cluster_size,
             encoder=encoder,
             standardize=standardize,
             target=target,

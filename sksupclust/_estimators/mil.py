@@ -34,9 +34,10 @@ class MILClusterer(SupervisedClusterer):
         The most sets in a step. A batch of very large sets holds fewer.
     max_set_size : int or None, default=3000
         The most elements in a set. A larger one is refused at once.
-    features, column_types, assigner, encoder, standardize, target, optimizer, \
-learning_rate, max_epochs, max_time, validation_fraction, patience, warm_start, \
-checkpoint_dir, callbacks, device, random_state, verbose
+    features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
+encoder, standardize, target, optimizer, learning_rate, max_epochs, max_time, \
+validation_fraction, patience, warm_start, checkpoint_dir, callbacks, device, \
+random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
     See Also
@@ -74,6 +75,9 @@ checkpoint_dir, callbacks, device, random_state, verbose
         features: Any = None,
         column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
         target: str = "labels",
@@ -98,6 +102,9 @@ checkpoint_dir, callbacks, device, random_state, verbose
             features=features,
             column_types=column_types,
             assigner=assigner,
+            distinct=distinct,
+            min_cluster_size=min_cluster_size,
+            max_cluster_size=max_cluster_size,
             encoder=encoder,
             standardize=standardize,
             target=target,

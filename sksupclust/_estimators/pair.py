@@ -33,7 +33,8 @@ class PairClusterer(SupervisedClusterer):
     ----------
     classifier : classifier, default=None
         Cloned and fitted on up to 300,000 pairs, in which it meets no NaN. By default
-        it is a ``HistGradientBoostingClassifier`` sized to the data.
+        it is a ``HistGradientBoostingClassifier`` sized to the data, or a logistic
+        regression for under 2,000 pairs of a table or of a pair list.
     pair_features : callable, default=None
         ``pair_features(left, right)`` gets two aligned tables of one set's raw rows,
         and returns numbers or booleans for each pair, with NaN for unknown. It adds
@@ -47,7 +48,8 @@ class PairClusterer(SupervisedClusterer):
     max_set_size : int or None, default=2000000
         The most elements in a set. A larger one is refused at once. At the default, a
         set of numbers with over 10,000 rows has only its neighbours scored.
-    features, column_types, assigner, target, max_time, random_state, verbose
+    features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
+target, max_time, random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
     Attributes
@@ -90,6 +92,9 @@ class PairClusterer(SupervisedClusterer):
         pair_features: Callable[[Any, Any], Any] | None = None,
         candidates: Callable[[Any], Any] | None = None,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         target: str = "labels",
         max_time: float | None = None,
         validation_fraction: float = 0.3,
@@ -105,6 +110,9 @@ class PairClusterer(SupervisedClusterer):
         self.max_time = max_time
         self.verbose = verbose
         self.assigner = assigner
+        self.distinct = distinct
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
         self.target = target
         self.validation_fraction = validation_fraction
         self.max_set_size = max_set_size

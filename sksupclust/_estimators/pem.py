@@ -30,9 +30,10 @@ class PEMClusterer(SupervisedClusterer):
         The number of equivariant layers that run for each anchor.
     batch_size : int, default=16
         The most sets in a step. A batch of very large sets holds fewer.
-    features, column_types, assigner, encoder, standardize, target, optimizer, \
-learning_rate, max_epochs, max_time, validation_fraction, patience, warm_start, \
-checkpoint_dir, max_set_size, callbacks, device, random_state, verbose
+    features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
+encoder, standardize, target, optimizer, learning_rate, max_epochs, max_time, \
+validation_fraction, patience, warm_start, checkpoint_dir, max_set_size, callbacks, \
+device, random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
     See Also
@@ -69,6 +70,9 @@ checkpoint_dir, max_set_size, callbacks, device, random_state, verbose
         features: Any = None,
         column_types: Mapping[Any, str] | None = None,
         assigner: str | Assigner = "auto",
+        distinct: Any = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         encoder: torch.nn.Module | None = None,
         standardize: bool | str = "auto",
         target: str = "labels",
@@ -93,6 +97,9 @@ checkpoint_dir, max_set_size, callbacks, device, random_state, verbose
             features=features,
             column_types=column_types,
             assigner=assigner,
+            distinct=distinct,
+            min_cluster_size=min_cluster_size,
+            max_cluster_size=max_cluster_size,
             encoder=encoder,
             standardize=standardize,
             target=target,

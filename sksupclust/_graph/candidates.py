@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from sksupclust._arrays import Indices, Table, rank_in_group
+from sksupclust._arrays import Indices, Mask, Table, rank_in_group
 from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.records import Records
 from sksupclust._columns.text import TextColumn
 from sksupclust._columns.vector import VectorColumn
-from sksupclust._graph.neighbours import nearest
+from sksupclust._graph.neighbours import connect, nearest
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._progress import progress
@@ -58,14 +58,22 @@ def compare_candidates(read: ReadSet, *, keep: bool = False) -> ComparedPairs:
     return compared
 
 
-def find_candidates(records: Records, rows: Indices) -> Pairs:
-    """Return the candidate pairs among ``rows``, which are in canonical order."""
+def find_candidates(
+    records: Records, rows: Indices, among: Mask | None = None
+) -> Pairs:
+    """Return the candidates of ``rows``, which are in canonical order.
+
+    With ``among``, only those of the marked rows are looked for.
+    """
     n = len(rows)
+    asked = np.ones(n, dtype=bool) if among is None else among
     if n <= _MOST_FULLY_COMPARED:
-        return np.triu_indices(n, 1)
-    views = progress(_propose(records, rows), "Finding candidates")
-    one, other = map(np.concatenate, zip(*views, strict=True))
-    return unique_pairs(one, other, n)
+        one, other = np.triu_indices(n, 1)
+    else:
+        views = progress(_propose(records, rows, asked), "Finding candidates")
+        one, other = map(np.concatenate, zip(*views, strict=True))
+    kept = asked[one] | asked[other]
+    return unique_pairs(one[kept], other[kept], n)
 
 
 def unique_pairs(one: Indices, other: NDArray[np.integer], n: int) -> Pairs:
@@ -75,37 +83,50 @@ def unique_pairs(one: Indices, other: NDArray[np.integer], n: int) -> Pairs:
     return left[left < right], right[left < right]
 
 
-def nearest_pairs(points: Table, k: int) -> Pairs:
-    """Pair each point with its k nearest."""
-    found = nearest(points, min(k, points.shape[0] - 1))
-    return np.arange(len(found)).repeat(found.shape[1]), found.ravel().astype(np.intp)
+def nearest_pairs(points: Table, k: int, among: Mask | None = None) -> Pairs:
+    """Pair each point, or each marked one, with its k nearest."""
+    n = points.shape[0]
+    asked = np.arange(n) if among is None else np.flatnonzero(among)
+    if n < 2 or not len(asked):
+        return asked[:0], asked[:0]
+    found = nearest(points, min(k, n - 1), None if among is None else asked)
+    return asked.repeat(found.shape[1]), found.ravel().astype(np.intp)
 
 
-def _propose(records: Records, rows: Indices) -> Iterator[Pairs]:
+def neighbour_pairs(points: Table, n_near: int) -> Pairs:
+    """Return the edges that ``connect`` makes, each once."""
+    neighbours = connect(points, n_near)
+    left, slot = np.nonzero(neighbours >= 0)
+    return unique_pairs(left, neighbours[left, slot], len(neighbours))
+
+
+def _propose(records: Records, rows: Indices, asked: Mask) -> Iterator[Pairs]:
     everything = np.arange(len(rows))
     # Rows that are nearly the same stay connected, however many there are.
     yield _window(everything, 0 * everything, 2)
     if records.strings:
-        yield _most_similar(records.words.weighted[rows])
+        yield _most_similar(records.words.weighted[rows], asked)
     if records.texts:
-        yield _most_similar(records.trigrams.weighted[rows])
+        yield _most_similar(records.trigrams.weighted[rows], asked)
     values = _whole_values(records, rows)
     if len(records.columns) > 1:
-        yield _most_similar(_equal_weights(records, rows, values))
+        yield _most_similar(_equal_weights(records, rows, values), asked)
     if records.strings:
         values = [records.words.present[rows], *values]
-    yield _most_similar(_token_pairs(sparse.hstack(values, format="csr")))
+    yield _most_similar(_token_pairs(sparse.hstack(values, format="csr")), asked)
 
     for column in records.columns.values():
         if isinstance(column, VectorColumn):
             filled = np.flatnonzero(column.codes[rows] >= 0)
-            if len(filled) > 1:
-                left, right = nearest_pairs(column.directions[rows[filled]], _PER_VIEW)
-                yield filled[left], filled[right]
-    yield from _propose_by_numbers(records, rows)
+            directions = column.directions[rows[filled]]
+            left, right = nearest_pairs(directions, _PER_VIEW, asked[filled])
+            yield filled[left], filled[right]
+    yield from _propose_by_numbers(records, rows, asked)
 
 
-def _propose_by_numbers(records: Records, rows: Indices) -> Iterator[Pairs]:
+def _propose_by_numbers(
+    records: Records, rows: Indices, asked: Mask
+) -> Iterator[Pairs]:
     if records.order is None:
         return
     ranks = [c.codes[rows] for c in records.columns.values() if c.is_numeric]
@@ -115,7 +136,7 @@ def _propose_by_numbers(records: Records, rows: Indices) -> Iterator[Pairs]:
         yield _window(order, 0 * order, 1 if number else _ORDER_WINDOW)
     if len(ranks) > 1:
         points = [np.where(c < 0, 0.5, c / max(c.max(), 1)) for c in ranks]
-        yield nearest_pairs(np.column_stack(points), _PER_VIEW)
+        yield nearest_pairs(np.column_stack(points), _PER_VIEW, asked)
     if records.strings:
         # Those that follow one another among the rows that hold, or mention, a value.
         position, words = records.order.codes[rows], records.words
@@ -200,30 +221,33 @@ def _token_pairs(tokens: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(entries, (n, len(counts) + 1))
 
 
-def _most_similar(vectors: sparse.csr_array) -> Pairs:
-    """Pair each row with those of the highest cosine, by an inverted index."""
+def _most_similar(vectors: sparse.csr_array, asked: Mask) -> Pairs:
+    """Pair each marked row with those of the highest cosine, by an inverted index."""
     n, vectors = vectors.shape[0], sparse.csr_array(normalize(vectors))
     counts = np.bincount(vectors.indices, minlength=vectors.shape[1])
     ordered = np.sort(counts)
     too_many = (ordered**2).cumsum() > max(_PRODUCTS_PER_ROW * n, _LEAST_PRODUCTS)
     useful = (counts > 1) & (counts < ordered[too_many].min(initial=n + 1))
     vectors = vectors[:, useful]
-    index = vectors.T.tocsr()
+    index, queries = vectors.T.tocsr(), np.flatnonzero(asked)
+    vectors = vectors[queries]
     work = (vectors.sign() @ counts[useful] + 1).cumsum() // _PRODUCTS_PER_CHUNK
-    starts = np.flatnonzero(np.diff(work + np.arange(n) // 2**14, prepend=-1))
+    starts = np.flatnonzero(
+        np.diff(work + np.arange(len(queries)) // 2**14, prepend=-1)
+    )
     left, right = [], []
-    for start, stop in zip(starts, [*starts[1:], n], strict=True):
+    for start, stop in zip(starts, [*starts[1:], len(queries)], strict=True):
         cosines = vectors[start:stop] @ index
         sizes = np.diff(cosines.indptr)
         # One sort of packed integers orders every row's entries by falling cosine.
         row = np.arange(stop - start, dtype=np.int64).repeat(sizes)
         level = ((1 - cosines.data.clip(0, 1)) * (2**16 - 1)).astype(np.int64)
         # A tie goes to the rows that follow, so that no row is everyone's choice.
-        ahead = (cosines.indices - row - start) % n
+        ahead = (cosines.indices - queries[start + row]) % n
         packed = np.sort(row << 48 | level << 32 | ahead)
         best = packed[
             np.arange(len(row)) - cosines.indptr[:-1].repeat(sizes) <= _PER_VIEW
         ]
-        left.append(start + (best >> 48))
+        left.append(queries[start + (best >> 48)])
         right.append((left[-1] + (best & (2**32 - 1))) % n)
     return np.concatenate(left), np.concatenate(right)

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Floats, Indices, Mask, Table, components
+from sksupclust._arrays import Floats, Indices, Mask, Table, components, rank_in_group
 from sksupclust._graph.candidates import compare_candidates
 from sksupclust._graph.metric import distances
 from sksupclust._graph.neighbours import Neighbours, connect, edge_ranks
 from sksupclust._graph.pair_functions import call_candidates
 from sksupclust._graph.relations import Described, Relations, ScaledSet
+from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Target
+
+_MOST_ADDED_EDGES = 8  # per element, for pairs that are required
 
 
 class Graph(NamedTuple):
@@ -64,6 +67,9 @@ class GraphBuilder:
                 graph.relations[:, :, :1] = _lengths(points, graph.neighbours)
             return graph
         neighbours = connect(points, self.n_near)
+        if (required := scaled.read.required) is not None:
+            both_ways = np.r_[required], np.r_[required[::-1]]
+            neighbours = _add_slots(neighbours, *both_ways)
         compared = np.empty((*neighbours.shape, 0), dtype=np.float16)
         return Graph(
             *self._columns(scaled), neighbours, _lengths(points, neighbours), compared
@@ -72,7 +78,11 @@ class GraphBuilder:
     def rank(self, scaled: ScaledSet) -> RankedPairs:
         """Describe the pairs that may become edges, and rank each element's."""
         pairs = describe_candidates(self.relations, scaled, self.candidates)
-        return rank_pairs(pairs, self.relations.costs(pairs))
+        costs, lookalikes = self.relations.costs(pairs), self.relations.lookalikes
+        rate = self.relations.lookalike_rate(scaled.read, pairs, costs)
+        if lookalikes is not None and rate:
+            costs = lookalikes.raise_costs(costs, pairs.compared, rate)
+        return rank_pairs(pairs, costs)
 
     def select(
         self, scaled: ScaledSet, ranked: RankedPairs, kept: Mask | None = None
@@ -91,8 +101,13 @@ class GraphBuilder:
             columns, n = (columns[0][kept], columns[1][kept]), int(kept.sum())
         degrees = np.bincount(sources, minlength=n)
         ranks = edge_ranks(degrees, self.n_near)
+        starts = degrees.cumsum() - degrees
+        if (required := scaled.read.required) is not None:
+            keys = np.minimum(sources, targets) * n + np.maximum(sources, targets)
+            at = np.flatnonzero(np.isin(keys, required[0] * n + required[1]))
+            ranks = _add_slots(ranks, sources[at], at - starts[sources[at]])
         real = ranks >= 0
-        chosen = ((degrees.cumsum() - degrees)[:, None] + ranks)[real]
+        chosen = (starts[:, None] + ranks)[real]
         neighbours = np.full(ranks.shape, -1, dtype=np.int32)
         neighbours[real] = targets[chosen]
         flipped, pair = np.divmod(order[chosen], max(len(costs), 1))
@@ -128,19 +143,41 @@ class GraphBuilder:
         return columns, remainders
 
 
+def list_candidates(
+    read: ReadSet, candidates: Callable[..., Any] | None, *, compares: bool
+) -> tuple[Indices, Indices, NDArray[np.float16] | None]:
+    """Return the user's candidates, or else the automatic ones, or else all pairs.
+
+    The set's required pairs are among them. Comparisons come last, if already made.
+    """
+    n, compared = len(read), None
+    if candidates is not None:
+        left, right = call_candidates(candidates, read)
+    elif compares:
+        left, right, compared = compare_candidates(read)
+    else:
+        left, right = np.triu_indices(n, 1)
+    if read.required is None:
+        return left, right, compared
+    keys, wanted = left * n + right, read.required[0] * n + read.required[1]
+    at = keys.searchsorted(wanted)
+    new = np.append(keys, -1)[at] != wanted
+    if not new.any():
+        return left, right, compared
+    at, (one, other) = at[new], np.divmod(wanted[new], n)
+    if compared is not None:
+        compared = np.insert(compared, at, read.compare(one, other), axis=0)
+    return np.insert(left, at, one), np.insert(right, at, other), compared
+
+
 def describe_candidates(
     relations: Relations, scaled: ScaledSet, candidates: Callable[..., Any] | None
 ) -> Described:
-    """Describe the user's candidates, or else the automatic ones, or else all pairs."""
-    read, compared = scaled.read, None
-    if candidates is not None:
-        left, right = call_candidates(candidates, read)
-    elif relations.comparison_scaling is not None:
-        left, right, compared = compare_candidates(read)
-    else:
-        left, right = np.triu_indices(len(read), 1)
+    """Describe the pairs of ``list_candidates``."""
+    compares = relations.comparison_scaling is not None
+    listed = list_candidates(scaled.read, candidates, compares=compares)
     return relations.describe(
-        read, relations.metric.place(scaled.table), left, right, compared
+        scaled.read, relations.metric.place(scaled.table), *listed
     )
 
 
@@ -167,6 +204,17 @@ def count_cut_off(neighbours: Neighbours, target: Target) -> int:
     largest = np.zeros(cluster.max() + 1, dtype=np.intp)
     np.maximum.at(largest, parts[:, 0], sizes)
     return int(sizes.sum() - largest.sum())
+
+
+def _add_slots(slots: NDArray[Any], rows: Indices, values: Indices) -> NDArray[Any]:
+    """Widen a table, padded with -1, by a few of the values that its rows lack."""
+    new = np.flatnonzero((slots[rows] != values[:, None]).all(axis=1))
+    new = new[rows[new].argsort(kind="stable")]
+    slot = rank_in_group(rows[new])
+    new, slot = new[slot < _MOST_ADDED_EDGES], slot[slot < _MOST_ADDED_EDGES]
+    added = np.full((len(slots), slot.max(initial=-1) + 1), -1, dtype=slots.dtype)
+    added[rows[new], slot] = values[new]
+    return np.hstack([slots, added])
 
 
 def _lengths(points: Table, neighbours: Neighbours) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ from sksupclust._input.read_set import Example, ReadSet
 
 _MOST_ANCHORS, _MOST_OTHERS, _MOST_VALUES = 2000, 128, 2**24
 _PAIRS_TO_MEASURE, _OUTLYING = 20_000, 100
+_FEWEST_ANCHORS = 30  # of a pair list, for weights that are more than chance
 _SPARSITY = 1e-3
 _LEAST_WEIGHT = 0.02  # beside the largest
 _FEWEST_SHOWN, _MOST_SHOWN = 8, 16
@@ -103,7 +104,10 @@ def learn_metric(
     lengths = np.linalg.norm(some, axis=1)
     if may_be_cosine and wide and np.allclose(lengths[lengths > 0], 1, atol=0.01):
         return COSINE
-    if not len(anchors):
+    listed = examples[0].target.listed_pairs() is not None
+    if not len(anchors) or (
+        listed and len(np.unique(anchors, axis=0)) < _FEWEST_ANCHORS
+    ):
         return _prune(np.ones(n_columns))
 
     squares = ((others - anchors[:, None]) / scale) ** 2
@@ -158,12 +162,15 @@ def _draw_neighbourhoods(
         read, target = examples[chosen[slots[0]]]
         groups, table = target.groups() + 1, get_table(read)
         matched = np.flatnonzero((groups > 0) & (np.bincount(groups)[groups] > 1))
-        for slot in slots if len(matched) else ():
+        labelled = target.labelled_rows()
+        for slot in slots[: 2 * len(labelled) * len(examples)] if len(matched) else ():
             anchor = rng.choice(matched, 1)
-            found = target.judge(anchor, np.arange(len(target)))
+            found = target.judge(anchor, labelled)
             others = rng.permutation(np.flatnonzero(found >= 0))
             others = np.roll(others, -found[others].argmax())[:n_others]
-            rows[slot, : 1 + len(others)] = dense(table[np.r_[anchor, others]])
+            rows[slot, : 1 + len(others)] = dense(
+                table[np.r_[anchor, labelled[others]]]
+            )
             judgements[slot, : len(others)] = found[others]
     useful = (judgements == 0).any(axis=1)
     return Neighbourhoods(rows[useful, 0], rows[useful, 1:], judgements[useful])

@@ -11,7 +11,7 @@ from sklearn import config_context, get_config
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from sksupclust._arrays import Table
+from sksupclust._arrays import Indices, Table
 
 Neighbours = NDArray[np.int32]  # (n, degree), with -1 for none
 
@@ -63,16 +63,17 @@ def edge_ranks(n_others: NDArray[np.intp], n_near: int) -> NDArray[np.intp]:
     return ranks[:, : max(1, n_others.max())]
 
 
-def nearest(points: Table, k: int) -> Neighbours:
-    """Return each point's k nearest others; approximately, if many and wide."""
+def nearest(points: Table, k: int, queries: Indices | None = None) -> Neighbours:
+    """Return the k nearest others of some points; approximately, if many and wide."""
     n = points.shape[0]
-    if n <= _MOST_SEARCHED_EXACTLY or _suits_a_tree(points):
-        found = _search(points, points, k + 1)[1]
+    asked = np.arange(n) if queries is None else queries
+    if n * len(asked) <= _MOST_SEARCHED_EXACTLY**2 or _suits_a_tree(points):
+        found = _search(points, points if queries is None else points[asked], k + 1)[1]
     else:
-        found = _search_forest(points, k + 1)
-    itself = found == np.arange(n)[:, None]
+        found = _search_forest(points, k + 1)[asked]
+    itself = found == asked[:, None]
     itself[~itself.any(axis=1), -1] = True  # equal points took all the places
-    return found[~itself].reshape(n, k).astype(np.int32)
+    return found[~itself].reshape(len(asked), k).astype(np.int32)
 
 
 def _squared_distances(points: Table) -> NDArray[np.float64]:

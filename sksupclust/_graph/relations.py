@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from sksupclust._arrays import Floats, Indices, Mask, Table
+from sksupclust._graph.lookalikes import Lookalikes
 from sksupclust._graph.metric import Metric, distances
 from sksupclust._graph.pair_functions import FeatureScaling, call_pair_features
 from sksupclust._input.read_set import ReadSet
@@ -95,6 +96,7 @@ class Relations:
     comparison_scaling: ComparisonScaling | None = None
     #: The weights, then the intercept, of a linear model that ranks pairs.
     screen: Floats | None = None
+    lookalikes: Lookalikes | None = None
 
     def describe(
         self,
@@ -125,6 +127,13 @@ class Relations:
             features = pairs.take(some).linear_features()
             costs[some] = -np.einsum("ij,j->i", features, weights[:-1]) - weights[-1]
         return costs
+
+    def lookalike_rate(self, read: ReadSet, pairs: Described, costs: Floats) -> float:
+        """Estimate how many more lookalikes per match a set has than training had."""
+        if self.lookalikes is None or read.source.records is None:
+            return 0
+        n_rows = len(read.source.records.distinct)
+        return self.lookalikes.excess_rate(pairs.compared, costs, n_rows)
 
     def _call(self, read: ReadSet, left: Indices, right: Indices) -> Floats:
         if self.pair_features is None or self.feature_scaling is None:

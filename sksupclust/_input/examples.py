@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,9 +56,11 @@ def warn_of_leaks(examples: Sequence[Example], names: Sequence[object]) -> None:
 
     ``names`` are those of the numeric columns, if they have any.
     """
+    n_rows = sum(len(one.target) for one in examples[:_FEWEST_ROWS_TO_SUSPECT])
+    # On a few pairs, a column may well agree with every judgement.
     if (
-        sum(len(one.target) for one in examples[:_FEWEST_ROWS_TO_SUSPECT])
-        < _FEWEST_ROWS_TO_SUSPECT
+        n_rows < _FEWEST_ROWS_TO_SUSPECT
+        or examples[0].target.listed_pairs() is not None
     ):
         return
     suspects = None
@@ -88,12 +91,14 @@ def warn_of_leaks(examples: Sequence[Example], names: Sequence[object]) -> None:
 
 def _merge_copies(read: ReadSet, target: Target, *, keep_two: bool) -> Example:
     assert read.element is not None
-    if len(read) == len(target) and read.element[0] >= 0:
-        return Example(ReadSet(read.source, read.rows), target.take(read.rows))
     if read.element.max() < 0:
         return Example(read, target.take(read.rows))
+    if len(read) == len(target) and read.element[0] >= 0:
+        return Example(replace(read, element=None), target.take(read.rows))
     element = read.element.astype(np.intp)
     elements, target = target.merge_copies(element, read.gaps | keep_two)
+    if np.array_equal(elements, np.arange(len(read))):
+        return Example(replace(read, element=None), target)  # with what it has cached
     return Example(ReadSet(read.source, read.rows[elements]), target)
 
 

@@ -125,6 +125,27 @@ def take_columns(data: Any, names: Sequence[Any], what: str) -> Any:
     return frame[:, [position[name] for name in found]].to_native()
 
 
+def replace_column(data: Any, name: Any, values: NDArray[Any]) -> Any:
+    """Return a copy of a table with other values in one column."""
+    if is_dictionaries(data):
+        return [{**row, name: value} for row, value in zip(data, values, strict=True)]
+    if not is_frame(data):
+        array = np.array(data, dtype=values.dtype)
+        array[:, name] = values
+        return array
+    frame = _wrap(data)
+    column = nw.new_series(name, values, backend=frame.implementation)
+    return frame.with_columns(column).to_native()
+
+
+def permute_column(data: Any, name: Any, order: Indices) -> Any:
+    """Return a copy of a table with one column's values in another order."""
+    if not is_frame(data):
+        return replace_column(data, name, get_column(data, name)[order])
+    frame = _wrap(data)
+    return frame.with_columns(frame.get_column(name)[order]).to_native()
+
+
 def numeric_columns(tables: Sequence[Any]) -> list[Any]:
     """Return the columns that hold numbers or booleans in every table."""
     names = []

@@ -45,13 +45,18 @@ def check_sizes(sets: Sequence[Any], limit: int | None, owner: str) -> None:
             )
 
 
-def check_lengths(sets: Sequence[Any], targets: Sequence[Sized]) -> None:
-    """Require one label vector per set, and one label per element."""
-    if len(sets) != len(targets):
+def check_set_count(n_sets: int, n_labels: int) -> None:
+    """Require one label vector per set."""
+    if n_sets != n_labels:
         raise ValueError(
-            f"X holds {len(sets)} sets but y holds {len(targets)} label vectors. "
+            f"X holds {n_sets} sets but y holds {n_labels} label vectors. "
             "Give one label vector for each set."
         )
+
+
+def check_lengths(sets: Sequence[Any], targets: Sequence[Sized]) -> None:
+    """Require one label vector per set, and one label per element."""
+    check_set_count(len(sets), len(targets))
     for index, (data, labels) in enumerate(zip(sets, targets, strict=True)):
         if count_rows(data) != len(labels):
             raise ValueError(

@@ -1,6 +1,6 @@
 """A set as every scorer reads it: its distinct rows, in canonical order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -11,7 +11,7 @@ from sksupclust._arrays import Indices, Mask, Table
 from sksupclust._columns.records import Records
 from sksupclust._input.frames import list_rows, take_rows
 from sksupclust._input.ordering import spell_row
-from sksupclust._input.targets import Target
+from sksupclust._input.targets import Pairs, Target
 
 
 class Source(NamedTuple):
@@ -36,6 +36,10 @@ class ReadSet:
     origin: "tuple[ReadSet, Indices] | None" = None
     #: The candidate pairs and their comparisons, once a scorer has asked for them.
     compared: Any = None
+    #: Pairs of elements, sorted, that a scorer of few pairs must not leave out.
+    required: Pairs | None = None
+    #: The code of each element's known id, or -1. Two known ones need no score.
+    known: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -109,6 +113,11 @@ class Example(NamedTuple):
 
     read: ReadSet
     target: Target
+
+    def read_with_pairs(self) -> ReadSet:
+        """Return the set such that each pair of a pair list is scored."""
+        listed = self.target.listed_pairs()
+        return self.read if listed is None else replace(self.read, required=listed)
 
     def take(self, elements: Indices) -> "Example":
         """Return some of the elements, in canonical order."""

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Mask, group_rows, renumber
+from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
-from sksupclust._input.subsets import sample_examples
+from sksupclust._input.subsets import sample_around_pairs, sample_examples
 from sksupclust._input.targets import ClusterLabels
 
 Hashes = NDArray[np.uint32]
@@ -30,6 +31,8 @@ class Sampling(NamedTuple):
     largest_drawn: float = 120  # the size of those, if they are drawn at random
     #: Whether to train on tables as they are, less some clusters that are held out.
     by_cluster: bool = False
+    #: Whether a large set with a pair list gives way to small ones around its pairs.
+    cuts_pair_lists: bool = True
 
 
 class Split(NamedTuple):
@@ -42,10 +45,10 @@ class Split(NamedTuple):
 
 def split_examples(
     examples: Sequence[Example],
-    fraction: float,
     sampling: Sampling,
     seed: int,
     seen: Hashes,
+    fraction: float,
 ) -> Split:
     """Hold out ``fraction`` of the sets, or of the clusters of few or large ones.
 
@@ -62,10 +65,13 @@ def split_examples(
     whole: list[Example] = []
     cut: list[Example] = []
     for example in shuffled:
-        large = too_few or len(example.target) > sampling.largest_whole
-        (cut if large and example.target.clusters is not None else whole).append(
-            example
-        )
+        target = example.target
+        if isinstance(target, PairList):
+            large = sampling.cuts_pair_lists and len(target) > LARGEST_LONE_SET
+        else:
+            large = too_few or len(target) > sampling.largest_whole
+            large = large and target.clusters is not None
+        (cut if large else whole).append(example)
 
     hashes = np.array(
         [one.read.hash_rows().sum(dtype=np.uint32) for one in whole], np.uint32
@@ -79,7 +85,11 @@ def split_examples(
     for example in cut:
         row_hashes = example.read.hash_rows()
         is_new = ~np.isin(row_hashes, seen)
-        if sampling.by_cluster:
+        if isinstance(example.target, PairList):
+            parts = sample_around_pairs(
+                example, sampling.largest_drawn, fraction, rng, is_new
+            )
+        elif sampling.by_cluster:
             parts = _split_table(example, fraction, sampling.largest_whole, is_new, rng)
         else:
             largest = int(sampling.largest_drawn)

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize, scale
 
 from sksupclust._arrays import Indices, Mask, Table, group_rows, membership
+from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
 from sksupclust._input.sampling import draw_rows
 
@@ -16,6 +18,8 @@ _DRAWS_PER_ROW, _FEWEST_DRAWS, _MOST_DRAWS = 10, 30_000, 100_000
 _SMALLEST_SET = 30
 _LEAST_SHARE_IN_CLUSTERS = 0.25
 _FEWEST_HELD_OUT_CLUSTERS, _FEWEST_HELD_OUT_ROWS = 5, 40
+_MOST_LISTED, _FEWEST_LISTED_SETS = 20_000, 300
+_PAIRS_PER_SET, _ROWS_PER_END = 8, 5
 
 
 def sample_examples(
@@ -27,7 +31,8 @@ def sample_examples(
     """
     rng = np.random.default_rng(seed)
     clusters = group_rows(example.target.groups())
-    centres = _centres(example.read.table, clusters)
+    sizes = np.array([len(rows) for rows in clusters])
+    centres = _centres(example.read.table, np.concatenate(clusters), sizes)
     n_rows = sum(map(len, clusters))
     largest = min(largest, n_rows)
     smallest = min(_SMALLEST_SET, largest)
@@ -56,6 +61,47 @@ def sample_examples(
 
     n_held_out = int(validation_fraction * n_sets)
     return draw(~held_out, n_sets), draw(held_out, n_held_out), held_out
+
+
+def sample_around_pairs(
+    example: Example,
+    largest: float,
+    validation_fraction: float,
+    rng: np.random.Generator,
+    is_new: Mask,
+) -> tuple[list[Example], list[Example], Mask]:
+    """Draw small sets of a few listed pairs, with their ends' neighbours as context.
+
+    The result is as that of ``sample_examples``, but it is pairs that are held out.
+    """
+    read, target = example
+    listed = rng.permutation(target.array)[:_MOST_LISTED]
+    ends, index = np.unique(listed[:, :2], return_inverse=True)
+    points = _centres(read.table, np.arange(len(read)), np.ones(len(read), np.intp))
+    near = np.empty((len(ends), 0), dtype=np.intp)
+    if points.shape[1]:
+        search = NearestNeighbors(n_neighbors=_ROWS_PER_END).fit(points)
+        near = search.kneighbors(points[ends], return_distance=False)
+    context = near[index.reshape(-1, 2)]
+    held = np.zeros(len(listed), dtype=bool)
+    if (count := int(validation_fraction * len(listed))) >= _FEWEST_HELD_OUT_ROWS:
+        held[np.flatnonzero(is_new[listed[:, :2]].all(axis=1))[:count]] = True
+
+    def draw(allowed: Mask, n_sets: int) -> list[Example]:
+        pairs, sets = np.flatnonzero(allowed), []
+        left, right, same = listed[pairs].T
+        judged = Example(read, PairList.of(left, right, same, len(read)))
+        for _ in range(n_sets if len(pairs) else 0):
+            some = rng.permutation(pairs)[:_PAIRS_PER_SET]
+            rows = np.r_[listed[some, :2].ravel(), context[some].T.ravel()]
+            first = np.sort(np.unique(rows, return_index=True)[1])
+            sets.append(judged.take(rows[first][: int(min(largest, len(rows)))]))
+        return sets
+
+    n_sets = max(_FEWEST_LISTED_SETS, 2 * len(listed) // _PAIRS_PER_SET)
+    only_held = np.isin(np.arange(len(read)), listed[held, :2])
+    only_held[listed[~held, :2]] = False
+    return draw(~held, n_sets), draw(held, int(validation_fraction * n_sets)), only_held
 
 
 def _draw(
@@ -94,14 +140,10 @@ def _nearest_first(centres: Table, rng: np.random.Generator) -> Indices:
     return euclidean_distances(centres[[rng.integers(count)]], centres)[0].argsort()
 
 
-def _centres(table: Table, clusters: list[Indices]) -> Table:
-    sizes = np.array([len(rows) for rows in clusters])
-    members = membership(np.arange(len(clusters)).repeat(sizes)).T
-    rows = (
-        table[np.concatenate(clusters)]
-        .reshape(sizes.sum(), prod(table.shape[1:]))
-        .astype(np.float64)
-    )
+def _centres(table: Table, order: Indices, sizes: Indices) -> Table:
+    """Return the scaled means of runs of rows, which have these sizes."""
+    members = membership(np.arange(len(sizes)).repeat(sizes)).T
+    rows = table[order].reshape(sizes.sum(), prod(table.shape[1:])).astype(np.float64)
     if sparse.issparse(rows):
         return normalize(members @ rows)
     rows = np.where(np.isnan(rows), np.nan_to_num(np.fmin.reduce(rows)), rows)

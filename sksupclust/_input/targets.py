@@ -70,6 +70,10 @@ class Target(ABC):
     def count_agreements(self, predicted: Indices) -> Floats:
         """Count each row's pairs: judged, together, joined, and rightly joined."""
 
+    def listed_pairs(self) -> Pairs | None:
+        """Return the judged pairs, sorted, if they came as a list."""
+        return None
+
     def for_loss(self) -> NDArray[Any]:
         """Return the array that a network's loss reads."""
         return self.array
@@ -201,7 +205,7 @@ class PairMatrix(Target):
 
 
 def read_targets(y: Any, kind: str) -> tuple[list[Target], bool]:
-    """Return one target per set, and whether ``y`` was that of a single set."""
+    """Read labels or matrices; say too whether ``y`` was that of a single set."""
     if kind == "labels":
         codes, one_set = encode_label_sets(y)
         return list(map(ClusterLabels, codes)), one_set

@@ -11,12 +11,13 @@ from torch.nn import functional as F
 from sksupclust._nn.base import PairNetwork
 from sksupclust._nn.edges import EdgeFeatures, EdgeInputs, Wiring
 from sksupclust._nn.layers import FeedForward, full_precision
-from sksupclust._nn.losses import judge, mean_over_pairs, pair_loss
+from sksupclust._nn.losses import judge, mean_over_pairs, names_clusters, pair_loss
 
 _GATES = 4
 _MOST_EDGES_IN_FLOAT32 = 2**22
 _TEMPERATURE = 0.1
 _SUREST_SCREEN = 9
+_UNJUDGED_WEIGHT = 4
 
 
 class Round(nn.Module):
@@ -151,9 +152,7 @@ class GraphNetwork(PairNetwork):
         )
         if not self.corrects_screen:
             return logits
-        # An edge's length is then minus the log of the screen's probability.
-        lengths = relations[..., 0].clamp(1e-4, _SUREST_SCREEN)
-        return logits - lengths.expm1().log()
+        return logits + _screen_logits(relations)
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **graph: Tensor) -> Tensor:
         neighbours, counted = graph["neighbours"], graph.pop("counted", mask)
@@ -161,11 +160,21 @@ class GraphNetwork(PairNetwork):
         nodes = torch.arange(X.shape[1], device=X.device)[:, None]
         same, known = judge(labels, nodes, neighbours.long())
         known = known & (neighbours >= 0) & counted[:, :, None]
+        if self.training and self.corrects_screen and not names_clusters(labels):
+            # A few judged pairs say little of the other edges: keep those as they are.
+            screen = _screen_logits(graph["relations"]).sigmoid()
+            unjudged = pair_loss(logits, screen, ~known & (neighbours >= 0))
+            return pair_loss(logits, same, known) + _UNJUDGED_WEIGHT * unjudged
         if self.training:
             return pair_loss(logits, same, known)
         # On few sets, held-out cross-entropy soars from a few sure errors long before
         # the partitions stop improving. The absolute error follows them.
         return mean_over_pairs((logits.float().sigmoid() - same.float()).abs(), known)
+
+
+def _screen_logits(relations: Tensor) -> Tensor:
+    # With a screen, an edge's length is minus the log of its probability.
+    return -relations[..., 0].clamp(1e-4, _SUREST_SCREEN).expm1().log()
 
 
 class EmbeddingGraph(PairNetwork):

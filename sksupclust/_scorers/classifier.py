@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit, logit
 
 from sksupclust._arrays import Mask
-from sksupclust._graph.relations import ScaledSet, chunks
+from sksupclust._graph.relations import chunks
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.reader import SetReader
 from sksupclust._input.split import Sampling
@@ -19,6 +20,7 @@ from sksupclust._nn.chunks import chunk_size
 from sksupclust._progress import progress
 from sksupclust._scorers.base import PairScorer
 from sksupclust._scorers.classifier_features import MOST_TRAINING_PAIRS, PairDescriber
+from sksupclust._scorers.known_rows import cut_to_context, judge_known, restore_edges
 from sksupclust._scorers.pair_classifier import fit_classifier, predict_together
 from sksupclust._scorers.relating import Relator, fit_relator
 from sksupclust._training.budget import FitBudget
@@ -77,6 +79,7 @@ class ClassifierScorer(PairScorer):
             judgements,
             rare=rare,
             tables=relator.compares,
+            listed=train[0].target.listed_pairs() is not None,
             seed=budget.seed,
             deadline=deadline,
         )
@@ -91,41 +94,13 @@ class ClassifierScorer(PairScorer):
 
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         describer = PairDescriber(self.relator, self.candidates)
-        scaled = list(map(self.relator.scale, sets))
-        if describer.is_sparse or max(map(len, sets)) > self.largest_dense:
-            return EdgeScores([self._score_edges(describer, one) for one in scaled])
-        matrices = [np.eye(len(read), dtype=np.float32) for read in sets]
-        capacity = chunk_size(_VALUES_PER_PAIR)
-        waiting: list[tuple[NDArray[Any], ...]] = []
-
-        def classify() -> None:
-            found = predict_together(
-                self.fitted, np.concatenate([w[0] for w in waiting])
-            )
-            for features, matrix, left, right in waiting:
-                matrix[left, right] = matrix[right, left] = found[: len(features)]
-                found = found[len(features) :]
-            waiting.clear()
-
-        for one, matrix in zip(scaled, matrices, strict=True):
-            n, points = len(matrix), describer.place(one)
-            step = max(1, capacity // n)
-            for first in range(0, n - 1, step):
-                left, right = np.triu_indices(min(step, n - first), first + 1, n)
-                left += first
-                waiting.append(
-                    (
-                        describer.features_of(one, points, left, right),
-                        matrix,
-                        left,
-                        right,
-                    )
-                )
-                if sum(len(part[0]) for part in waiting) >= capacity // 2:
-                    classify()
-        if waiting:
-            classify()
-        return MatrixScores(matrices)
+        if (
+            describer.is_sparse
+            or max(map(len, sets)) > self.largest_dense
+            or any(read.required is not None for read in sets)
+        ):
+            return EdgeScores([self._score_edges(describer, read) for read in sets])
+        return MatrixScores(self._score_all_pairs(describer, sets))
 
     def find_blanks(self, read: ReadSet) -> Mask:
         return self.relator.find_blanks(read)
@@ -140,8 +115,12 @@ class ClassifierScorer(PairScorer):
 
     def sampling(self, reader: SetReader) -> Sampling:
         if reader.compares:
-            return Sampling(_LARGEST_TABLE_PART, by_cluster=True)
-        return Sampling(max(self.largest_dense, _LARGEST_SMALL_SET), _LARGEST_DRAWN)
+            return Sampling(_LARGEST_TABLE_PART, by_cluster=True, cuts_pair_lists=False)
+        return Sampling(
+            max(self.largest_dense, _LARGEST_SMALL_SET),
+            _LARGEST_DRAWN,
+            cuts_pair_lists=False,
+        )
 
     def choices(self) -> Sequence[Choice]:
         return list_edge_choices(tables=True) if self.is_sparse else super().choices()
@@ -169,12 +148,58 @@ class ClassifierScorer(PairScorer):
         self.fitted, self.shape = state["classifier"], state["shape"]
 
     def _score_edges(
-        self, describer: PairDescriber, scaled: ScaledSet
+        self, describer: PairDescriber, whole: ReadSet
     ) -> sparse.csr_array:
-        pairs, n = describer.describe(scaled), len(scaled.read)
-        context = describer.context(pairs, n)
-        found = np.empty(len(pairs.left), dtype=np.float32)
-        for some in progress(chunks(len(found)), "Scoring pairs"):
+        read, elements = cut_to_context(whole, self.relator, self.candidates)
+        scaled, relations = self.relator.scale(read), self.relator.relations
+        pairs, n = describer.describe(scaled), len(read)
+        costs = relations.costs(pairs)
+        context = describer.context(pairs, costs, n)
+        found = np.zeros(len(costs), dtype=np.float32)
+        undecided = np.flatnonzero(~judge_known(read, pairs.left, pairs.right)[0])
+        for chunk in progress(chunks(len(undecided)), "Scoring pairs"):
+            some = chunk if len(undecided) == len(found) else undecided[chunk]
             features = describer.features(scaled, pairs.take(some), context[some])
             found[some] = predict_together(self.fitted, features)
-        return average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
+        rate = relations.lookalike_rate(read, pairs, costs)
+        if relations.lookalikes is not None and rate:
+            costs = relations.lookalikes.raise_costs(
+                -logit(found), pairs.compared, rate
+            )
+            found = expit(-costs)
+        edges = average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
+        return restore_edges(edges, elements, whole)
+
+    def _score_all_pairs(
+        self, describer: PairDescriber, sets: Sequence[ReadSet]
+    ) -> list[NDArray[np.float32]]:
+        matrices = [np.eye(len(read), dtype=np.float32) for read in sets]
+        capacity = chunk_size(_VALUES_PER_PAIR)
+        waiting: list[tuple[NDArray[Any], ...]] = []
+
+        def classify() -> None:
+            stacked = np.concatenate([part[0] for part in waiting])
+            found = predict_together(self.fitted, stacked)
+            for features, matrix, left, right in waiting:
+                matrix[left, right] = matrix[right, left] = found[: len(features)]
+                found = found[len(features) :]
+            waiting.clear()
+
+        for read, matrix in zip(sets, matrices, strict=True):
+            n, scaled = len(read), self.relator.scale(read)
+            points, step = describer.place(scaled), max(1, capacity // n)
+            for first in range(0, n - 1, step):
+                left, right = np.triu_indices(min(step, n - first), first + 1, n)
+                left += first
+                if read.known is not None:
+                    decided, same = judge_known(read, left, right)
+                    matrix[left, right] = matrix[right, left] = same
+                    left, right = left[~decided], right[~decided]
+                if len(left):
+                    features = describer.features_of(scaled, points, left, right)
+                    waiting.append((features, matrix, left, right))
+                if sum(len(part[0]) for part in waiting) >= max(capacity // 2, 1):
+                    classify()
+        if waiting:
+            classify()
+        return matrices

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices, Table
-from sksupclust._graph.candidates import nearest_pairs, unique_pairs
+from sksupclust._graph.candidates import nearest_pairs, neighbour_pairs, unique_pairs
 from sksupclust._graph.graphs import describe_candidates
 from sksupclust._graph.judged_pairs import draw_pairs
-from sksupclust._graph.neighbours import connect
 from sksupclust._graph.relations import Described, ScaledSet
 from sksupclust._input.read_set import Example
 from sksupclust._scorers.relating import Relator
@@ -19,6 +18,7 @@ from sksupclust._scorers.relating import Relator
 MOST_TRAINING_PAIRS = 300_000
 
 _HARD_PAIRS_PER_ROW, _NEIGHBOURS = 3, 12
+_REMOVED = np.float32(1e6)  # as a cost
 _KEPT_SHARE = 0.6  # of the rows, in the thinned copy of each training table
 
 
@@ -41,17 +41,15 @@ class PairDescriber:
         relations = self.relator.relations
         if self.is_sparse:
             return describe_candidates(relations, scaled, self.candidates)
-        points = self.place(scaled)
-        neighbours = connect(points, _NEIGHBOURS)
-        left, slot = np.nonzero(neighbours >= 0)
-        pairs = unique_pairs(left, neighbours[left, slot], len(neighbours))
+        points, pairs = self.place(scaled), scaled.read.required
+        pairs = neighbour_pairs(points, _NEIGHBOURS) if pairs is None else pairs
         return relations.describe(scaled.read, points, *pairs)
 
-    def context(self, pairs: Described, n: int) -> Floats:
+    def context(self, pairs: Described, costs: Floats, n: int) -> Floats:
         """Return the screen's log-odds, and how those stand at the pair's two ends."""
         if not self.relator.compares:
             return np.empty((len(pairs.left), 0), dtype=np.float32)
-        odds = -self.relator.relations.costs(pairs)
+        odds = -costs
         best = np.full(n, -np.inf, dtype=np.float32)
         for end in pairs[:2]:
             np.maximum.at(best, end, odds)
@@ -61,11 +59,19 @@ class PairDescriber:
     def features(
         self, scaled: ScaledSet, pairs: Described, context: Floats
     ) -> NDArray[np.float32]:
-        shown = self.relator.relations.metric.show(scaled.table)
+        metric = self.relator.relations.metric
+        shown = metric.show(scaled.table)
         one, other = shown[pairs.left], shown[pairs.right]
-        columns = abs(one - other), np.minimum(one, other), np.maximum(one, other)
+        lengths, distances = pairs.lengths, abs(one - other)
+        if scaled.gaps is not None:  # a gap is neither equal nor far
+            gaps = scaled.gaps[pairs.left] | scaled.gaps[pairs.right]
+            distances[gaps[:, metric.shown]] = 1
+            both = scaled.gaps[pairs.left] & scaled.gaps[pairs.right]
+            if metric.weights is not None:
+                lengths = np.sqrt(lengths**2 + both @ metric.weights**2)
+        columns = distances, np.minimum(one, other), np.maximum(one, other)
         parts = (
-            pairs.lengths[:, None],
+            lengths[:, None],
             *columns,
             pairs.either_way(),
             pairs.compared,
@@ -77,7 +83,7 @@ class PairDescriber:
         self, scaled: ScaledSet, points: Table, left: Indices, right: Indices
     ) -> NDArray[np.float32]:
         pairs = self.relator.relations.describe(scaled.read, points, left, right)
-        return self.features(scaled, pairs, self.context(pairs, len(scaled.read)))
+        return self.features(scaled, pairs, np.empty((len(left), 0)))
 
     def pairs_to_train_on(
         self, train: Sequence[Example], rng: np.random.Generator
@@ -109,19 +115,24 @@ class PairDescriber:
     ) -> Iterator[tuple[Any, Any]]:
         """Describe each set's candidates, as they are and with rows removed."""
         count = 0
-        for read, target in train:
-            scaled = self.relator.scale(read)
-            whole = self.describe(scaled)
+        for example in train:
+            read, target = example
+            scaled = self.relator.scale(example.read_with_pairs())
+            pairs = self.describe(scaled)
+            costs = self.relator.relations.costs(pairs)
+            judgements = target.judge(pairs.left, pairs.right)
             kept = rng.random(len(read)) < _KEPT_SHARE
-            for pairs in (whole, whole.take(kept[whole.left] & kept[whole.right])):
-                judgements = target.judge(pairs.left, pairs.right)
-                judged = rng.permutation(np.flatnonzero(judgements >= 0))
+            for some in (
+                np.ones(len(costs), bool),
+                kept[pairs.left] & kept[pairs.right],
+            ):
+                judged = rng.permutation(np.flatnonzero(some & (judgements >= 0)))
                 judged = judged[: MOST_TRAINING_PAIRS // min(2 * len(train), 60)]
-                context = self.context(pairs, len(read))[judged]
-                yield (
-                    self.features(scaled, pairs.take(judged), context),
-                    judgements[judged],
+                context = self.context(
+                    pairs, np.where(some, costs, _REMOVED), len(read)
                 )
+                features = self.features(scaled, pairs.take(judged), context[judged])
+                yield features, judgements[judged]
                 count += len(judged)
             if count >= MOST_TRAINING_PAIRS:
                 return

@@ -21,6 +21,7 @@ from sksupclust._nn.edges import EdgeFeatures
 from sksupclust._nn.encoded import EncodedNetwork
 from sksupclust._nn.graph import EmbeddingGraph, GraphNetwork
 from sksupclust._scorers.graph_batches import EncoderGraphs, TrainingGraphs, pad_graphs
+from sksupclust._scorers.known_rows import cut_to_context, restore_edges
 from sksupclust._scorers.network import NetworkScorer
 from sksupclust._scorers.network_scores import encode, to_probabilities
 from sksupclust._scorers.relating import Relator, fit_relator
@@ -50,7 +51,8 @@ class GraphScorer(NetworkScorer):
     @torch.no_grad()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
         edges: torch.nn.Module = self.network.to(device).eval()
-        scaled = list(map(self.relator.scale, sets))
+        cut = [cut_to_context(read, self.relator, self.candidates) for read in sets]
+        scaled = [self.relator.scale(part) for part, _ in cut]
         encoded: Sequence[Any] = [None] * len(sets)
         if isinstance(self.network, EncodedNetwork):
             encoded = encode(self.network, [one.table for one in scaled], device)
@@ -62,13 +64,16 @@ class GraphScorer(NetworkScorer):
         padded = zip(
             to_probabilities(logits), inputs["neighbours"].numpy(), strict=True
         )
-        for read, (probabilities, neighbours) in zip(sets, padded, strict=True):
-            n, real = len(read), neighbours >= 0
+        for read, (_, elements), (probabilities, neighbours) in zip(
+            sets, cut, padded, strict=True
+        ):
+            n, real = len(elements), neighbours >= 0
             starts = np.r_[0, real[:n].sum(axis=1).cumsum()]
             directed = sparse.csr_array(
                 (probabilities[real], neighbours[real], starts), (n, n)
             )
-            graphs.append(average_directions(directed.sorted_indices()))
+            symmetric = average_directions(directed.sorted_indices())
+            graphs.append(restore_edges(symmetric, elements, read))
         return EdgeScores(graphs)
 
     def make_network(self, *, width: int, n_rounds: int) -> PairNetwork:

@@ -83,6 +83,8 @@ class TrainingGraphs(TrainingSets):
     def warn_if_disconnected(self) -> None:
         """Warn of true clusters that the edges cannot hold together."""
         targets = [self.examples[index].target for index in self._first_sets()]
+        if targets[0].listed_pairs() is not None:  # which are all made edges
+            return
         cut_off = sum(
             count_cut_off(self.graph(index).neighbours, target)
             for index, target in enumerate(targets)
@@ -141,7 +143,7 @@ class TrainingGraphs(TrainingSets):
         return self.scale(read).table
 
     def _scaled(self, index: int) -> ScaledSet:
-        return self.scale(self.examples[index].read)
+        return self.scale(self.examples[index].read_with_pairs())
 
     def _ranked(self, index: int) -> RankedPairs:
         return self._keep(

@@ -8,6 +8,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sksupclust._arrays import Floats
 from sksupclust._input.targets import Judgements
@@ -15,6 +18,7 @@ from sksupclust._input.transformers import seeded_clone
 
 _OTHERS_PER_MATCH, _FEWEST_OTHERS = 10, 200
 _TREES_BETWEEN_CLOCK_CHECKS = 20
+_FEWEST_FOR_TREES, _LINEAR_C = 2000, 0.3
 
 
 def fit_classifier(
@@ -24,6 +28,7 @@ def fit_classifier(
     *,
     rare: bool,
     tables: bool,
+    listed: bool,
     seed: int,
     deadline: float,
 ) -> Any:
@@ -34,6 +39,15 @@ def fit_classifier(
             "No candidate pair has two labelled rows, so there is nothing to learn "
             "from. Let candidates return more pairs, or label more rows."
         )
+    few = (tables or listed) and len(judgements) < _FEWEST_FOR_TREES
+    if classifier is None and few and n_others and n_matches:
+        linear = LogisticRegression(C=_LINEAR_C, solver="newton-cholesky")
+        model = (
+            linear
+            if tables
+            else make_pipeline(StandardScaler(), linear.set_params(C=1))
+        )
+        return model.fit(features.astype(np.float64), judgements)
     if min(n_others, n_matches) < 2:  # which classifiers refuse
         return DummyClassifier().fit(features, judgements)
 

@@ -6,30 +6,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
-from sksupclust._arrays import Floats, Mask, Table, dense
-from sksupclust._graph.candidates import compare_candidates
-from sksupclust._graph.judged_pairs import draw_pairs
+from sksupclust._arrays import Mask, Table, dense
+from sksupclust._graph.lookalikes import Lookalikes
 from sksupclust._graph.metric import COSINE, NO_COLUMNS, Metric, learn_metric
 from sksupclust._graph.pair_functions import (
     FeatureScaling,
-    call_candidates,
-    call_pair_features,
-    measure_scaling,
 )
 from sksupclust._graph.relations import (
     ComparisonScaling,
     Relations,
     ScaledSet,
-    measure_comparisons,
 )
+from sksupclust._graph.screen import fit_screen
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._scorers.network import find_zero_rows
 from sksupclust._scorers.scaling import Units, fill_gaps, measure_units, standardize
-
-_SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 300, 100_000
-_SCREEN_PENALTY = 10.0
 
 
 @dataclass
@@ -94,6 +86,7 @@ class Relator:
             load("feature_scaling", FeatureScaling),
             load("comparison_scaling", ComparisonScaling),
             state["screen"],
+            load("lookalikes", Lookalikes),
         )
         return cls(relations, load("units", Units), encodes)
 
@@ -138,95 +131,12 @@ def fit_relator(
         if relator.by_cosine and standardize == "auto":
             relator.units = None
     if compares or pair_features is not None:
-        _fit_pairs(
-            relator, train[:_SETS_TO_MEASURE], compares, pair_features, candidates, rng
+        relator.relations = fit_screen(
+            replace(relator.relations, pair_features=pair_features),
+            train,
+            relator.scale,
+            candidates,
+            compares=compares,
+            rng=rng,
         )
     return relator
-
-
-def _fit_pairs(
-    relator: Relator,
-    train: Sequence[Example],
-    compares: bool,
-    pair_features: Callable[..., Any] | None,
-    candidates: Callable[..., Any] | None,
-    rng: np.random.Generator,
-) -> None:
-    """Measure the features of some pairs, and fit the screen to them."""
-    sample: list[tuple[Any, ...]]
-    if compares:
-        sample = _sample_candidates(train, candidates, rng)
-        scaling = measure_comparisons(np.concatenate([some[3] for some in sample]))
-        relator.relations = replace(relator.relations, comparison_scaling=scaling)
-    else:
-        drawn = draw_pairs([target for _, target in train], _PAIRS_TO_MEASURE, rng)
-        sample = [
-            (one, *pairs, None) for one, pairs in zip(train, drawn.pairs, strict=True)
-        ]
-    if pair_features is not None:
-        values = [
-            (
-                read.number,
-                call_pair_features(pair_features, read, np.r_[i, j], np.r_[j, i]),
-            )
-            for (read, _), i, j, _ in sample
-            if len(i)
-        ]
-        relator.relations = replace(
-            relator.relations,
-            pair_features=pair_features,
-            feature_scaling=measure_scaling(values),
-        )
-    relations, features, judgements = relator.relations, [], []
-    for (read, target), left, right, compared in sample:
-        points = relations.metric.place(relator.scale(read).table)
-        features.append(
-            relations.describe(read, points, left, right, compared).linear_features()
-        )
-        judgements.append(target.judge(left, right))
-    screen = _fit_screen(np.concatenate(features), np.concatenate(judgements), compares)
-    relator.relations = replace(relations, screen=screen)
-
-
-def _sample_candidates(
-    train: Sequence[Example],
-    candidates: Callable[..., Any] | None,
-    rng: np.random.Generator,
-) -> list[tuple[Any, ...]]:
-    """Return the judged candidates of the first few sets, with their comparisons."""
-    sample, count = [], 0
-    for example in train:
-        read, target = example
-        if candidates is None:
-            left, right, values = compare_candidates(read, keep=True)
-        else:
-            left, right = call_candidates(candidates, read)
-        judged = np.flatnonzero(target.judge(left, right) >= 0)
-        judged = np.sort(
-            rng.permutation(judged)[: _PAIRS_TO_MEASURE // min(len(train), 10)]
-        )
-        if not len(judged):
-            left, right = draw_pairs(
-                [target], _PAIRS_TO_MEASURE // len(train), rng
-            ).pairs[0]
-            sample.append((example, left, right, read.compare(left, right)))
-        else:
-            left, right = left[judged], right[judged]
-            values = values[judged] if candidates is None else read.compare(left, right)
-            sample.append((example, left, right, values))
-        count += len(left)
-        if count >= _PAIRS_TO_MEASURE:
-            break
-    return sample
-
-
-def _fit_screen(features: Floats, judgements: Any, calibrated: bool) -> Floats | None:
-    """Fit a linear model that ranks pairs, cheaply enough to run on all candidates."""
-    if len(np.unique(judgements)) < 2:
-        return None
-    model = LogisticRegression(
-        C=1 / _SCREEN_PENALTY if calibrated else 1,
-        class_weight=None if calibrated else "balanced",
-        solver="newton-cholesky",
-    ).fit(features.astype(np.float64), judgements)
-    return np.r_[model.coef_[0], model.intercept_]

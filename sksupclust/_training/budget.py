@@ -1,5 +1,7 @@
 """How far training has come, in steps, epochs or seconds, and the rate that follows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 from time import monotonic
@@ -16,6 +18,16 @@ _DECAY_SHARE = 0.7
 
 class Interrupted(KeyboardInterrupt):
     """The user stopped a fit that had already learned something."""
+
+
+@contextmanager
+def catch_interrupt(kind: type[KeyboardInterrupt]) -> Iterator[list[KeyboardInterrupt]]:
+    """End the block on an interrupt of this kind, which the yielded list then holds."""
+    caught: list[KeyboardInterrupt] = []
+    try:
+        yield caught
+    except kind as interrupt:
+        caught.append(interrupt)
 
 
 class Timetable(NamedTuple):

@@ -19,7 +19,10 @@ _WITHOUT_EFFECT = {
     "callbacks",
     "checkpoint_dir",
     "device",
+    "distinct",
+    "max_cluster_size",
     "max_set_size",
+    "min_cluster_size",
     "verbose",
     "warm_start",
 }

@@ -31,7 +31,7 @@ class Assigner(BaseEstimator, ABC):
         self,
         P: ArrayLike,
         *,
-        n_clusters: int | None = None,
+        n_clusters: int | tuple[int, int] | None = None,
         must_link: ArrayLike | None = None,
         cannot_link: ArrayLike | None = None,
     ) -> Indices:
@@ -43,9 +43,9 @@ class Assigner(BaseEstimator, ABC):
             Same-cluster probabilities. ``P[i, j]`` and ``P[j, i]`` are averaged, and
             the diagonal is taken to be 1. A pair that a sparse matrix does not store
             is unscored, not zero.
-        n_clusters : int, default=None
-            Return exactly this many clusters, from 1 to ``n_elements``. By default
-            the number is inferred.
+        n_clusters : int or (int, int), default=None
+            Return exactly this many clusters, from 1 to ``n_elements``, or a number
+            in this range, ends included. By default the number is inferred.
         must_link : array-like of shape (n_pairs, 2), default=None
             Pairs of row positions that must share a cluster.
         cannot_link : array-like of shape (n_pairs, 2), default=None

@@ -39,7 +39,7 @@ def list_choices(*names: str, default: float = 0.5) -> list[Choice]:
 
 def list_edge_choices(*, tables: bool) -> list[Choice]:
     """List the settings for sparse scores, on which only linkage stays near-linear."""
-    supports = (4.0, 2.0, 0.5) if tables else (2.0, 0.5, 4.0)
+    supports = (8.0, 4.0, 2.0) if tables else (2.0, 0.5, 4.0)
     return [
         (name, {**params, "support": support})
         for support in supports

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from sksupclust._arrays import Indices
-from sksupclust.assign._constraints import UNKNOWN, Constraints
+from sksupclust.assign._constraints import Constraints
+from sksupclust.assign._known import UNKNOWN
+from sksupclust.assign._rules import ContentsByCluster, Rules
 
 
 @dataclass
@@ -55,11 +57,15 @@ class Conflicts:
 
 
 class Merger:
-    """Merges clusters, but never two that conflict."""
+    """Merges clusters, but never two that conflict, or that would break ``rules``."""
 
-    def __init__(self, conflicts: Conflicts, ids: Indices) -> None:
+    def __init__(
+        self, conflicts: Conflicts, ids: Indices, rules: Rules | None = None
+    ) -> None:
         self.conflicts = conflicts
         self.groups_in = conflicts.groups_in(ids)  # by root
+        self.max_size = np.inf if rules is None else rules.max_size
+        self.contents = None if rules is None else ContentsByCluster(rules, ids)
         self.sets = DisjointSet(range(ids.max() + 1))
 
     @property
@@ -74,18 +80,32 @@ class Merger:
     def merge(self, one: int, other: int) -> bool:
         """Try to merge two clusters, and say whether they are now one."""
         one, other = self.sets[one], self.sets[other]
-        if one != other:
-            few, many = self.groups_in[one], self.groups_in[other]
-            if self.conflicts.between(few, many):
-                return False
-            if len(few.members) > len(many.members):
-                few, many = many, few
-            many.members |= few.members
-            many.named |= few.named
-            self.sets.merge(one, other)
-            self.groups_in[self.sets[one]] = many
+        if one == other:
+            return True
+        few, many = self.groups_in[one], self.groups_in[other]
+        if self.conflicts.between(few, many) or not self._fit(one, other):
+            return False
+        self.sets.merge(one, other)
+        root = self.sets[one]
+        if len(few.members) > len(many.members):
+            few, many = many, few
+        many.members |= few.members
+        many.named |= few.named
+        self.groups_in[root] = many
+        merged = other if root == one else one
+        del self.groups_in[merged]
+        if self.contents is not None:
+            self.contents[root].add(self.contents.pop(merged))
         return True
+
+    def roots(self, clusters: Indices) -> Indices:
+        """Return the cluster that each is now part of."""
+        return np.array([self.sets[cluster] for cluster in clusters.tolist()], np.intp)
 
     def apply(self, ids: Indices) -> Indices:
         """Relabel elements by their merged clusters."""
-        return np.array([self.sets[cluster] for cluster in self.sets])[ids]
+        return self.roots(np.arange(len(self.sets)))[ids]
+
+    def _fit(self, one: int, other: int) -> bool:
+        contents = self.contents
+        return contents is None or contents[one].fits(contents[other], self.max_size)

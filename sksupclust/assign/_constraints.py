@@ -1,9 +1,9 @@
 """Read and check the constraints on one set's partition."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from numbers import Number, Real
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,25 +11,39 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from sksupclust._arrays import Indices, components, renumber
-from sksupclust._columns.cells import is_missing
-from sksupclust._input.frames import as_python
-from sksupclust._params import NONE, POSITIVE_COUNT, check_value
-
-UNKNOWN = -1
+from sksupclust._arrays import Indices, Mask, components, renumber
+from sksupclust._params import POSITIVE_COUNT, Allowed, check_value
+from sksupclust.assign._known import UNKNOWN, Names, as_list, is_whole, read_known
+from sksupclust.assign._rules import Rules
 
 _MOST_STEPS_SHOWN = 6
+_RANGE = Allowed(
+    "a range (low, high) of two such integers",
+    lambda value: (
+        isinstance(value, tuple | list | np.ndarray)
+        and len(value) == 2
+        and all(map(POSITIVE_COUNT.accepts, value))
+        and value[0] <= value[1]
+    ),
+)
 
 
 class Constraints(NamedTuple):
-    """Constraints on a partition that do not contradict one another."""
+    """A user's steering and a model's rules, which do not contradict one another."""
 
     name: str  # of the set, for errors
-    n_clusters: int | None
+    n_clusters: tuple[int, int] | None  # the fewest and the most
     group: Indices  # rows of one group must share a cluster
     apart: Indices  # (m, 2) rows that must not
     given_apart: Indices  # the same in the user's row order, for errors
-    known: NDArray[np.int64]  # each row's given id, or UNKNOWN
+    known: NDArray[np.int64]  # the code of each row's given id, or UNKNOWN
+    names: Names
+    rules: Rules | None
+
+    @property
+    def min_size(self) -> int:
+        """The size below which a cluster is noise."""
+        return 1 if self.rules is None else self.rules.min_size
 
     def reorder(self, order: Indices) -> "Constraints":
         """Return the same constraints for the rows taken in another order."""
@@ -37,16 +51,19 @@ class Constraints(NamedTuple):
             group=renumber(self.group[order]),
             apart=order.argsort()[self.apart],
             known=self.known[order],
+            rules=None if self.rules is None else self.rules.take(order),
         )
 
-    def name_clusters(self, labels: Indices) -> Indices:
-        """Give clusters ``0..k-1`` their known ids, and the rest fresh ones."""
-        given = self.known != UNKNOWN
-        ids = np.full(labels.max() + 1, UNKNOWN)
-        ids[labels[given]] = self.known[given]
-        fresh = ids == UNKNOWN
-        ids[fresh] = ids.max() + 1 + np.arange(fresh.sum())
-        return ids[labels]
+    def name_clusters(self, ids: Indices, noise: Mask) -> Indices:
+        """Give clusters their known ids, noise -1, and the rest fresh ids."""
+        labels, given = renumber(ids[~noise]), self.known[~noise]
+        codes = np.full(labels.max(initial=-1) + 1, UNKNOWN)
+        codes[labels[given != UNKNOWN]] = given[given != UNKNOWN]
+        fresh = codes == UNKNOWN
+        codes[fresh] = codes.max(initial=-1) + 1 + np.arange(fresh.sum())
+        named = np.full(len(ids), -1)
+        named[~noise] = codes[labels]
+        return named
 
 
 def read_constraints(
@@ -57,47 +74,48 @@ def read_constraints(
     must_link: Any = None,
     cannot_link: Any = None,
     known: Any = None,
+    rules: Rules | None = None,
 ) -> Constraints | None:
     """Check the constraints on a set of ``n`` rows; ``None`` if there are none."""
-    if (
-        n_clusters is None
-        and must_link is None
-        and cannot_link is None
-        and known is None
-    ):
+    if all(x is None for x in (n_clusters, must_link, cannot_link, known, rules)):
         return None
-    check_value(f"n_clusters for {name}", n_clusters, POSITIVE_COUNT | NONE)
-    together = _read_pairs(must_link, n, f"must_link for {name}")
-    apart = _read_pairs(cannot_link, n, f"cannot_link for {name}")
-    ids = _read_known(known, n, f"known for {name}")
-
+    together = read_pairs(must_link, n, f"must_link for {name}")
+    apart = read_pairs(cannot_link, n, f"cannot_link for {name}")
+    ids, names = read_known(known, n, f"known for {name}")
     rows = np.flatnonzero(ids != UNKNOWN)
     _, first, inverse = np.unique(ids[rows], return_index=True, return_inverse=True)
     leaders = rows[first]
     links = np.concatenate([together, np.c_[leaders[inverse], rows]])
     group = components(n, *links.T)
 
+    def show(row: int) -> str | None:
+        return None if ids[row] == UNKNOWN else reprlib.repr(names[ids[row]])
+
     for i, j in apart[group[apart[:, 0]] == group[apart[:, 1]]][:1]:
-        _refuse(f"cannot_link parts ({i}, {j})", i, j, links, ids, name)
+        _refuse(f"cannot_link parts ({i}, {j})", find_chain(i, j, links), show, name)
     leaders = leaders[group[leaders].argsort(kind="stable")]
     for at in np.flatnonzero(np.diff(group[leaders]) == 0)[:1]:
         i, j = leaders[at : at + 2]
-        cause = f"known gives rows {i} and {j} the ids {ids[i]} and {ids[j]}"
-        _refuse(cause, i, j, links, ids, name)
+        cause = f"known gives rows {i} and {j} the ids {show(i)} and {show(j)}"
+        _refuse(cause, find_chain(i, j, links), show, name)
+    if rules is not None:
+        rules.check_groups(group, name)
+    bounds = None
     if n_clusters is not None:
-        _check_count(n_clusters, n, len(np.unique(group)), len(leaders), name)
-    return Constraints(name, n_clusters, group, apart, apart, ids)
+        bounds = _read_bounds(n_clusters, n, len(np.unique(group)), len(leaders), name)
+    return Constraints(name, bounds, group, apart, apart, ids, names, rules)
 
 
-def _read_pairs(pairs: Any, n: int, name: str) -> Indices:
+def read_pairs(pairs: Any, n: int, name: str) -> Indices:
+    """Check a list of pairs of row positions."""
     if pairs is None:
         pairs = []
     rows = np.asarray(
-        pairs if hasattr(pairs, "shape") else _listed(pairs), dtype=object
+        pairs if hasattr(pairs, "shape") else as_list(pairs), dtype=object
     )
     if not len(rows):
         return np.empty((0, 2), dtype=np.intp)
-    if rows.ndim != 2 or rows.shape[1] != 2 or not all(map(_is_whole, rows.flat)):
+    if rows.ndim != 2 or rows.shape[1] != 2 or not all(map(is_whole, rows.flat)):
         raise ValueError(
             f"{name} is not a list of pairs of row positions. Pass such a list, like "
             "[(0, 3), (1, 2)]; for many sets, pass one list or None for each."
@@ -110,47 +128,23 @@ def _read_pairs(pairs: Any, n: int, name: str) -> Indices:
     return rows.astype(np.intp)
 
 
-def _read_known(known: Any, n: int, name: str) -> NDArray[np.int64]:
-    ids = np.full(n, UNKNOWN, dtype=np.int64)
-    if known is None:
-        return ids
-    values = _listed(known)
-    if len(values) != n or isinstance(known, dict):
-        raise ValueError(
-            f"{name} is not a list of {n} entries. Give each row its id, or None."
-        )
-    for row, value in enumerate(values):
-        if _is_whole(value) and UNKNOWN <= value < 2**63 - n:
-            ids[row] = value
-        elif np.ndim(value) or not is_missing(value):
-            raise ValueError(
-                f"{name} holds {reprlib.repr(value)} at row {row}. Use "
-                "integer ids of 0 or more, "
-                "and None, NaN or -1 where the id is unknown."
-            )
-    return ids
-
-
-def _listed(values: Any) -> list[Any]:
-    values = as_python(values)
-    return list(values) if np.iterable(values) else [values]
-
-
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
+def find_chain(i: int, j: int, links: Indices) -> list[int]:
+    """Return the rows on a shortest path of links from ``i`` to ``j``."""
+    shape = (max(i, links.max(initial=0)) + 1,) * 2
+    graph = sparse.coo_matrix((np.ones(len(links)), links.T), shape=shape)
+    previous = breadth_first_order(graph, j, directed=False)[1]
+    chain = [int(i)]
+    while chain[-1] != j:
+        chain.append(int(previous[chain[-1]]))
+    return chain
 
 
 def _refuse(
-    cause: str, i: int, j: int, links: Indices, ids: NDArray[np.int64], name: str
+    cause: str, chain: list[int], show: Callable[[int], str | None], name: str
 ) -> None:
-    graph = sparse.coo_matrix((np.ones(len(links)), links.T), shape=(len(ids),) * 2)
-    previous = breadth_first_order(graph, j, directed=False)[1]
-    chain = [i]
-    while chain[-1] != j:
-        chain.append(previous[chain[-1]])
     steps = [
-        f"rows {a} and {b} have the known id {ids[a]}"
-        if ids[a] == ids[b] != UNKNOWN
+        f"rows {a} and {b} have the known id {show(a)}"
+        if show(a) is not None and show(a) == show(b)
         else f"must_link joins ({min(a, b)}, {max(a, b)})"
         for a, b in pairwise(chain)
     ]
@@ -164,28 +158,38 @@ def _refuse(
     )
 
 
-def _check_count(n_clusters: int, n: int, n_groups: int, n_ids: int, name: str) -> None:
-    if n_clusters > n_groups:
+def _read_bounds(
+    n_clusters: Any, n: int, n_groups: int, n_ids: int, name: str
+) -> tuple[int, int]:
+    check_value(f"n_clusters for {name}", n_clusters, POSITIVE_COUNT | _RANGE)
+    low, high = n_clusters if np.iterable(n_clusters) else (n_clusters, n_clusters)
+    if low > n_groups:
         most = f"{n} elements" if n_groups == n else f"{n_groups} linked groups"
         raise ValueError(
             f"n_clusters={n_clusters} is more than the {most} of {name}. "
             "Ask for fewer clusters."
         )
-    if n_clusters < n_ids:
+    if high < n_ids:
         raise ValueError(
             f"n_clusters={n_clusters} is fewer than the {n_ids} known ids of {name}. "
             "Ask for more clusters."
         )
+    return int(low), int(high)
 
 
 def read_constraints_of_sets(
-    sizes: Sequence[int], *, one_set: bool, **arguments: Any
+    sizes: Sequence[int],
+    rules: Sequence[Rules | None],
+    *,
+    one_set: bool,
+    **arguments: Any,
 ) -> list[Constraints | None]:
     """Share out the arguments of ``predict`` among the sets, and check them."""
     entries = {
         name: [value] if one_set else _one_per_set(value, len(sizes), name)
         for name, value in arguments.items()
     }
+    entries["rules"] = list(rules)
     return [
         read_constraints(
             size, f"set {i}", **{name: each[i] for name, each in entries.items()}

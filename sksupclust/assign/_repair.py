@@ -5,33 +5,35 @@ keeps every scorer's cost class.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit
 
-from sksupclust._arrays import Indices, renumber
-from sksupclust.assign._colouring import colour_groups
+from sksupclust._arrays import Indices, Mask, renumber
 from sksupclust.assign._conflicts import Conflicts, Merger
 from sksupclust.assign._constraints import Constraints
-from sksupclust.assign._scores import Ties
-
-Tie = Callable[[Indices], Ties]
+from sksupclust.assign._count import meet_count
+from sksupclust.assign._known import UNKNOWN
+from sksupclust.assign._relink import split_broken_clusters
+from sksupclust.assign._scores import Tie, Ties
 
 _MOST_GROWTH_STEPS = 5
 _SUREST = 1e-4  # no probability counts as nearer than this to 0 or 1
 
 
 def repair(
-    ids: Indices, constraints: Constraints, tie: Tie, first_copy: Indices
-) -> Indices:
-    """Return a partition near ``ids`` that meets every constraint.
+    ids: Indices,
+    constraints: Constraints,
+    tie: Tie,
+    first_copy: Indices,
+    threshold: float,
+) -> tuple[Indices, Mask]:
+    """Return a partition near ``ids`` that meets every constraint, and its noise.
 
-    ``tie`` relates the elements to a partition. ``first_copy`` gives the first row
-    identical to each; copies stay together unless the constraints part them.
+    ``first_copy`` gives the first row identical to each; copies stay together unless
+    the constraints part them.
     """
-    conflicts = Conflicts(constraints)
+    conflicts, rules = Conflicts(constraints), constraints.rules
     ids = renumber(_part(renumber(ids), conflicts, tie))
     ids = _gather(ids, conflicts, tie)
     # A free row follows a constrained copy, if it has one.
@@ -40,18 +42,14 @@ def repair(
     leader = leader[first_copy]
     leader[conflicts.rows] = conflicts.rows
     ids = renumber(ids[leader])
-
-    k = constraints.n_clusters
-    if k is not None and ids.max() >= k:
-        ids = renumber(_merge_down(ids, k, conflicts, tie))
-    if k is not None and ids.max() >= k:
-        ids = renumber(_recolour(ids, k, constraints, conflicts)[leader])
-    if k is not None and ids.max() + 1 < k:
-        units = renumber(constraints.group[leader])
-        ids = _split_up(
-            ids, k, units if units.max() + 1 >= k else constraints.group, tie
-        )
-    return ids
+    if rules is not None:
+        ids = split_broken_clusters(ids, rules, conflicts, tie, first_copy, threshold)
+    kept = np.bincount(ids) >= constraints.min_size
+    linked = np.bincount(constraints.group)[constraints.group] > 1
+    kept[ids[linked | (constraints.known != UNKNOWN)]] = True
+    if constraints.n_clusters is None:
+        return ids, ~kept[ids]
+    return meet_count(ids, ~kept, constraints, conflicts, tie, leader)
 
 
 def _part(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
@@ -85,7 +83,7 @@ def _part(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
             break
         pieces = grown
     merger = Merger(conflicts, pieces)
-    for one, other in _closeness(ties_inside(), pieces):
+    for one, other in ties_inside().between_clusters(pieces):
         merger.merge(one, other)
     return merger.apply(pieces)
 
@@ -99,7 +97,7 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
     if not scattered:
         return ids
     ties = tie(ids)
-    closeness = _closeness(ties, ids)
+    closeness = ties.between_clusters(ids)
     log_odds = logit(ties.with_own_cluster(ids, missing=0.5).clip(_SUREST, 1 - _SUREST))
     merger, ids = Merger(conflicts, ids), ids.copy()
     for group, rows_in in scattered.items():
@@ -107,8 +105,9 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
         home, *others = sorted(evidence, key=evidence.__getitem__, reverse=True)
         for cluster in others:
             # Which is likelier wrong: that the rows belong there, or the split?
-            near = closeness.get((min(home, cluster), max(home, cluster)), 0.0)
-            if evidence[cluster] < -logit(max(near, _SUREST)) or not merger.merge(
+            unscored = 0.5 if group in conflicts.named else 0.0  # an id is one entity
+            near = closeness.get((min(home, cluster), max(home, cluster)), unscored)
+            if evidence[cluster] <= -logit(max(near, _SUREST)) or not merger.merge(
                 home, cluster
             ):
                 ids[rows_in[cluster]] = home
@@ -116,69 +115,3 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
             merger.groups_in[root].members.discard(group)
             merger.groups_in[root].named.discard(group)
     return merger.apply(ids)
-
-
-def _merge_down(ids: Indices, k: int, conflicts: Conflicts, tie: Tie) -> Indices:
-    """Merge the closest clusters, then unscored ones, until there are ``k``."""
-    merger = Merger(conflicts, ids)
-    for one, other in _closeness(tie(ids), ids):
-        if merger.count > k:
-            merger.merge(one, other)
-    sizes = np.bincount(merger.apply(ids))
-    kept: list[int] = []
-    unnamed: list[int] = []  # the only ones that a cluster with a known id may join
-    for cluster in np.argsort(sizes, kind="stable")[-merger.count :].tolist():
-        named = bool(merger.groups_in[merger.root(cluster)].named)
-        others = unnamed if named else kept
-        if merger.count > k and not any(merger.merge(one, cluster) for one in others):
-            kept.append(cluster)
-            unnamed += [] if named else [cluster]
-    return merger.apply(ids)
-
-
-def _recolour(
-    ids: Indices, k: int, constraints: Constraints, conflicts: Conflicts
-) -> Indices:
-    """Share out the conflicting groups anew, where their clusters cannot be merged."""
-    found_in = dict(np.c_[constraints.group, ids][conflicts.rows].tolist())
-    colours = colour_groups(conflicts, k, found_in)
-    if colours is None:
-        pairs = ", ".join(f"({i}, {j})" for i, j in constraints.given_apart[:10])
-        raise ValueError(
-            f"Found no way to keep the cannot_link pairs of {constraints.name} apart "
-            f"in n_clusters={k}; they begin {pairs}. Ask for more clusters, or drop "
-            "pairs."
-        )
-    of_cluster = np.zeros(ids.max() + 1, dtype=np.intp)
-    of_cluster[[found_in[group] for group in colours]] = list(colours.values())
-    ids = of_cluster[ids]
-    for row in conflicts.rows:
-        ids[row] = colours.get(constraints.group[row], ids[row])
-    return ids
-
-
-def _split_up(ids: Indices, k: int, units: Indices, tie: Tie) -> Indices:
-    """Give the most weakly tied units clusters of their own, until there are ``k``."""
-    strength = np.bincount(
-        units, tie(ids).with_own_cluster(ids, missing=0)
-    ) / np.bincount(units)
-    cluster = np.empty(len(strength), dtype=np.intp)
-    cluster[units] = ids
-    surest_first = np.argsort(-strength, kind="stable")
-    _, staying = np.unique(cluster[surest_first], return_index=True)
-    leaving = np.delete(surest_first, staying)[len(staying) - k :]
-    cluster[leaving] = np.arange(len(staying), k)
-    return cluster[units]
-
-
-def _closeness(ties: Ties, ids: Indices) -> dict[tuple[int, int], float]:
-    """Map pairs of clusters to the mean tie between them, the closest first."""
-    ties = ties.where(ties.cluster != ids[ties.element])
-    pairs = np.sort([ties.cluster, ids[ties.element]], axis=0)
-    # The imaginary part counts the terms of each sum.
-    totals = sparse.coo_array((ties.strength + 1j, pairs), shape=(ids.max() + 1,) * 2)
-    totals.sum_duplicates()
-    means = totals.data.real / totals.data.imag
-    order = np.argsort(-means, kind="stable")
-    keys = zip(totals.row[order].tolist(), totals.col[order].tolist(), strict=True)
-    return dict(zip(keys, means[order].tolist(), strict=True))

@@ -1,7 +1,7 @@
 """The interface between whatever scores pairs and the assigners."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +45,27 @@ class Ties(NamedTuple):
         strength[self.element[own]] = self.strength[own]
         return strength
 
+    def between_clusters(self, ids: Indices) -> dict[tuple[int, int], float]:
+        """Map pairs of clusters to the mean tie between them, the closest first."""
+        ties = self.where(self.cluster != ids[self.element])
+        pairs = np.sort([ties.cluster, ids[ties.element]], axis=0)
+        # The imaginary part counts the terms of each sum.
+        totals = sparse.coo_array(
+            (ties.strength + 1j, pairs), shape=(ids.max() + 1,) * 2
+        )
+        totals.sum_duplicates()
+        means = totals.data.real / totals.data.imag
+        order = np.argsort(-means, kind="stable")
+        keys = zip(totals.row[order].tolist(), totals.col[order].tolist(), strict=True)
+        return dict(zip(keys, means[order].tolist(), strict=True))
+
     def where(self, kept: NDArray[np.bool_]) -> "Ties":
         """Return some of the entries."""
         return Ties(self.element[kept], self.cluster[kept], self.strength[kept])
+
+
+#: Relates a set's rows to any partition of them.
+Tie = Callable[[Indices], Ties]
 
 
 class PairScores(ABC):
@@ -72,6 +90,13 @@ class PairScores(ABC):
     def affinities(self) -> Sequence[Probabilities | sparse.csr_array]:
         """Return the pairs that were scored, for the user."""
         return self.matrices()
+
+    def look_up(self, index: int, left: Indices, right: Indices) -> Probabilities:
+        """Return the probabilities of some pairs; NaN for those that are unscored."""
+        if (edges := self.edges(index)) is None:
+            return self.matrices()[index][left, right]
+        found = edges[left, right] if len(left) else np.empty(0)
+        return np.where(found > 0, found, np.nan)
 
     def rows(self, queries: Sequence[Query]) -> list[Rows]:
         """Answer the queries together."""

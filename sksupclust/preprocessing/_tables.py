@@ -67,7 +67,9 @@ def split_sets(
     return sets, [values[rows] for rows in groups]
 
 
-def join_labels(table: Any, labels: Sequence[Any], *, by: Any) -> NDArray[np.int64]:
+def join_labels(
+    table: Any, labels: Sequence[Any], *, by: Any, keep_ids: bool = False
+) -> NDArray[Any]:
     """Put the sets' labels back on the rows of the table that they were split from.
 
     Parameters
@@ -78,12 +80,15 @@ def join_labels(table: Any, labels: Sequence[Any], *, by: Any) -> NDArray[np.int
         One for each set, as ``predict`` returns them.
     by : str or list of str
         As given to :func:`split_sets`.
+    keep_ids : bool, default=False
+        Whether to return the labels as they are, such as the ids that ``known`` gave.
+        Two sets may then use one integer for different clusters.
 
     Returns
     -------
     ndarray of shape (n_rows,)
-        A cluster id for each row, by position. No two sets share an id. A noise
-        element gets an id of its own, and an unlabelled one gets -1.
+        A cluster id for each row, by position. Without ``keep_ids``, no two sets share
+        an id, a noise element gets one of its own, and an unlabelled one gets -1.
 
     Examples
     --------
@@ -93,7 +98,7 @@ def join_labels(table: Any, labels: Sequence[Any], *, by: Any) -> NDArray[np.int
     >>> join_labels(table, [[0, 1], [0]], by="page")
     array([0, 2, 1])
     """
-    groups, (codes, _) = _group(table, by), encode_label_sets(labels)
+    groups, (codes, one_set) = _group(table, by), encode_label_sets(labels)
     if len(groups) != len(codes):
         raise ValueError(
             f"The table holds {len(groups)} sets by {by!r}, but labels holds "
@@ -109,7 +114,11 @@ def join_labels(table: Any, labels: Sequence[Any], *, by: Any) -> NDArray[np.int
             )
         joined[rows] = np.where(ids == UNLABELLED, UNLABELLED, ids + next_id)
         next_id += ids.max() + 1
-    return joined
+    if not keep_ids or not groups:
+        return joined
+    vectors = map(as_label_array, [labels] if one_set else labels)
+    parts = [v.astype(object) if v.dtype.kind in "US" else v for v in vectors]
+    return np.concatenate(parts)[np.concatenate(groups).argsort()]
 
 
 def _is_list(names: Any) -> bool:

@@ -32,7 +32,7 @@ def est(request):
 
 @settings(max_examples=12)
 @given(data=st.data())
-def test_all_demands_are_met_together_in_any_row_order(est, data):
+def test_all_constraints_are_met_together_in_any_row_order(est, data):
     est.set_params(
         assigner=data.draw(st.sampled_from(["agglomerative", "filtering", "spectral"]))
     )
@@ -95,7 +95,7 @@ def test_many_sets_take_one_entry_each(abc):
         ({"must_link": [(0, 1), (1, 2)]}, "must_link for set 0 is not a list of pairs"),
         ({"n_clusters": [1, 4]}, "n_clusters=4 is more than the 3 elements of set 1"),
         ({"known": [None, [1, 2]]}, "known for set 1 is not a list of 3"),
-        ({"known": [None, [1, "a", 2]]}, "known for set 1 holds 'a' at row 1"),
+        ({"known": [None, [1, 0.5, 2]]}, "known for set 1 holds 0.5 at row 1"),
         ({"known": [None, [1, 2, 3]], "n_clusters": 2}, "fewer than the 3 known ids"),
         (
             {"known": [None, [5, None, 6]], "must_link": [None, [(0, 1), (1, 2)]]},
@@ -107,7 +107,7 @@ def test_many_sets_take_one_entry_each(abc):
         ),
     ],
 )
-def test_bad_demands_name_the_set(abc, asked, message):
+def test_bad_constraints_name_the_set(abc, asked, message):
     with pytest.raises(ValueError, match=message):
         abc.predict([CLEAR, CLEAR[:3]], **asked)
 

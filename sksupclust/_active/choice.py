@@ -1,0 +1,94 @@
+"""Choose the pairs that are most worth asking about."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize, scale
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._graph.candidates import compare_candidates, neighbour_pairs
+from sksupclust._graph.metric import distances
+from sksupclust._graph.pair_functions import call_candidates
+from sksupclust._input.read_set import ReadSet
+
+_NEIGHBOURS = 12
+_SIMILARITIES = {"equal", "trigrams", "cosine"}
+_FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
+_SHORTLISTED_PER_QUESTION = 10
+
+
+class Pool(NamedTuple):
+    """The pairs of rows that may be asked about, the most similar first."""
+
+    left: Indices
+    right: Indices
+
+
+def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
+    """Rank a set's candidates with no labels."""
+    records, compared = read.source.records, None
+    if records is None:
+        table = read.numbers.reshape(len(read), -1).astype(np.float64)
+        points = normalize(table) if sparse.issparse(table) else scale(table)
+    if candidates is not None:
+        left, right = call_candidates(candidates, read)
+    elif records is None:
+        left, right = neighbour_pairs(points, _NEIGHBOURS)
+    else:
+        left, right, compared = compare_candidates(read, keep=True)
+    if records is None:
+        similarity = -distances(points, left, right)
+    else:
+        compared = read.compare(left, right) if compared is None else compared
+        similarity = np.zeros(len(left), dtype=np.float32)
+        for values, (columns, what) in zip(compared.T, records.sources(), strict=True):
+            if what in _SIMILARITIES:
+                similarity += len(columns) * np.nan_to_num(values)
+            elif what == "values between":
+                similarity -= np.nan_to_num(values / np.log(len(read) + 1), nan=1)
+    order = np.argsort(-similarity, kind="stable")
+    one, other = (read.rows[end[order]].astype(np.intp) for end in (left, right))
+    return Pool(np.minimum(one, other), np.maximum(one, other))
+
+
+def spread_over_ranks(
+    n_open: int, n: int, *, needs_match: bool, rng: np.random.Generator
+) -> Indices:
+    """Order the open pairs so that the first ``n`` span all degrees of similarity."""
+    first = 1 if needs_match else max(_FIRST_RANK_SHARE * n_open, 1)
+    steps = (rng.permutation(n) + rng.random(n)) / n
+    ranks = (first * (n_open / first) ** steps).astype(np.intp) - 1
+    ranks = ranks[np.sort(np.unique(ranks, return_index=True)[1])]
+    return np.r_[ranks, np.delete(np.arange(n_open), ranks)]
+
+
+def nearest_the_boundary(
+    probabilities: Floats, n: int, rng: np.random.Generator
+) -> Indices:
+    """Order pairs by their doubt. The top is shuffled, or else it would be all alike."""
+    order = abs(probabilities - 0.5).argsort(
+        kind="stable"
+    )  # NaN, for unscored, is last
+    rng.shuffle(order[: min(_SHORTLISTED_PER_QUESTION * n, len(order) // 10)])
+    return order
+
+
+def take_varied(one: Indices, other: Indices, n: int) -> list[int]:
+    """Pick the first ``n`` pairs of groups, with no group twice while that is possible.
+
+    No answer in such a round implies another.
+    """
+    chosen: dict[tuple[int, int], int] = {}
+    used: set[int] = set()
+    most = _SHORTLISTED_PER_QUESTION * 100 * n
+    pairs = np.sort(np.c_[one[:most], other[:most]], axis=1).tolist()
+    for may_repeat in (False, True):
+        for at, (a, b) in enumerate(pairs):
+            if len(chosen) == n:
+                break
+            if may_repeat or not used & {a, b}:
+                chosen.setdefault((a, b), at)
+                used |= {a, b}
+    return list(chosen.values())

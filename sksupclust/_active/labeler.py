@@ -1,0 +1,329 @@
+"""A loop around an estimator: ask, learn from the answers, and ask again."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from sksupclust._active import prompt
+from sksupclust._active.answer_file import AnswerFile
+from sksupclust._active.answers import NO, UNDO, UNSURE, YES, Answer, Answers
+from sksupclust._active.choice import (
+    make_pool,
+    nearest_the_boundary,
+    spread_over_ranks,
+    take_varied,
+)
+from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._base import SupervisedClusterer
+from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._estimators.pair import PairClusterer
+from sksupclust._graph.candidates import unique_pairs
+from sksupclust._input.frames import column_names, count_rows, take_rows
+from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._params import POSITIVE_COUNT, check_value
+from sksupclust._rules import read_rules
+from sksupclust._training.devices import draw_seed, float32_by_default
+from sksupclust.assign._constraints import read_pairs
+from sksupclust.assign._known import as_list
+
+_ROUND, _FIRST_ANSWERS = 10, 20
+
+
+class ActiveLabeler:
+    """Cluster one table with no labels, from your answers on a few of its pairs.
+
+    The first pairs span all degrees of similarity. After twenty answers, it asks
+    about those that the model is least sure of. About a hundred are enough for a
+    table of records. See :ref:`active`.
+
+    Parameters
+    ----------
+    X : set
+        One table, in any form that the estimators read.
+    estimator : supervised estimator, default=None
+        Cloned, and fitted anew with ``target="pair_list"`` for each round. By
+        default it is ``PairClusterer()``. Give one to set ``distinct``,
+        ``column_types`` or any other parameter.
+    path : path, default=None
+        A CSV file to which each answer is saved as it is given. If it exists, the
+        labeler carries on from it. One that belongs to another table is refused.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of pairs, and an estimator that has no seed.
+
+    Attributes
+    ----------
+    judgements_ : ndarray of shape (n_answers, 3)
+        Rows ``(i, j, same)``, without the unsure answers: a pair list.
+    estimator_ : estimator
+        Fitted on the answers so far. It can be stored, and used on other tables.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sksupclust.active import ActiveLabeler
+    >>> X, y = make_blobs(60, centers=20, cluster_std=0.05, random_state=0)
+    >>> labeler = ActiveLabeler(X, random_state=0)
+    >>> for _ in range(5):  # or answer by hand, with labeler.run()
+    ...     pairs = labeler.query(10)
+    ...     labeler = labeler.teach(pairs, y[pairs[:, 0]] == y[pairs[:, 1]])
+    >>> len(set(labeler.predict()))
+    20
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        estimator: SupervisedClusterer | None = None,
+        path: str | PathLike[str] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.estimator, self.path, self.random_state = estimator, path, random_state
+        self._seed = draw_seed(random_state)
+        self._unfitted = est = _prepare_estimator(estimator, self._seed)
+        (X,) = list_sets(X, one_set=True)
+        n = count_rows(X)
+        if n < 2 or not (holds_one_set(X, 1) or est._make_scorer().any_shape):
+            raise ValueError("X must be one table with two rows or more. Pass one set.")
+        check_sizes([X], est.max_set_size, type(est).__name__)
+        self._table = X = take_rows(
+            X, np.arange(n)
+        )  # the user may go on editing theirs
+        (self._rules,) = read_rules(est, [X])
+        self._reader, (self._read,) = est._read_first([X], self._seed)
+        # What a user's function reads of a table, the automatic comparisons rank.
+        ranked, scorer = self._read, est._make_scorer()
+        if scorer.pair_features is not None and column_names(X) is not None:
+            plain = PairClusterer(candidates=scorer.candidates)
+            ranked = plain._read_first([X], self._seed)[1][0]
+        self._pool = make_pool(ranked, scorer.candidates)
+        element = self._element
+        self._first_copy = np.where(element < 0, np.arange(n), self._read.rows[element])
+
+        self._answers = Answers(n)
+        self._file = None if path is None else AnswerFile(path, X, n)
+        self._answers.update([] if self._file is None else self._file.load())
+        self._fitted: tuple[bytes, SupervisedClusterer] | None = None
+        self._scored: tuple[SupervisedClusterer, Any] | None = None
+
+    @property
+    def judgements_(self) -> Indices:
+        """The answers, as a pair list."""
+        return self._answers.as_pair_list()
+
+    @property
+    def estimator_(self) -> SupervisedClusterer:
+        """The estimator, fitted on the answers so far."""
+        judgements = self.judgements_
+        if not len(judgements):
+            raise NotFittedError("There is no answer yet. Call run() or teach() first.")
+        if not self._has_both_answers():
+            judgements = np.r_[judgements, self._assume_other_answer()]
+        if self._fitted is None or self._fitted[0] != judgements.tobytes():
+            reading = self._reader, [self._read]
+            est = clone(self._unfitted)
+            est._fit(self._table, judgements, one_epoch=False, read=reading)
+            self._fitted = judgements.tobytes(), est
+        return self._fitted[1]
+
+    def query(self, n: int = _ROUND) -> Indices:
+        """Choose the pairs that are most worth an answer.
+
+        None has been answered, or follows from the answers or from ``distinct``.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The number of pairs. There are fewer only if no more are open.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            Row positions.
+        """
+        check_value("n", n, POSITIVE_COUNT)
+        rng = np.random.default_rng([self._seed, len(self._answers)])
+        open_ = np.flatnonzero(self._find_open(*self._pool))
+        if not len(open_):
+            return np.empty((0, 2), dtype=np.intp)
+        if len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
+            order = nearest_the_boundary(self._score_pool()[open_], n, rng)
+        else:
+            none = bool(len(self._answers)) and not len(self._answers.pairs(YES))
+            order = spread_over_ranks(len(open_), n, needs_match=none, rng=rng)
+        left, right = (end[open_[order]] for end in self._pool)
+        group = self._answers.groups(self._first_copy)
+        chosen = take_varied(group[left], group[right], n)
+        return np.c_[left[chosen], right[chosen]]
+
+    def teach(self, pairs: Any, same: Any) -> Self:
+        """Record answers, and save them if there is a ``path``.
+
+        Parameters
+        ----------
+        pairs : array-like of shape (n_pairs, 2)
+            Any row positions. A new answer for a pair replaces the earlier one.
+        same : array-like of shape (n_pairs,)
+            True, false, or ``None`` for unsure.
+
+        Returns
+        -------
+        self
+            The labeler.
+        """
+        ends = np.sort(
+            read_pairs(pairs, self._answers.n_rows, "pairs"), axis=1
+        ).tolist()
+        words = list(map(_read_answer, as_list(same)))
+        if len(words) != len(ends):
+            raise ValueError(
+                f"There are {len(ends)} pairs but {len(words)} answers. Give one "
+                "answer for each pair."
+            )
+        if itself := [i for i, j in ends if i == j]:
+            raise ValueError(f"pairs holds row {itself[0]} with itself. Remove that.")
+        self._record([(i, j, word) for (i, j), word in zip(ends, words, strict=True)])
+        return self
+
+    def run(self) -> None:
+        """Ask about pairs, in a terminal or a notebook, until you choose to finish."""
+        waiting: list[list[int]] = []
+        clusters, change = None, ""
+        while True:
+            waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
+            if not waiting:
+                waiting = self.query().tolist()
+                if len(self.judgements_) >= _ROUND and self._has_both_answers():
+                    before, clusters = clusters, self._cluster()
+                    change = _describe_change(before, clusters)
+            if not waiting:
+                print(f"{self._describe_answers()} No pair is left to ask about.")
+                return
+            left, right = waiting[0]
+            print(f"\n{self._describe_answers()} {change}".rstrip())
+            print(prompt.format_pair(self._table, left, right))
+            word = prompt.ask()
+            if word == prompt.FINISH:
+                return
+            if word != UNDO:
+                self._record([(left, right, word)])
+            elif self._answers:
+                left, right = next(reversed(self._answers.by_pair))
+                self._record([(left, right, UNDO)])
+                waiting.insert(0, [left, right])
+
+    def predict(self) -> Indices:
+        """Cluster the table, honouring the answers.
+
+        Where a chain of "yes" contradicts a "no", it warns and follows the chain.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A label for each row.
+        """
+        contradicted, description = self._answers.find_contradictions()
+        if contradicted.any():
+            warnings.warn(
+                f"Some answers contradict one another: {description}. The "
+                f"{contradicted.sum()} such 'no' answers are not honoured. Correct the "
+                "wrong ones with teach().",
+                stacklevel=2,
+            )
+        return self.estimator_.predict(
+            self._table,
+            must_link=self._answers.pairs(YES),
+            cannot_link=self._answers.pairs(NO)[~contradicted],
+        )
+
+    @property
+    def _element(self) -> Indices:
+        assert self._read.element is not None
+        return self._read.element.astype(np.intp)
+
+    def _record(self, answers: Sequence[Answer]) -> None:
+        if self._file is not None:
+            self._file.append(answers)
+        self._answers.update(answers)
+
+    def _has_both_answers(self) -> bool:
+        return len(np.unique(self.judgements_[:, 2])) == 2
+
+    def _assume_other_answer(self) -> Indices:
+        """Judge the most similar open pair a match, or the least similar none."""
+        same = int(not self.judgements_[0, 2])
+        given, which = (NO, "most") if same else (YES, "least")
+        warnings.warn(
+            f"Every answer is {given!r}, so the model can only guess that the {which} "
+            "similar pair is otherwise. Answer more pairs.",
+            stacklevel=3,
+        )
+        pairs = np.column_stack(self._pool)[self._find_open(*self._pool)]
+        pairs = pairs[:1] if same else pairs[-1:]
+        return np.c_[pairs, np.full(len(pairs), same)]
+
+    def _find_open(self, left: Indices, right: Indices) -> Mask:
+        is_open = self._answers.find_open(left, right, self._first_copy)
+        for codes in () if self._rules is None else self._rules.codes.T:
+            is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
+        return is_open
+
+    @float32_by_default()
+    def _scores(self) -> Any:
+        """Return the current model's scores on the table's elements."""
+        est, read = self.estimator_, self._read
+        if self._scored is None or self._scored[0] is not est:
+            if not est._scorer.is_sparse:  # which spares Pair the other pairs
+                left, right = (self._element[end].clip(min=0) for end in self._pool)
+                read = replace(read, required=unique_pairs(left, right, len(read)))
+            self._scored = est, est._scorer.score([read], est._predictor().device)
+        return self._scored[1]
+
+    def _score_pool(self) -> Floats:
+        return self._scores().look_up(0, *(self._element[end] for end in self._pool))
+
+    def _cluster(self) -> Indices:
+        """Cluster the elements without steering, from the scores at hand."""
+        return self.estimator_.assigner_.assign(self._scores().affinities()[0])
+
+    def _describe_answers(self) -> str:
+        counts = [f"{len(self._answers.pairs(w))} {w}" for w in (YES, NO, UNSURE)]
+        return f"{len(self._answers)} answers: {', '.join(counts)}."
+
+
+def _prepare_estimator(estimator: Any, seed: int) -> SupervisedClusterer:
+    if estimator is not None and not isinstance(estimator, SupervisedClusterer):
+        raise TypeError(
+            f"estimator is a {type(estimator).__name__}. Pass one of sksupclust's "
+            "supervised estimators; give it any transformer as features=."
+        )
+    est = PairClusterer() if estimator is None else clone(estimator)
+    est.set_params(target="pair_list")
+    if est.random_state is None:
+        est.set_params(random_state=seed)
+    est._check_params()
+    return est
+
+
+def _read_answer(value: Any) -> str:
+    if np.ndim(value) == 0 and (is_missing(value) or value in (0, 1)):
+        return UNSURE if is_missing(value) else YES if value else NO
+    raise ValueError(
+        f"same holds {shorten(value)}. Use True, False or None for unsure."
+    )
+
+
+def _describe_change(before: Indices | None, after: Indices) -> str:
+    count = f"{len(np.unique(after))} clusters"
+    if before is None:
+        return f"{count}."
+    both = np.unique(np.c_[before, after], axis=0, return_inverse=True)[1]
+    sizes = [np.bincount(ids)[ids] for ids in (before, after, both.ravel())]
+    changed = np.mean(np.ptp(sizes, axis=0) > 0)
+    return f"{count}; the last round changed those of {changed:.1%} of the rows."

@@ -1,0 +1,66 @@
+"""Show two rows side by side, and read an answer, in a terminal or a notebook."""
+
+import shutil
+import textwrap
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from sksupclust._active.answers import NO, UNDO, UNSURE, YES
+from sksupclust._arrays import dense
+from sksupclust._columns.cells import is_empty
+from sksupclust._input.frames import as_python, column_names, get_column, take_rows
+
+FINISH = "finish"
+_QUESTION = "Same cluster? [y]es, [n]o, [u]nsure, [b]ack to undo, [f]inish: "
+_WORDS = {word: word for word in (YES, NO, UNSURE, UNDO, FINISH)} | {
+    "y": YES,
+    "n": NO,
+    "u": UNSURE,
+    "b": UNDO,
+    "back": UNDO,
+    "f": FINISH,
+}
+_WIDEST_NAME, _MOST_LINES, _LONGEST_SHOWN = 20, 8, 2000
+_JOINERS = "\u200c\u200d"  # which several scripts spell with
+
+
+def ask() -> str:
+    """Return one of the answers, or ``FINISH`` at the end of the input too."""
+    while True:
+        try:
+            typed = input(_QUESTION).strip().lower()
+        except EOFError:
+            return FINISH
+        if typed in _WORDS:
+            return _WORDS[typed]
+
+
+def format_pair(table: Any, left: int, right: int) -> str:
+    """Lay out two rows in two columns."""
+    rows = take_rows(table, np.array([left, right]))
+    if (names := column_names(rows)) is None:
+        values = dense(rows) if hasattr(rows, "toarray") else as_python(rows)
+        fields = [("", *map(_show, values))]
+    else:
+        fields = [(_show(name), *map(_show, get_column(rows, name))) for name in names]
+    margin = max(min(max(len(field[0]) for field in fields), _WIDEST_NAME), 1)
+    width = max((shutil.get_terminal_size().columns - margin - 7) // 2, 10)
+    lines = []
+    for field in [("", f"row {left}", f"row {right}"), *fields]:
+        wrapped = [
+            textwrap.wrap(text, size, max_lines=_MOST_LINES, placeholder="+")
+            for text, size in zip(field, (margin, width, width), strict=True)
+        ]
+        for name, one, other in zip_longest(*wrapped, fillvalue=""):
+            lines.append(f"{name:<{margin}} | {one:<{width}} | {other}".rstrip())
+    return "\n".join(lines)
+
+
+def _show(value: Any) -> str:
+    """Write a cell, with whatever could steer a terminal spelled out."""
+    text = "" if is_empty(value) else " ".join(str(value)[:_LONGEST_SHOWN].split())
+    return "".join(
+        c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text
+    )

@@ -1,0 +1,228 @@
+"""Find out which columns a model relies on, and why it joined or parted two rows."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.special import logit
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._base import SupervisedClusterer
+from sksupclust._input.frames import (
+    column_names,
+    count_rows,
+    find_columns,
+    get_column,
+    permute_column,
+    replace_column,
+)
+from sksupclust._input.nesting import holds_one_set, list_sets
+from sksupclust._input.read_set import ReadSet
+from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value
+from sksupclust._training.devices import draw_seed, float32_by_default
+from sksupclust.assign._constraints import read_pairs
+
+__all__ = ["column_importance", "explain_pairs"]
+
+_SUREST = 1e-7  # float32 cannot hold a probability nearer to 1
+_SCORERS = Allowed(
+    "a scorer of sksupclust.metrics, or a dictionary of them",
+    lambda value: all(
+        map(callable, value.values() if isinstance(value, Mapping) else [value])
+    ),
+)
+
+
+def column_importance(
+    est: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Callable[..., float] | Mapping[str, Callable[..., float]] | None = None,
+    n_repeats: int = 5,
+    random_state: int | np.random.RandomState | None = None,
+) -> Any:
+    """Measure how far the score falls when a column is shuffled inside each set.
+
+    This is scikit-learn's ``permutation_importance`` for sets. As there, use rows that
+    the model was not trained on, and expect low values for columns that repeat one
+    another.
+
+    Parameters
+    ----------
+    est : estimator
+        A fitted supervised estimator, or a pipeline or search that ends in one.
+    X : set or sequence of sets
+        DataFrames or 2-D arrays.
+    y : label vector or sequence of label vectors
+        As for ``est.score``.
+    scoring : scorer or dict of scorers, default=None
+        Such as those of :mod:`sksupclust.metrics`. By default it is ``est.score``.
+    n_repeats : int, default=5
+        How often each column is shuffled.
+    random_state : int, RandomState or None, default=None
+        Seeds the shuffles.
+
+    Returns
+    -------
+    Bunch, or a dict with one for each scorer
+        ``importances`` has the shape ``(n_columns, n_repeats)``, in the order of the
+        first set's columns. ``importances_mean`` and ``importances_std`` summarise it.
+
+    See Also
+    --------
+    explain_pairs : What each column says of one pair.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sksupclust import PairClusterer
+    >>> from sksupclust.inspection import column_importance
+    >>> rng, y = np.random.default_rng(0), np.arange(20) // 4
+    >>> sets = [np.c_[rng.random(20), y + rng.random(20) / 9] for _ in range(12)]
+    >>> est = PairClusterer(random_state=0).fit(sets[:10], [y] * 10)
+    >>> found = column_importance(est, sets[10:], [y] * 2, random_state=0)
+    >>> found.importances_mean.round().tolist()
+    [0.0, 1.0]
+    """
+    check_value("scoring", scoring, _SCORERS | NONE)
+    check_value("n_repeats", n_repeats, POSITIVE_COUNT)
+    one_set = holds_one_set(X, 1)
+    sets = list_sets(X, one_set=one_set)
+    several = isinstance(scoring, Mapping)
+    scorers: Any = scoring if several else {"": scoring or type(est).score}
+
+    def score(sets: list[Any]) -> list[float]:
+        return [one(est, sets[0] if one_set else sets, y) for one in scorers.values()]
+
+    baseline, names = np.array(score(sets)), _list_columns(max(sets, key=_has_rows))
+    rng = np.random.default_rng(draw_seed(random_state))
+    drops = np.empty((len(baseline), len(names), n_repeats))
+    for at, repeat in np.ndindex(drops.shape[1:]):
+        shuffled = [_shuffle(data, names[at], rng) for data in sets]
+        drops[:, at, repeat] = baseline - score(shuffled)
+    found = {
+        key: Bunch(importances_mean=d.mean(1), importances_std=d.std(1), importances=d)
+        for key, d in zip(scorers, drops, strict=True)
+    }
+    return found if several else found[""]
+
+
+@float32_by_default()
+def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
+    """Return the log-odds that each column adds to each pair's being together.
+
+    It is the pair's log-odds, less those with that column blank in the whole set. A
+    positive value speaks for joining the two rows, and a negative one for parting
+    them. The values need not add up: columns that repeat one another each add little.
+
+    Parameters
+    ----------
+    est : estimator
+        A fitted supervised estimator.
+    X : set
+        One DataFrame or 2-D array.
+    pairs : array-like of shape (n_pairs, 2)
+        Any row positions, whether or not ``predict`` would score that pair.
+
+    Returns
+    -------
+    ndarray of shape (n_pairs, n_columns)
+        In the order of the columns of ``X``; zero for those that the model ignores.
+        An array cannot be blank, so there a column is set to its median.
+
+    See Also
+    --------
+    column_importance : What each column is worth over whole sets.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sksupclust import PairClusterer
+    >>> from sksupclust.inspection import explain_pairs
+    >>> names = ["ann lee", "anne lee", "bo chan", "bo chen", "eva roy", "eve roy"]
+    >>> table = pd.DataFrame({"name": names, "desk": [*"xyyxxy"]})
+    >>> est = PairClusterer(random_state=0).fit(table, [0, 0, 1, 1, 2, 2])
+    >>> (explain_pairs(est, table, [(0, 1), (0, 2)])[:, 0] > 0).tolist()
+    [True, False]
+    """
+    if not isinstance(est, SupervisedClusterer):
+        raise TypeError(
+            f"est is a {type(est).__name__}. Pass one of sksupclust's supervised "
+            "estimators, such as a search's best_estimator_ or a pipeline's last step."
+        )
+    check_is_fitted(est)
+    sets, one_set = est._list_new_sets(X)
+    if not one_set:
+        raise ValueError("X holds several sets. Pass the one that the pairs are in.")
+    X, reader, predictor = sets[0], est._reader, est._predictor()
+    names, ends = _list_columns(X), read_pairs(pairs, count_rows(X), "pairs")
+    added = np.zeros((len(ends), len(names)))
+    if not len(ends):
+        return added
+    (read,) = reader.transform([X])
+    est._scorer.check_sizes([read])
+    rows, left, right = _place_pairs(read, ends)
+
+    def log_odds(read: ReadSet) -> Floats:
+        found = predictor.score_pairs(ReadSet(read.source, rows), left, right)
+        return logit(found.clip(_SUREST, 1 - _SUREST))
+
+    whole = log_odds(read)
+    used = getattr(est, "feature_names_in_", None)
+    reads_raw = reader.keeps_raw or column_names(X) is None
+    takes_gaps = column_names(X) is not None and not hasattr(
+        reader.features, "transform"
+    )
+    for at, name in enumerate(names):
+        if used is None or reads_raw or str(name) in used:
+            blank = replace_column(X, name, _blank(get_column(X, name), takes_gaps))
+            added[:, at] = whole - log_odds(reader.transform([blank])[0])
+    return added
+
+
+def _has_rows(data: Any) -> bool:
+    return count_rows(data) > 0
+
+
+def _list_columns(data: Any) -> list[Any]:
+    if (names := column_names(data)) is not None:
+        return find_columns(data, names, "X")
+    if sparse.issparse(data) or np.ndim(data) != 2:
+        raise TypeError(
+            f"A set is a {type(data).__name__} of shape {np.shape(data)}, which has no "
+            "columns to inspect. Pass a DataFrame or a dense 2-D array."
+        )
+    return list(range(np.shape(data)[1]))
+
+
+def _shuffle(data: Any, name: Any, rng: np.random.Generator) -> Any:
+    names = column_names(data)
+    if not _has_rows(data) or (names is not None and name not in names):
+        return data
+    return permute_column(data, name, rng.permutation(count_rows(data)))
+
+
+def _place_pairs(read: ReadSet, ends: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the rows to score, and where each pair's ends are among those."""
+    assert read.element is not None
+    at = read.element[ends].astype(np.intp)
+    # A blank row, or the second of two copies, is no element of its own.
+    extra = at < 0
+    extra[:, 1] |= at[:, 0] == at[:, 1]
+    added, index = np.unique(2 * ends[extra] + extra.nonzero()[1], return_inverse=True)
+    at[extra] = len(read) + index
+    return np.r_[read.rows, added // 2], at[:, 0], at[:, 1]
+
+
+def _blank(values: NDArray[Any], takes_gaps: bool) -> NDArray[Any]:
+    if values.dtype.kind in "mM":
+        return np.full(len(values), "NaT", dtype=values.dtype)
+    if any(isinstance(value, str) for value in values):
+        return np.full(len(values), "")
+    numbers = np.nan if takes_gaps else np.nanmedian(values.astype(float))
+    return np.full(len(values), numbers)
