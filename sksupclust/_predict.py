@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn import get_config
 
 from sksupclust._arrays import Floats, Indices, part_noise, renumber
-from sksupclust._graph.candidates import unique_pairs
+from sksupclust._graph.candidates import compare_adjacent, unique_pairs
 from sksupclust._input.read_set import ReadSet
 from sksupclust._progress import progress
 from sksupclust._scorers.base import PairScorer
@@ -28,7 +28,7 @@ from sksupclust.assign._scores import PairScores
 _CPU_BATCH_ELEMENTS, _GPU_BATCH_ELEMENTS = 2**12, 2**15
 # A bound on an element's features, pairs and activations, for sizing a batch.
 _BYTES_PER_VALUE, _LEAST_VALUES_PER_ELEMENT = 32, 1024
-_COPIES_PER_DENSE_SET = 25
+_COPIES_PER_DENSE_SET, _COPY_CONTEXT = 25, 4
 
 
 class PerSetList(list[Any]):
@@ -124,9 +124,10 @@ class Predictor:
                 else read.without(self.scorer.find_blanks(read))
                 for read in (sets[index] for index in indices)
             ]
-            copies, orders = map(list, zip(*map(self._find_copies, some), strict=True))
             asked = [constraints[index] if constraints else None for index in indices]
-            scores = self.scorer.score(list(map(_mark_known, some, asked)), self.device)
+            some = list(map(_mark_known, some, asked))
+            copies, orders = map(list, zip(*map(self._find_copies, some), strict=True))
+            scores = self.scorer.score(some, self.device)
             asked = [
                 None if one is None else one.reorder(order)
                 for one, order in zip(asked, orders, strict=True)
@@ -163,7 +164,8 @@ class Predictor:
         element = read.element[order].astype(np.intp)
         counts = np.bincount(element + 1, minlength=len(read) + 1)[1:]
         together = np.ones(len(read))
-        doubtful = np.flatnonzero(read.gaps & (counts > 1))
+        is_new = True if read.known is None else read.known == UNKNOWN
+        doubtful = np.flatnonzero(read.gaps & (counts > 1) & is_new)
         size = len(read) if self.scorer.is_sparse else _COPIES_PER_DENSE_SET
         for start in range(0, len(doubtful), size):
             some = doubtful[start : start + size]
@@ -173,6 +175,8 @@ class Predictor:
     def _judge_copies(self, read: ReadSet, elements: Indices) -> Floats:
         """Score elements against their own copies, apart from the rest of the set."""
         doubled = ReadSet(read.source, read.rows[elements].repeat(2))
+        if self.scorer.is_sparse:
+            doubled.compared = compare_adjacent(doubled, _COPY_CONTEXT)
         (matrix,) = self.scorer.score([doubled], self.device).affinities()
         return matrix.diagonal(1)[::2]
 

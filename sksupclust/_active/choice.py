@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize, scale
+from scipy.stats import rankdata
+from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._graph.candidates import compare_candidates, neighbour_pairs
@@ -14,7 +15,7 @@ from sksupclust._graph.pair_functions import call_candidates
 from sksupclust._input.read_set import ReadSet
 
 _NEIGHBOURS = 12
-_SIMILARITIES = {"equal", "trigrams", "cosine"}
+_NUMBER_DISCOUNT = 10  # of exact and numeric agreement, beside that of text
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
 _SHORTLISTED_PER_QUESTION = 10
 
@@ -28,29 +29,53 @@ class Pool(NamedTuple):
 
 def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
     """Rank a set's candidates with no labels."""
-    records, compared = read.source.records, None
-    if records is None:
+    if read.source.records is None:
         table = read.numbers.reshape(len(read), -1).astype(np.float64)
-        points = normalize(table) if sparse.issparse(table) else scale(table)
-    if candidates is not None:
-        left, right = call_candidates(candidates, read)
-    elif records is None:
-        left, right = neighbour_pairs(points, _NEIGHBOURS)
+        scale = normalize if sparse.issparse(table) else StandardScaler().fit_transform
+        points = scale(table)
+        if candidates is None:
+            left, right = neighbour_pairs(points, _NEIGHBOURS)
+        else:
+            left, right = call_candidates(candidates, read)
+        ranks = distances(points, left, right)
     else:
-        left, right, compared = compare_candidates(read, keep=True)
-    if records is None:
-        similarity = -distances(points, left, right)
-    else:
-        compared = read.compare(left, right) if compared is None else compared
-        similarity = np.zeros(len(left), dtype=np.float32)
-        for values, (columns, what) in zip(compared.T, records.sources(), strict=True):
-            if what in _SIMILARITIES:
-                similarity += len(columns) * np.nan_to_num(values)
-            elif what == "values between":
-                similarity -= np.nan_to_num(values / np.log(len(read) + 1), nan=1)
-    order = np.argsort(-similarity, kind="stable")
+        if candidates is None:
+            left, right, compared = compare_candidates(read, keep=True)
+        else:
+            left, right = call_candidates(candidates, read)
+            compared = read.compare(left, right)
+        ranks = _rank_records(read, left, right, compared)
+    order = ranks.argsort(kind="stable")
     one, other = (read.rows[end[order]].astype(np.intp) for end in (left, right))
     return Pool(np.minimum(one, other), np.maximum(one, other))
+
+
+def _rank_records(
+    read: ReadSet, left: Indices, right: Indices, compared: Any
+) -> Floats:
+    """Give each pair the better of its ranks under two kinds of similarity."""
+    assert read.source.records is not None
+    by_column, whole = [], np.zeros(len(left))
+    sources = read.source.records.sources()
+    for values, (columns, what) in zip(compared.T, sources, strict=True):
+        if what in ("trigrams", "cosine") and len(columns) == 1:
+            by_column.append(values)
+        elif what in ("trigrams", "words, cosine") and len(columns) > 1:
+            whole += np.nan_to_num(values) / 2
+        elif what == "values between":
+            whole -= (
+                np.nan_to_num(values / np.log(len(read) + 1), nan=1) / _NUMBER_DISCOUNT
+            )
+        elif what == "rare match":
+            whole += np.nan_to_num(values / np.log(len(read) + 1)) / _NUMBER_DISCOUNT
+    filled = np.ma.masked_invalid(np.array(by_column or [whole], dtype=np.float32))
+    mean = filled.mean(axis=0).filled(0)
+    # Among rows that are all alike, such as a family of products, the best stands out.
+    total, best = whole + mean, np.full(len(read), -np.inf)
+    for end in (left, right):
+        np.maximum.at(best, end, total)
+    relative = 1.5 * total - np.maximum(best[left], best[right])
+    return np.minimum(rankdata(-mean, "ordinal"), rankdata(-relative, "ordinal"))
 
 
 def spread_over_ranks(

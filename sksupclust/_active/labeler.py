@@ -155,7 +155,9 @@ class ActiveLabeler:
         if len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
             order = nearest_the_boundary(self._score_pool()[open_], n, rng)
         else:
-            none = bool(len(self._answers)) and not len(self._answers.pairs(YES))
+            # Matches may be very rare, or the most similar pairs no matches.
+            none = rng.random() < 0.5 and len(self._answers) >= _ROUND
+            none = none and not len(self._answers.pairs(YES))
             order = spread_over_ranks(len(open_), n, needs_match=none, rng=rng)
         left, right = (end[open_[order]] for end in self._pool)
         group = self._answers.groups(self._first_copy)

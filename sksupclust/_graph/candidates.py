@@ -58,6 +58,13 @@ def compare_candidates(read: ReadSet, *, keep: bool = False) -> ComparedPairs:
     return compared
 
 
+def compare_adjacent(read: ReadSet, width: int) -> ComparedPairs:
+    """Take each element's next few as its candidates, with no search."""
+    order = np.arange(len(read))
+    left, right = unique_pairs(*_window(order, 0 * order, width), len(read))
+    return ComparedPairs(left, right, read.compare(left, right))
+
+
 def find_candidates(
     records: Records, rows: Indices, among: Mask | None = None
 ) -> Pairs:
@@ -104,16 +111,21 @@ def _propose(records: Records, rows: Indices, asked: Mask) -> Iterator[Pairs]:
     everything = np.arange(len(rows))
     # Rows that are nearly the same stay connected, however many there are.
     yield _window(everything, 0 * everything, 2)
+    # A subset drops the same common tokens as its whole set.
+    share = min(len(rows) / len(records.distinct), 1)
+    products = max(_PRODUCTS_PER_ROW * len(rows), _LEAST_PRODUCTS * share**2)
     if records.strings:
-        yield _most_similar(records.words.weighted[rows], asked)
+        yield _most_similar(records.words.weighted[rows], asked, products)
     if records.texts:
-        yield _most_similar(records.trigrams.weighted[rows], asked)
+        yield _most_similar(records.trigrams.weighted[rows], asked, products)
     values = _whole_values(records, rows)
     if len(records.columns) > 1:
-        yield _most_similar(_equal_weights(records, rows, values), asked)
+        yield _most_similar(_equal_weights(records, rows, values), asked, products)
     if records.strings:
         values = [records.words.present[rows], *values]
-    yield _most_similar(_token_pairs(sparse.hstack(values, format="csr")), asked)
+    yield _most_similar(
+        _token_pairs(sparse.hstack(values, format="csr")), asked, products
+    )
 
     for column in records.columns.values():
         if isinstance(column, VectorColumn):
@@ -221,12 +233,12 @@ def _token_pairs(tokens: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(entries, (n, len(counts) + 1))
 
 
-def _most_similar(vectors: sparse.csr_array, asked: Mask) -> Pairs:
+def _most_similar(vectors: sparse.csr_array, asked: Mask, products: float) -> Pairs:
     """Pair each marked row with those of the highest cosine, by an inverted index."""
     n, vectors = vectors.shape[0], sparse.csr_array(normalize(vectors))
     counts = np.bincount(vectors.indices, minlength=vectors.shape[1])
     ordered = np.sort(counts)
-    too_many = (ordered**2).cumsum() > max(_PRODUCTS_PER_ROW * n, _LEAST_PRODUCTS)
+    too_many = (ordered**2).cumsum() > products
     useful = (counts > 1) & (counts < ordered[too_many].min(initial=n + 1))
     vectors = vectors[:, useful]
     index, queries = vectors.T.tocsr(), np.flatnonzero(asked)

@@ -16,6 +16,7 @@ from sksupclust._input.read_set import ReadSet
 
 _PAIRS_PER_CHUNK = 2**16
 _MOST_DEVIATIONS = 8
+_MATCH_SHARE = 0.25
 
 
 class ScaledSet(NamedTuple):
@@ -47,14 +48,23 @@ class ComparisonScaling(NamedTuple):
         return scaled
 
 
-def measure_comparisons(values: NDArray[np.float16]) -> ComparisonScaling:
+def measure_comparisons(
+    values: NDArray[np.float16], is_match: Mask
+) -> ComparisonScaling:
     """Measure the comparisons of some training pairs."""
     low, high = (
         f.reduce(values.astype(np.float32), initial=np.nan) for f in (np.fmin, np.fmax)
     )
     kept = np.flatnonzero(low < high)
     sample = values[:, kept].astype(np.float32)
-    mean, low, high = np.nanmean(sample, axis=0), low[kept], high[kept]
+    # Nearly all pairs are apart, so at the plain mean a gap would read as a difference.
+    share = is_match.mean()
+    weights = np.where(is_match, _MATCH_SHARE * (1 - share), (1 - _MATCH_SHARE) * share)
+    weights = weights if 0 < share < _MATCH_SHARE else np.ones(len(sample))
+    mean = (weights @ np.nan_to_num(sample) / (weights @ ~np.isnan(sample))).astype(
+        np.float32
+    )
+    low, high = low[kept], high[kept]
     # A comparison that is seldom other than 0 must not dwarf the others when it is.
     scale = np.maximum(np.nanstd(sample, axis=0), (high - low) / _MOST_DEVIATIONS)
     return ComparisonScaling(kept, low, high, mean, scale)

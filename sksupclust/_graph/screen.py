@@ -53,7 +53,9 @@ def fit_screen(
         raw = np.concatenate(
             [one.compared for one in samples if one.compared is not None]
         )
-        relations = replace(relations, comparison_scaling=measure_comparisons(raw))
+        judged = np.concatenate([e.target.judge(i, j) for e, i, j, _ in samples])
+        scaling = measure_comparisons(raw, judged == 1)
+        relations = replace(relations, comparison_scaling=scaling)
     else:
         drawn = draw_pairs(
             [target for _, target in first], _PAIRS_TO_MEASURE, rng

@@ -71,7 +71,7 @@ def depth(data: Any, element_ndim: int = 1) -> int:
         # An empty list can only be a set with no rows.
         return 1 + (depth(data[0], element_ndim) if data else element_ndim)
     if not hasattr(data, "shape"):
-        return np.ndim(data)
+        return 1 if isinstance(data, Mapping) else np.ndim(data)
     n_axes = len(data.shape)
     if n_axes == 1 and not isinstance(data, torch.Tensor):
         items = np.asarray(take_rows(data, np.arange(min(1, len(data)))))

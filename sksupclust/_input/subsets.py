@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Indices, Mask, Table, group_rows, membership
 from sksupclust._input.pair_lists import PairList
@@ -148,4 +148,4 @@ def _centres(table: Table, order: Indices, sizes: Indices) -> Table:
         return normalize(members @ rows)
     rows = np.where(np.isnan(rows), np.nan_to_num(np.fmin.reduce(rows)), rows)
     centres = members @ (rows - rows[0]) / sizes[:, None]
-    return scale(centres) if centres.size else centres
+    return StandardScaler().fit_transform(centres) if centres.size else centres

@@ -31,6 +31,7 @@ from sksupclust.assign._scores import MatrixScores, PairScores
 _VALUES_PER_PAIR = 8  # in one temporary; few, since a classifier is slow on small calls
 _LARGEST_TABLE_PART, _LARGEST_DRAWN = 5000, 500
 _LARGEST_SMALL_SET = 10_000
+_SCREEN_SHARE, _SUREST = 0.4, 1e-6
 
 
 @dataclass(kw_only=True, eq=False)
@@ -161,6 +162,14 @@ class ClassifierScorer(PairScorer):
             some = chunk if len(undecided) == len(found) else undecided[chunk]
             features = describer.features(scaled, pairs.take(some), context[some])
             found[some] = predict_together(self.fitted, features)
+        if (
+            self.classifier is None
+            and self.relator.compares
+            and relations.screen is not None
+        ):
+            # Trees are arbitrary between the values that they met, such as for a gap.
+            odds = logit(found.clip(_SUREST, 1 - _SUREST))
+            found = expit((1 - _SCREEN_SHARE) * odds - _SCREEN_SHARE * costs)
         rate = relations.lookalike_rate(read, pairs, costs)
         if relations.lookalikes is not None and rate:
             costs = relations.lookalikes.raise_costs(

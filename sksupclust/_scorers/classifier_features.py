@@ -70,9 +70,9 @@ class PairDescriber:
             if metric.weights is not None:
                 lengths = np.sqrt(lengths**2 + both @ metric.weights**2)
         columns = distances, np.minimum(one, other), np.maximum(one, other)
+        numbers, units = np.hstack([lengths[:, None], *columns]), self.relator.units
         parts = (
-            lengths[:, None],
-            *columns,
+            numbers if units is None else units.limit(numbers),
             pairs.either_way(),
             pairs.compared,
             context,

@@ -40,7 +40,7 @@ class Units(NamedTuple):
         return (table - median) / self.scale + position
 
     def limit(self, table: Floats) -> Floats:
-        """Compress outliers, for a network that reads them as they are."""
+        """Compress outliers, for a model that reads them as they are."""
         if self.spread is None or abs(table).max(initial=0) <= _LARGEST_LINEAR:
             return table
         inside = table.clip(-_LARGEST_LINEAR, _LARGEST_LINEAR)

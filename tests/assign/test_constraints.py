@@ -1,3 +1,4 @@
+import cProfile
 from itertools import product
 
 import numpy as np
@@ -78,7 +79,7 @@ FINE = np.repeat(range(3), 6)
 
 @every_assigner
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
-def test_one_cannot_link_splits_a_wrong_merge_along_its_seam(assigner, form):
+def test_one_cannot_link_splits_a_wrong_merge_where_it_is_weakest(assigner, form):
     P = np.where(together(FINE), 0.95, np.where(together(FINE // 2), 0.7, 0.01))
     assert assigner.assign(form(P)).max() == 1
     assert_same_partition(assigner.assign(form(P), cannot_link=[(0, 6), (1, 7)]), FINE)
@@ -111,3 +112,24 @@ def test_a_must_link_merges_near_clusters_but_moves_a_doubtful_element():
 def test_contradictions_are_named(asked, message):
     with pytest.raises(ValueError, match=message):
         Agglomerative().assign(np.eye(5), **asked)
+
+
+def test_a_long_contradiction_has_a_short_message():
+    n = 10_000
+    with pytest.raises(ValueError, match="9993 more links") as caught:
+        Agglomerative().assign(
+            sparse.eye(n), must_link=np.c_[: n - 1, 1:n], cannot_link=[(0, n - 1)]
+        )
+    assert len(str(caught.value)) < 500
+
+
+def test_cannot_link_with_a_count_takes_linear_work():
+    def count_calls(n):
+        rng, profile = np.random.default_rng(0), cProfile.Profile()
+        side, ends = rng.integers(2, size=n), rng.integers(n, size=(n, 2))
+        P = sparse.kron(sparse.eye(n // 10), np.full((10, 10), 0.9), format="csr")
+        apart = ends[side[ends[:, 0]] != side[ends[:, 1]]]
+        profile.runcall(Agglomerative().assign, P, cannot_link=apart, n_clusters=2)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert count_calls(4000) < 5 * count_calls(1000)

@@ -2,7 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.neighbors import kneighbors_graph
 
 from sksupclust.assign import Agglomerative, Filtering, Spectral, _linkage
 from tests.helpers import assert_same_partition
@@ -62,3 +65,25 @@ def test_a_huge_cluster_takes_few_rounds(monkeypatch):
         Agglomerative().assign(chain), np.arange(n) // (n // 2)
     )
     assert len(rounds) < n / 10
+
+
+@pytest.mark.parametrize("n_edges", [1, 20])
+def test_a_few_weak_edges_do_not_fuse_dense_clusters(n_edges):
+    P = sparse.block_diag([np.full((50, 50), 0.99)] * 2).tolil()
+    P[range(n_edges), range(50, 50 + n_edges)] = 0.9
+    assert_same_partition(Agglomerative().assign(P), np.arange(100) // 50)
+    assert Agglomerative(support=0).assign(P).max() == 0
+
+
+def test_a_cluster_far_larger_than_a_neighbourhood_holds_together():
+    points = np.random.default_rng(0).random((3000, 2))
+    labels = Agglomerative().assign(0.95 * kneighbors_graph(points, 12))
+    assert np.bincount(labels).max() > 2900
+
+
+@given(st.integers(0, 1000))
+def test_support_changes_nothing_where_all_pairs_are_scored(seed):
+    P = np.random.default_rng(seed).uniform(0.01, 1, (9, 9))
+    assert_same_partition(
+        Agglomerative(support=8).assign(sparse.csr_array(P)), Agglomerative().assign(P)
+    )

@@ -1,12 +1,15 @@
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -27,6 +30,7 @@ from tests.helpers import (
 )
 from tests.scorers.test_cost import LargestTensor
 from tests.store_models import outputs
+from tests.training.test_fit import Spy
 
 VARIANTS = one_of_each(all_variants())
 DATA = ragged_sets(40, seed=0)
@@ -205,3 +209,67 @@ def test_one_large_set_shares_no_batch_with_small_ones():
         [*sets, X], [*labels, y]
     )
     assert max(shapes, key=np.prod) == (1, 3000)
+
+
+def interrupt(est, steps, data=DATA):
+    with pytest.raises(KeyboardInterrupt):
+        est.set_params(callbacks=[CountSteps(steps, KeyboardInterrupt)]).fit(*data)
+    return est.set_params(callbacks=None)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("encoder", torch.nn.Linear(2, 8), torch.nn.Linear(2, 8)),
+        ("pair_features", lambda a, b: a * b, lambda a, b: a + b),
+    ],
+)
+def test_other_weights_or_other_code_make_another_fit(name, before, after, tmp_path):
+    est, counter = tiny(GraphClusterer, checkpoint_dir=tmp_path), CountSteps()
+    interrupt(clone(est).set_params(**{name: before}), 8)
+    est.set_params(callbacks=[counter], **{name: after}).fit(*DATA)
+    assert counter.steps == sum(epoch["train_batch_count"] for epoch in est.history_)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_an_early_ctrl_c_leaves_the_earlier_model():
+    est = trained("ABCClusterer")
+    before = outputs(est, DATA[0][:3])
+    assert_all_equal(outputs(interrupt(est, 1), DATA[0][:3]), before)
+
+
+def test_a_warm_start_resumes_its_checkpoint(tmp_path):
+    est = tiny(ABCClusterer, max_epochs=3, warm_start=True, checkpoint_dir=tmp_path)
+    assert len(interrupt(est, 12).fit(*DATA).history_) == 3
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_failed_write_warns_and_training_goes_on(tmp_path):
+    vanish = Spy(lambda _: shutil.rmtree(tmp_path / "run", ignore_errors=True))
+    est = tiny(ABCClusterer, checkpoint_dir=tmp_path / "run", callbacks=[vanish])
+    with pytest.warns(UserWarning, match="Could not write the checkpoint"):
+        assert len(est.fit(*DATA).history_) == 2
+
+
+def test_equal_fits_in_threads_share_a_folder(tmp_path):
+    est = tiny(ABCClusterer, max_epochs=3, checkpoint_dir=tmp_path)
+    with ThreadPoolExecutor(3) as pool:
+        fits = list(pool.map(lambda _: clone(est).fit(*DATA), range(3)))
+    assert [len(fit.history_) for fit in fits] == [3] * 3
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_warm_start_validates_on_unseen_sets_alone():
+    est = tiny(ABCClusterer, warm_start=True, validation_fraction=0).fit(*DATA)
+    assert np.isnan(
+        est.set_params(validation_fraction=0.3).fit(*DATA).validation_score_
+    )
+    more = [old + new for old, new in zip(DATA, ragged_sets(9, seed=1), strict=True)]
+    assert est.fit(*more).validation_score_ > 0.5
+
+
+def test_a_warm_start_on_a_few_sets_keeps_what_was_learned():
+    est, test = trained("GraphClusterer"), ragged_sets(100, seed=2)
+    before = est.score(*test)
+    est.set_params(warm_start=True, max_epochs=30).fit(*ragged_sets(4, seed=1))
+    assert est.score(*test) > before - 0.01

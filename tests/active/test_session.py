@@ -1,0 +1,112 @@
+"""``run()``, and the file of answers."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sksupclust.active import ActiveLabeler
+from tests.records import make_records
+
+X, Y = make_records(30, 0)
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "answers.csv"
+    ActiveLabeler(X, path=path).teach([(0, 1), (3, 2), (4, 5)], [True, False, None])
+    return path
+
+
+def test_a_new_labeler_carries_on_with_the_same_table_in_other_dtypes(path):
+    labeler = ActiveLabeler(X.convert_dtypes().iloc[:, ::-1], path=path)
+    assert labeler.judgements_.tolist() == [[0, 1, 1], [2, 3, 0]]
+    assert pd.read_csv(path).answer.tolist() == ["yes", "no", "unsure"]
+
+
+def test_a_file_cut_at_any_byte_keeps_its_whole_answers(path):
+    contents = path.read_bytes()
+    for length in [*range(0, len(contents), 7), len(contents) - 1]:
+        path.write_bytes(contents[:length])
+        ActiveLabeler(X, path=path).teach([(6, 7)], [True])
+        n_whole = max(contents[: length + 1].count(b"\n") - 1, 0)
+        assert pd.read_csv(path).left.tolist() == [0, 2, 4][:n_whole] + [6]
+
+
+def test_a_file_that_a_spreadsheet_saved_is_read(path):
+    path.write_bytes(
+        b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").strip()
+    )
+    assert len(ActiveLabeler(X, path=path).judgements_) == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "edit", "message"),
+    [
+        (X[::-1], bytes.strip, "another table"),
+        (X.assign(noise=0), bytes, "another table"),
+        (X, lambda _: b"name,town", "not a file of answers"),
+        (X, lambda old: old.replace(b",no,", b",maybe,"), "Line 3 of"),
+    ],
+)
+def test_another_file_is_refused_and_left_untouched(path, table, edit, message):
+    path.write_bytes(contents := edit(path.read_bytes()))
+    with pytest.raises(ValueError, match=message):
+        ActiveLabeler(table, path=path)
+    assert path.read_bytes() == contents
+
+
+def test_run_reads_input_as_a_notebook_gives_it(monkeypatch, capsys):
+    labeler, seen = ActiveLabeler(X, random_state=0), []
+
+    def reply(_):
+        seen.append(capsys.readouterr().out)
+        i, j = (int(word.split()[0]) for word in seen[-1].split("| row ")[1:])
+        return "finish" if len(seen) > 22 else " Yes" if Y[i] == Y[j] else "n"
+
+    monkeypatch.setattr("builtins.input", reply)
+    labeler.run()
+    left, right, same = labeler.judgements_.T
+    np.testing.assert_array_equal(same, Y[left] == Y[right])
+    assert "22 answers" in seen[-1]
+    assert "the last round changed" in seen[-1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_run_in_a_terminal_that_is_then_killed(tmp_path):
+    table = X.assign(name=X.name + "\x1b[2J\x07\x9b\u202e").rename(
+        columns={"zip": "z\x1bip"}
+    )
+    (tmp_path / "table").write_bytes(pickle.dumps(table))
+    code = (
+        "import pickle, sys; from sksupclust.active import ActiveLabeler as L; "
+        "L(pickle.load(open(sys.argv[1], 'rb')), path=sys.argv[2]).run()"
+    )
+    terminal, child = os.openpty()
+    command = [sys.executable, "-c", code, tmp_path / "table", tmp_path / "answers"]
+    process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child)
+    os.close(child)
+    screens = []
+    try:
+        for keys in ["y", "what", "n", "b", "y", "u", None]:
+            screens.append(b"")
+            while not screens[-1].endswith(b"[f]inish: "):
+                screens[-1] += os.read(terminal, 4096)
+            if keys:
+                os.write(terminal, f"{keys}\n".encode())
+    finally:
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+        os.close(terminal)
+    shown = b"".join(screens).decode()
+    assert r"\x1b[2J" in shown
+    assert not set("\x1b\x07\x9b\u202e") & set(shown)
+    assert screens[4].splitlines()[1:] == screens[1].splitlines()[1:]  # after the undo
+    assert "3 answers: 2 yes, 0 no, 1 unsure" in shown
+    resumed = ActiveLabeler(table, path=tmp_path / "answers")
+    assert resumed.judgements_[:, 2].tolist() == [1, 1]

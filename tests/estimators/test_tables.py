@@ -1,0 +1,166 @@
+"""Tables of text, dates and gaps, as users hold them."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import skops.io
+from sklearn.metrics import adjusted_rand_score
+
+from sksupclust import GraphClusterer, PairClusterer
+from tests.helpers import all_variants, assert_all_close, one_of_each, tiny
+from tests.records import linker, make_records
+
+NEW, TRUTH = make_records(40, 1)
+TEXT = ["name", "born", "town"]
+
+
+@pytest.fixture(scope="module", params=["Graph", "Pair"])
+def est(request):
+    return linker(request.param)
+
+
+def test_one_labelled_table_is_enough(est):
+    kinds = ["text", "date", "category", "number", "number"]
+    assert est.column_types_ == dict(zip(NEW, kinds, strict=True))
+    assert est.validation_score_ > 0.9
+    assert est.score(NEW, TRUTH) > 0.95
+    assert est.score(NEW[TRUTH < 4], TRUTH[TRUTH < 4]) == 1
+
+
+FORMS = {
+    "case and spaces": lambda T: T.assign(
+        name=" " + T.name.str.upper().str.replace(" ", "  ")
+    ),
+    "empty strings": lambda T: T.fillna(dict.fromkeys(TEXT, "")),
+    "all text": lambda T: T.astype(str),
+    "dates": lambda T: T.assign(born=pd.to_datetime(T.born)),
+    "categorical": lambda T: T.astype("category"),
+    "nullable": pd.DataFrame.convert_dtypes,
+    "Arrow dtypes": lambda T: T.convert_dtypes(dtype_backend="pyarrow"),
+    "Arrow": pa.Table.from_pandas,
+    "polars": pl.from_pandas,
+    "dictionaries": lambda T: [row.dropna().to_dict() for _, row in T.iterrows()],
+    "other columns": lambda T: T.assign(more=1).iloc[:, ::-1],
+    "one index": lambda T: T.set_axis([0] * len(T)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_clean_result(est, form):
+    assert_all_close(
+        [est.predict_affinity(form(NEW))], [est.predict_affinity(NEW)], 1e-6
+    )
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_every_form_trains_alike(form):
+    found, clean = (
+        PairClusterer(random_state=0).fit(T, TRUTH) for T in (form(NEW), NEW)
+    )
+    assert adjusted_rand_score(found.predict(form(NEW)), clean.predict(NEW)) == 1
+
+
+def test_blank_rows_are_alone_and_copies_and_order_change_nothing(est):
+    labels, n = est.predict(NEW), len(NEW)
+    rows = np.random.default_rng(0).permutation([*range(n + 3), *[0] * 50, 1])
+    found = est.predict(NEW.reindex(rows))
+    np.testing.assert_array_equal(found[rows < n], labels[rows[rows < n]])
+    assert (np.bincount(found)[found[rows >= n]] == 1).all()
+
+
+def test_a_far_larger_table_of_namesakes_stays_precise(est):
+    table, y = make_records(150, 2)
+    first = table.groupby(y).name.first().to_numpy()
+    parts = [make_records(150, seed) for seed in range(3, 9)]
+    # Six people share each name.
+    X = pd.concat([T.assign(name=first[ids]) for T, ids in parts], ignore_index=True)
+    truth = np.concatenate([ids + 150 * at for at, (_, ids) in enumerate(parts)])
+    unaware = pickle.loads(pickle.dumps(est))
+    relator = unaware._scorer.relator
+    relator.relations = replace(relator.relations, lookalikes=None)
+    assert est.score(X, truth) > max(0.8, unaware.score(X, truth) + 0.1)
+
+
+def test_it_is_stored_as_plain_values(est):
+    saved, name = skops.io.dumps(est), f"sksupclust.{type(est).__name__}"
+    untrusted = skops.io.get_untrusted_types(data=saved)
+    assert [kind for kind in untrusted if "sksupclust" in kind] == [name]
+    loaded = skops.io.loads(saved, trusted=untrusted)
+    assert_all_close([loaded.predict_affinity(NEW)], [est.predict_affinity(NEW)], 0)
+
+
+def test_verbose_shows_the_steps_of_predict(est, capsys):
+    pickle.loads(pickle.dumps(est)).set_params(verbose=True).predict(NEW)
+    shown = capsys.readouterr().err
+    assert all(step in shown for step in ("Reading", "candidates", "Comparing"))
+
+
+@pytest.mark.parametrize(
+    "name", ["ABCClusterer", "DACClusterer", "MILClusterer", "PEMClusterer"]
+)
+def test_the_networks_of_rows_read_text_and_gaps(name):
+    def blocks(count, seed):
+        rng = np.random.default_rng(seed)
+        labels = rng.integers(3, size=(count, 10))
+        tables = [
+            {
+                "kind": np.array(["ash", "oak", "elm"])[y],
+                "size": rng.choice([*range(9), np.nan], 10),
+            }
+            for y in labels
+        ]
+        return list(map(pd.DataFrame, tables)), labels
+
+    est = one_of_each(all_variants())[name].set_params(max_epochs=8, batch_size=4)
+    with pytest.warns(UserWarning, match="Column 'kind' gives the labels away"):
+        est.fit(*blocks(30, 0))
+    assert est.score(*blocks(5, 1)) > 0.8
+
+
+def test_column_types_override_and_mistakes_are_named():
+    est = PairClusterer(column_types={"zip": "category", "noise": "ignore"})
+    assert est.fit(NEW, TRUTH).column_types_["zip"] == "category"
+    assert est.feature_names_in_.tolist() == [*TEXT, "zip"]
+    assert est.score(NEW.drop(columns="noise"), TRUTH) > 0.95
+    for types, message in [
+        ({"zap": "text"}, "names .'zap'."),
+        ({"zip": "int"}, "one of"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            PairClusterer(column_types=types).fit(NEW, TRUTH)
+
+
+def test_a_named_text_column_lifts_the_limit_on_pair_features():
+    counts = []
+
+    def same_town(left, right):
+        counts.append(len(left))
+        return left.town == right.town
+
+    est = tiny(
+        GraphClusterer,
+        pair_features=same_town,
+        column_types={"name": "text"},
+        max_epochs=1,
+    )
+    assert list(est.fit(NEW, TRUTH).column_types_) == ["name", "zip", "noise"]
+    X, y = make_records(1250, 2)
+    assert len(X) > 3000
+    assert est.score(X, y) > 0.9
+    assert sum(counts) < 150 * len(X)
+
+
+def test_pair_scores_only_a_users_candidates():
+    def same_initial(table):
+        initial = table.name.str[0].to_numpy(str)
+        return np.argwhere(initial[:, None] == initial)
+
+    est = PairClusterer(candidates=same_initial, random_state=0).fit(NEW, TRUTH)
+    np.testing.assert_array_equal(
+        np.argwhere(est.predict_affinity(NEW).toarray()), same_initial(NEW)
+    )
