@@ -152,7 +152,7 @@ def known(args: Namespace) -> Iterator[Row]:
         yield (
             f"{cls.__name__}, 1,000 new rows among 44,800 known",
             "F1 within 0.015, in at most half the time",
-            f"{f1:.3f} in {fewer:.1f} s; all at once, {f1_at_once:.3f} in {seconds:.1f} s",
+            f"{f1:.3f} in {fewer:.1f} s; at once, {f1_at_once:.3f} in {seconds:.1f} s",
             outcome(f1 >= f1_at_once - 0.015 and fewer <= seconds / 2),
         )
 

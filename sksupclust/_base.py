@@ -90,8 +90,8 @@ class SupervisedClusterer(BaseEstimator):
 default="auto"
         What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
         ``"auto"`` picks the assigner and its threshold on the held-out sets. With
-        fewer than five of those, or no clear winner, it is ``Agglomerative()``. An
-        instance is cloned and never tuned. Changing this needs no refit.
+        no clear winner, it is ``Agglomerative()``. An instance is cloned and never
+        tuned. Changing this needs no refit.
     distinct : column name or list of them, default=None
         Columns whose value may stand at most once in a cluster, such as a source or
         a frame. A missing value clashes with nothing. They are read before

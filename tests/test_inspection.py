@@ -79,7 +79,7 @@ def test_a_network_on_arrays_is_explained(abc):
 
 
 def test_misuse_is_explained(abc, data):
-    with pytest.raises(ValueError, match="scorer of sksupclust.metrics"):
+    with pytest.raises(ValueError, match=r"scorer of sksupclust\.metrics"):
         column_importance(abc, *data, scoring="adjusted_rand_score")
     with pytest.raises(ValueError, match="several sets"):
         explain_pairs(abc, data[0], [(0, 1)])

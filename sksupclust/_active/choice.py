@@ -92,10 +92,9 @@ def spread_over_ranks(
 def nearest_the_boundary(
     probabilities: Floats, n: int, rng: np.random.Generator
 ) -> Indices:
-    """Order pairs by their doubt. The top is shuffled, or else it would be all alike."""
-    order = abs(probabilities - 0.5).argsort(
-        kind="stable"
-    )  # NaN, for unscored, is last
+    """Order pairs by their doubt. The top is shuffled, or it would be all alike."""
+    doubt = abs(probabilities - 0.5)  # NaN, for unscored, sorts last
+    order = doubt.argsort(kind="stable")
     rng.shuffle(order[: min(_SHORTLISTED_PER_QUESTION * n, len(order) // 10)])
     return order
 

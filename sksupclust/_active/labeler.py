@@ -92,9 +92,8 @@ class ActiveLabeler:
         if n < 2 or not (holds_one_set(X, 1) or est._make_scorer().any_shape):
             raise ValueError("X must be one table with two rows or more. Pass one set.")
         check_sizes([X], est.max_set_size, type(est).__name__)
-        self._table = X = take_rows(
-            X, np.arange(n)
-        )  # the user may go on editing theirs
+        # A copy, since the user may go on editing theirs.
+        self._table = X = take_rows(X, np.arange(n))
         (self._rules,) = read_rules(est, [X])
         self._reader, (self._read,) = est._read_first([X], self._seed)
         # What a user's function reads of a table, the automatic comparisons rank.

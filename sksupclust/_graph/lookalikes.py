@@ -67,7 +67,7 @@ def fit_lookalikes(
     n_rows: int,
     rng: np.random.Generator,
 ) -> Lookalikes | None:
-    """Fit the model; ``column`` is each comparison's source, or -1 if it has several."""
+    """Fit the model; ``column`` is each comparison's source, or -1 for several."""
     own = column >= 0
     n_columns = len(np.unique(column[own]))
     if min(len(matches), len(random_pairs)) < _FEWEST_MATCHES:

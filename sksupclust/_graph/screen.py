@@ -1,4 +1,4 @@
-"""Measure the features of training pairs, and fit the linear screen that ranks pairs."""
+"""Measure the features of training pairs, and fit the linear screen."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -35,7 +35,7 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_answers(path):
         path.write_bytes(contents[:length])
         ActiveLabeler(X, path=path).teach([(6, 7)], [True])
         n_whole = max(contents[: length + 1].count(b"\n") - 1, 0)
-        assert pd.read_csv(path).left.tolist() == [0, 2, 4][:n_whole] + [6]
+        assert pd.read_csv(path).left.tolist() == [*[0, 2, 4][:n_whole], 6]
 
 
 def test_a_file_that_a_spreadsheet_saved_is_read(path):

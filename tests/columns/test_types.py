@@ -85,7 +85,7 @@ def test_the_order_of_day_and_month_is_learned_or_else_refused():
     new = {0: pd.DataFrame({"c": ["01/02/2020"]})}
     assert read(["31/01/2020"])[0].parse(new)[0]["c"].texts == ["2020-02-01"]
     assert read(["01/31/2020"])[0].parse(new)[0]["c"].texts == ["2020-01-02"]
-    with pytest.raises(ValueError, match="'01/02/2020' in column 'c'.*doubtful"):
+    with pytest.raises(ValueError, match=r"'01/02/2020' in column 'c'.*doubtful"):
         read(["2020-01-31"])[0].parse(new)
 
 
