@@ -63,9 +63,12 @@ def _products(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
 
 
 def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.assign(postcode_fake=t.postcode_fake.str.upper())  # as its patterns expect
     comparisons = [
         *map(cl.NameComparison, ["first_name", "surname"]),
-        cl.DateOfBirthComparison("dob", input_is_string=True),
+        cl.DateOfBirthComparison(
+            "dob", input_is_string=True, invalid_dates_as_null=False
+        ),
         cl.PostcodeComparison("postcode_fake"),
         *map(_exact, ["birth_place", "occupation"]),
     ]

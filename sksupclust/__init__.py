@@ -3,6 +3,7 @@
 from sksupclust._adcc.estimator import ADCCClusterer
 from sksupclust._base import SupervisedClusterer
 from sksupclust._estimators.abc import ABCClusterer
+from sksupclust._estimators.auto import AutoClusterer
 from sksupclust._estimators.dac import DACClusterer
 from sksupclust._estimators.graph import GraphClusterer
 from sksupclust._estimators.mil import MILClusterer
@@ -13,6 +14,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ABCClusterer",
     "ADCCClusterer",
+    "AutoClusterer",
     "DACClusterer",
     "GraphClusterer",
     "MILClusterer",

@@ -57,7 +57,6 @@ from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import Choice, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints_of_sets
 from sksupclust.assign._known import restore_text_ids
-from sksupclust.assign._rules import Rules
 from sksupclust.metrics import adjusted_rand_scorer
 
 Reading = tuple[SetReader, list[ReadSet]]
@@ -170,7 +169,8 @@ default="auto"
 
     See Also
     --------
-    GraphClusterer : The estimator to try first on real data.
+    AutoClusterer : Finds the best estimators for the data, and mixes them.
+    GraphClusterer : The single estimator to try first on real data.
     PairClusterer : A scikit-learn classifier in place of a network.
 
     Examples
@@ -546,7 +546,6 @@ default="auto"
         with all_or_nothing(self), show_progress(self.verbose):
             self._start_fit(from_scratch)
             sets, targets, one_set = self._read_targets(X, y)
-            rules = read_rules(self, sets)
             budget = FitBudget(
                 start,
                 None if one_epoch else self.max_time,
@@ -573,7 +572,7 @@ default="auto"
                 self._auto_choice = self._scorer.choices()[0]
             if held_out and not interrupts:
                 with catch_interrupt(KeyboardInterrupt) as interrupts:
-                    self._validate(held_out, rules, budget, can_teach)
+                    self._validate(held_out, budget, can_teach)
                     self._scorer.refit(lambda: split(0).train, budget)
             self._lineage = self._lineage.after(
                 seen, unfinished if interrupts else None
@@ -644,7 +643,7 @@ default="auto"
         reading: Reading | None,
     ) -> tuple[list[Example], Sampling]:
         """Return the labelled sets, and how those that are too large should be cut."""
-        from_scratch = budget.from_scratch
+        from_scratch, rules = budget.from_scratch, read_rules(self, sets)
         may_sample = self.target == "pair_list" or (
             self.target == "labels"
             and one_set
@@ -662,14 +661,13 @@ default="auto"
         check_lengths(sets, targets)
         if not may_sample:
             self._scorer.check_sizes(read)
+        for one, its_rules in zip(read, rules, strict=True):
+            one.source = one.source._replace(rules=its_rules)
         examples = make_examples(read, targets)
         if from_scratch and reader.schema is not None:
             warn_of_leaks(examples, reader.schema.numeric)
-        sampling = self._scorer.sampling(reader)
-        if may_sample and not sampling.by_cluster:
-            sampling = sampling._replace(largest_whole=LARGEST_LONE_SET)
-        drawn = min(sampling.largest_drawn, self.max_set_size or np.inf)
-        return examples, sampling._replace(largest_drawn=drawn)
+        sampling = self._scorer.sampling(compares=reader.compares)
+        return examples, sampling.limited(self.max_set_size, lone=may_sample)
 
     def _open_checkpoint(
         self, budget: FitBudget, examples: Sequence[Example]
@@ -697,21 +695,17 @@ default="auto"
         ), run
 
     def _validate(
-        self,
-        held_out: Sequence[Example],
-        rules: Sequence[Rules | None],
-        budget: FitBudget,
-        can_teach: bool,
+        self, held_out: Sequence[Example], budget: FitBudget, can_teach: bool
     ) -> None:
         """Choose the assigner and measure the fit; an earlier choice is the default."""
         others = [one for one in self._scorer.choices() if one != self._auto_choice]
         given = None if self.assigner == "auto" else self.assigner_
+        device = self._predictor().device
         selection = choose_assigner(
             [self._auto_choice, *others],
             given,
-            self._predictor(),
             held_out,
-            rules,
+            lambda some: self._scorer.score([held_out[at].read for at in some], device),
             budget.end,
         )
         self._auto_choice = selection.choice

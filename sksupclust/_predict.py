@@ -97,9 +97,6 @@ class Predictor:
         self,
         sets: Sequence[ReadSet],
         constraints: Sequence[Constraints | None] | None = None,
-        *,
-        max_elements: int | None = None,
-        rng: np.random.Generator | None = None,
     ) -> Iterator[ScoredBatch]:
         """Score the sets that have rows, a batch at a time."""
         sizes = np.array(list(map(len, sets)), dtype=np.intp)
@@ -109,13 +106,13 @@ class Predictor:
         width = prod(sets[filled[0]].source.numbers.shape[1:])
         on_cpu = self.device.type == "cpu"
         capacity = min(
-            max_elements or (_CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS),
+            _CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS,
             get_config()["working_memory"]
             * 2**20
             / (_BYTES_PER_VALUE * max(width, _LEAST_VALUES_PER_ELEMENT)),
         )
         for batch in progress(
-            bucket(sizes[filled], max_elements=capacity, rng=rng), "Clustering"
+            bucket(sizes[filled], max_elements=capacity), "Clustering"
         ):
             indices = filled[batch].tolist()
             some = [

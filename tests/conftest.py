@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -16,6 +17,13 @@ torch.set_num_threads(1)
 threadpool_limits(1)
 # A shell starts a background job with SIGINT ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _folder_for_shared_models(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["SKSUPCLUST_TEST_MODELS"] = str(shared)
 
 
 @pytest.fixture(scope="session")

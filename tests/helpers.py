@@ -1,15 +1,23 @@
 import inspect
+import os
 import pickle
 import signal
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
 import sksupclust
-from sksupclust import ADCCClusterer, PairClusterer, SupervisedClusterer
+from sksupclust import (
+    ADCCClusterer,
+    AutoClusterer,
+    GraphClusterer,
+    PairClusterer,
+    SupervisedClusterer,
+)
 from sksupclust.datasets import make_mog_sets
 
 STORED = Path(__file__).parent / "estimators" / "stored"
@@ -32,6 +40,10 @@ def tiny(cls, **params):
     small = {"hidden_size": 16, "n_layers": 1, "max_epochs": 2, "random_state": 0}
     if cls is PairClusterer:
         return cls(**{"classifier": LogisticRegression(), "random_state": 0, **params})
+    if cls is AutoClusterer:
+        members = [("pair", tiny(PairClusterer)), ("graph", tiny(GraphClusterer))]
+        small = {"estimators": members, "cv": 2, "max_time": None, "random_state": 0}
+        return cls(**{**small, "device": "cpu", **params})
     if cls is ADCCClusterer:
         small = {"hidden_layer_sizes": (16,), "n_components": 4, "pretrain_epochs": 10}
         return cls(**{**small, "random_state": 0, "device": "cpu", **params})
@@ -68,13 +80,32 @@ def trained(name):
     return pickle.loads(_trained(name))
 
 
-@cache
+def fitted_once(fit):
+    """Keep what ``fit(name)`` pickles, for all processes of this run of the tests."""
+
+    @cache
+    @wraps(fit)
+    def load_or_fit(name):
+        path = Path(os.environ["SKSUPCLUST_TEST_MODELS"], f"{fit.__name__}-{name}")
+        if not path.exists():
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(fit(name))
+            draft.replace(path)
+        return path.read_bytes()
+
+    return load_or_fit
+
+
+@fitted_once
 def _trained(name):
     if name == "ADCCClusterer":
         return pickle.dumps(tiny(ADCCClusterer).fit(np.vstack(ragged_sets(9, 0)[0])))
     est = all_variants()[name]
     if hasattr(est, "max_epochs"):  # the thesis's network learns slowly
         est.set_params(max_epochs=14 if "thesis" in name else 6)
+    if name == "AutoClusterer":  # so that both members have a say
+        est.set_params(graph__max_epochs=8, pair__classifier=GaussianNB())
+        return pickle.dumps(est.fit(*ragged_sets(80, seed=0)))
     return pickle.dumps(est.fit(*ragged_sets(300, seed=0)))
 
 

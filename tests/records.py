@@ -1,13 +1,12 @@
 """Made-up records of people, with the errors and gaps of a real register."""
 
 import pickle
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from sksupclust import GraphClusterer, PairClusterer
-from tests.helpers import tiny
+from tests.helpers import fitted_once, tiny
 
 SYLLABLES = [a + b for a in "bdklmnrstv" for b in "aeiou"]
 
@@ -42,7 +41,7 @@ def linker(name):
     return pickle.loads(_linker(name))
 
 
-@cache
+@fitted_once
 def _linker(name):
     est = tiny(GraphClusterer) if name == "Graph" else PairClusterer(random_state=0)
     return pickle.dumps(est.fit(*make_records(100, 0)))

@@ -39,7 +39,7 @@ if __name__ == "__main__":
         path = STORED / f"{name}_v{FORMAT_VERSION}_{device}.pkl"
         if path.exists() or (isinstance(est, PairClusterer) and device != "cpu"):
             continue
-        if not isinstance(est, PairClusterer):
+        if hasattr(est, "max_epochs"):
             est.set_params(device="auto", max_epochs=6)
         if isinstance(est, ADCCClusterer):
             est.fit(

@@ -16,8 +16,9 @@ LAYERS = [
     "_predict _adcc",
     "_selection estimators",
     "_base",
+    "_auto",
     "_estimators",
-    "_active inspection",
+    "_active inspection dask",
     "active",
 ]
 LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}

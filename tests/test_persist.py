@@ -32,12 +32,18 @@ class Recorder(pickle.Unpickler):
         return super().find_class(module, name)
 
 
+def public_classes(est):
+    given = [member for _, member in getattr(est, "estimators", ())]
+    return sorted(f"sksupclust.{type(one).__name__}" for one in [est, *given])
+
+
 every_estimator = pytest.mark.parametrize("name", [n for n in NAMES if "-" not in n])
 
 
 @every_estimator
 def test_a_pickle_names_only_public_classes_and_arrays(name):
-    est, expected = trained(name), {f"sksupclust.{name}"}
+    est = trained(name)
+    expected = set(public_classes(est))
     if hasattr(est, "assigner"):
         est.set_params(assigner=Filtering())
         expected.add("sksupclust.assign.Filtering")
@@ -53,8 +59,8 @@ def test_a_pickle_names_only_public_classes_and_arrays(name):
 def test_a_skops_round_trip_predicts_alike(name, data):
     est = trained(name)
     saved = skops.io.dumps(est)
-    assert skops.io.get_untrusted_types(data=saved) == [f"sksupclust.{name}"]
-    loaded = skops.io.loads(saved, trusted=[f"sksupclust.{name}"])
+    assert skops.io.get_untrusted_types(data=saved) == public_classes(est)
+    loaded = skops.io.loads(saved, trusted=public_classes(est))
     assert_all_equal(map(loaded.predict, data[0][:5]), map(est.predict, data[0][:5]))
 
 

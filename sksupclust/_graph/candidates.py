@@ -235,6 +235,8 @@ def _token_pairs(tokens: sparse.csr_array) -> sparse.csr_array:
 
 def _most_similar(vectors: sparse.csr_array, asked: Mask, products: float) -> Pairs:
     """Pair each marked row with those of the highest cosine, by an inverted index."""
+    if not vectors.nnz:  # as in a column that is blank throughout
+        return np.empty(0, np.intp), np.empty(0, np.intp)
     n, vectors = vectors.shape[0], sparse.csr_array(normalize(vectors))
     counts = np.bincount(vectors.indices, minlength=vectors.shape[1])
     ordered = np.sort(counts)

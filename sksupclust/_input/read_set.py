@@ -22,6 +22,7 @@ class Source(NamedTuple):
     raw: Any = None  # the user's own rows, if a function of theirs reads them
     records: Records | None = None  # the typed columns, if the model compares them
     gaps: Mask | None = None
+    rules: Any = None  # those of a training set, which hold when a fit is tuned on it
 
 
 @dataclass(eq=False, slots=True)

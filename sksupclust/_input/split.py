@@ -34,6 +34,14 @@ class Sampling(NamedTuple):
     #: Whether a large set with a pair list gives way to small ones around its pairs.
     cuts_pair_lists: bool = True
 
+    def limited(self, max_set_size: int | None, *, lone: bool) -> "Sampling":
+        """Respect an estimator's limit, and cut a ``lone`` set into many."""
+        draws = lone and not self.by_cluster
+        return self._replace(
+            largest_whole=LARGEST_LONE_SET if draws else self.largest_whole,
+            largest_drawn=min(self.largest_drawn, max_set_size or inf),
+        )
+
 
 class Split(NamedTuple):
     """The sets to train on and to hold out, and the hashes of what is trained on."""

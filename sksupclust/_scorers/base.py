@@ -8,7 +8,6 @@ import torch
 
 from sksupclust._arrays import Mask
 from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._input.reader import SetReader
 from sksupclust._input.split import Sampling
 from sksupclust._training.budget import FitBudget
 from sksupclust.assign._choices import Choice, list_choices
@@ -65,8 +64,8 @@ class PairScorer(ABC):
     ) -> None:
         """Learn from the held-out sets too, if that is cheap."""
 
-    def sampling(self, reader: SetReader) -> Sampling:
-        """Say how large training sets should be cut."""
+    def sampling(self, *, compares: bool) -> Sampling:
+        """Say how to cut large training sets, which may come with comparisons."""
         return Sampling()
 
     def choices(self) -> Sequence[Choice]:

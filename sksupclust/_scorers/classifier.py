@@ -14,7 +14,6 @@ from scipy.special import expit, logit
 from sksupclust._arrays import Mask
 from sksupclust._graph.relations import chunks
 from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._input.reader import SetReader
 from sksupclust._input.split import Sampling
 from sksupclust._nn.chunks import chunk_size
 from sksupclust._progress import progress
@@ -114,8 +113,8 @@ class ClassifierScorer(PairScorer):
     def is_sparse(self) -> bool:
         return self.relator.compares or self.candidates is not None
 
-    def sampling(self, reader: SetReader) -> Sampling:
-        if reader.compares:
+    def sampling(self, *, compares: bool) -> Sampling:
+        if compares:
             return Sampling(_LARGEST_TABLE_PART, by_cluster=True, cuts_pair_lists=False)
         return Sampling(
             max(self.largest_dense, _LARGEST_SMALL_SET),

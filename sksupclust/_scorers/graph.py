@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from sksupclust._arrays import Mask
 from sksupclust._graph.graphs import GraphBuilder
 from sksupclust._graph.neighbours import connect
 from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._input.reader import SetReader
 from sksupclust._input.split import Sampling
 from sksupclust._nn.base import PairNetwork
 from sksupclust._nn.edges import EdgeFeatures
@@ -113,8 +111,8 @@ class GraphScorer(NetworkScorer):
     def is_sparse(self) -> bool:
         return True
 
-    def sampling(self, reader: SetReader) -> Sampling:
-        by_cluster = reader.compares and self.encoder is None
+    def sampling(self, *, compares: bool) -> Sampling:
+        by_cluster = compares and self.encoder is None
         return Sampling(_LARGEST_WHOLE, _LARGEST_DRAWN, by_cluster)
 
     def choices(self) -> Sequence[Choice]:
@@ -160,10 +158,8 @@ class GraphScorer(NetworkScorer):
     def _rate_factor(self) -> float:
         return _TABLE_RATE_FACTOR if self.relator.compares else 1
 
-    def _budget(self, max_epochs: int | None, deadline: float = inf) -> Budget:
-        if not self.relator.compares:
-            return super()._budget(max_epochs, deadline)
-        return Budget(max_epochs=max_epochs, deadline=deadline, default=_TABLE_STEPS)
+    def _default_steps(self) -> tuple[int, int, int]:
+        return _TABLE_STEPS if self.relator.compares else super()._default_steps()
 
     def _batches(
         self, examples: Sequence[Example], budget: Budget | None

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,7 +21,7 @@ from sksupclust._scorers.network_batches import TrainingSets
 from sksupclust._scorers.network_scores import score_pairs
 from sksupclust._scorers.scaling import Units, measure_units, standardize
 from sksupclust._training.batching import Examples
-from sksupclust._training.budget import Budget, FitBudget, Interrupted
+from sksupclust._training.budget import DEFAULT_STEPS, Budget, FitBudget, Interrupted
 from sksupclust._training.devices import resolve_device, seeded
 from sksupclust._training.optimizers import resolve_optimizer
 from sksupclust._training.trainer import History, Trainer
@@ -83,8 +82,11 @@ class NetworkScorer(PairScorer):
             optimizer=optimizer,
             learning_rate=rate,
             batch_size=self.batch_size,
-            budget=self._budget(
-                1 if budget.one_epoch else self.max_epochs, times.training_ends
+            budget=Budget(
+                max_epochs=1 if budget.one_epoch else self.max_epochs,
+                deadline=times.training_ends,
+                default=self._default_steps(),
+                may_end_early=budget.may_end_early,
             ),
             validation_time=times.validation_time,
             patience=self.patience,
@@ -175,8 +177,9 @@ class NetworkScorer(PairScorer):
         """Return what the automatic learning rate is multiplied by."""
         return 1
 
-    def _budget(self, max_epochs: int | None, deadline: float = inf) -> Budget:
-        return Budget(max_epochs=max_epochs, deadline=deadline)
+    def _default_steps(self) -> tuple[int, int, int]:
+        """Return the default epochs, then the fewest and the most steps."""
+        return DEFAULT_STEPS
 
     def _batches(self, examples: Sequence[Example], budget: Budget | None) -> Examples:
         """Return the trainer's data; only that to train on comes with a budget."""

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 # With no limit given, train for this many epochs, kept within these many steps.
-_DEFAULT = 100, 600, 4000
+DEFAULT_STEPS = 100, 600, 4000
 _STEPS_THAT_TEACH = 100
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.1, 12.0
 
@@ -49,6 +49,8 @@ class FitBudget(NamedTuple):
     one_epoch: bool = False
     #: This fit's training sets, as a share of all that the model has been trained on.
     share_of_data: float = 1
+    #: Whether to leave time unused once the default number of epochs is over.
+    may_end_early: bool = False
 
     @property
     def end(self) -> float:
@@ -78,7 +80,8 @@ class Budget:
     """Track progress towards the first of the limits on training.
 
     ``deadline`` is a reading of ``time.monotonic``. With neither limit, the budget
-    is ``default``: a number of epochs, then the fewest and the most steps.
+    is ``default``: a number of epochs, then the fewest and the most steps. With
+    ``may_end_early``, a deadline takes the place only of the most steps.
     """
 
     def __init__(
@@ -86,9 +89,11 @@ class Budget:
         *,
         max_epochs: int | None,
         deadline: float = inf,
-        default: tuple[int, int, int] = _DEFAULT,
+        default: tuple[int, int, int] = DEFAULT_STEPS,
+        may_end_early: bool = False,
     ) -> None:
         self.default = default
+        self.may_end_early = may_end_early
         self.max_epochs = max_epochs
         self.deadline = deadline
         self.position = Position()
@@ -101,9 +106,12 @@ class Budget:
         self._steps_per_epoch = n_batches
         if self._start is None:
             self._start = monotonic() - at.seconds
-        if not at.n_steps and self.max_epochs is None and self.deadline == inf:
+        if not at.n_steps and self.max_epochs is None:
             epochs, fewest, most = self.default
-            at.max_steps = min(max(epochs * n_batches, fewest), most)
+            if self.deadline == inf:
+                at.max_steps = min(max(epochs * n_batches, fewest), most)
+            elif self.may_end_early:
+                at.max_steps = max(epochs * n_batches, fewest)
         return at.step_in_epoch
 
     def count_step(self) -> None:

@@ -164,3 +164,12 @@ def test_pair_scores_only_a_users_candidates():
     np.testing.assert_array_equal(
         np.argwhere(est.predict_affinity(NEW).toarray()), same_initial(NEW)
     )
+
+
+@pytest.mark.parametrize("name", ["Graph", "Pair"])
+@pytest.mark.parametrize(
+    "blank", [["name"], ["name", "town", "zip"], ["born", "noise"]]
+)
+def test_columns_that_are_blank_throughout_leave_the_others_to_decide(name, blank):
+    table, people = make_records(60, 1)
+    assert linker(name).score(table.assign(**dict.fromkeys(blank)), people) > 0.1

@@ -1,0 +1,1 @@
+"""What AutoClusterer does: cross-validate several estimators, and mix the best."""

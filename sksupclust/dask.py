@@ -1,0 +1,202 @@
+"""Cluster a table that is larger than memory, on Dask.
+
+This needs the ``dask`` extra.
+"""
+
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from sksupclust._arrays import Indices
+from sksupclust._base import SupervisedClusterer
+from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._input.frames import find_columns
+
+__all__ = ["predict_table"]
+
+_ROWS_PER_BATCH = 50_000
+_IDS_PER_PARTITION = 2**32
+
+
+def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> Any:
+    """Cluster each set of a Dask DataFrame, lazily.
+
+    The rows are shuffled so that each set lies in one partition, and each partition
+    is clustered where it lies. See :ref:`dask`.
+
+    Parameters
+    ----------
+    est : fitted supervised estimator, or a Pipeline that ends in one
+        It must have been fitted on named columns. A copy goes to each worker once.
+    table : dask.dataframe.DataFrame
+        The rows of all sets, in any order and over any partitions.
+    by : str or list of str
+        The columns whose values say which set a row is in. None may be missing.
+    label : str, default="cluster"
+        The name of the new column.
+
+    Returns
+    -------
+    dask.dataframe.DataFrame
+        The same rows with their index, in another order, and a column of integer ids.
+        No two sets share an id, and noise is -1. The clusters do not depend on the
+        partitioning, but their ids do.
+
+    See Also
+    --------
+    sksupclust.preprocessing.split_sets : Splits a table that fits in memory.
+    """
+    if not isinstance(table, dd.DataFrame):
+        raise TypeError(
+            f"table is a {type(table).__name__}, not a Dask DataFrame. Use "
+            "dask.dataframe.from_pandas, or split_sets for a table in memory."
+        )
+    by = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
+    if not by:
+        raise ValueError(
+            "by is empty. Name the column that says which set a row is in."
+        )
+    if label in table.columns:
+        raise ValueError(
+            f"The table already has a column {label!r}. Drop it, or pass another label."
+        )
+    empty = dd.utils.make_meta(table)
+    by = find_columns(empty, by, "The table")
+    find_columns(empty, _needed_columns(est), "The table")
+    # A copy, so that a refit before the result is computed does not change it.
+    model = dask.delayed(copy.deepcopy(est), traverse=False)
+    # Dask's own partition_info counts from 0 again in a selection of partitions.
+    first_ids = pd.Series(_IDS_PER_PARTITION * np.arange(table.npartitions))
+    return table.shuffle(on=by).map_partitions(
+        _predict_partition,
+        dd.from_pandas(first_ids, chunksize=1),
+        model,
+        by,
+        label,
+        meta=_with_ids(empty, label, np.empty(0, np.int64)),
+    )
+
+
+def _needed_columns(est: Any) -> list[Any]:
+    """Check the estimator, and list the columns that it reads."""
+    first, last = (est[0], est[-1]) if isinstance(est, Pipeline) else (est, est)
+    if not isinstance(last, SupervisedClusterer):
+        raise TypeError(
+            f"est is a {type(last).__name__}. Pass a supervised estimator, a Pipeline "
+            "that ends in one, or a search's best_estimator_."
+        )
+    check_is_fitted(last)
+    last._check_params()
+    if not hasattr(first, "feature_names_in_"):
+        raise ValueError(
+            "The model was fitted without column names, so it cannot find its columns "
+            "in a table. Fit it on DataFrames with named columns."
+        )
+    names = list(first.feature_names_in_)
+    transformer = getattr(first, "transformer_", getattr(first, "features_", first))
+    if isinstance(transformer, ColumnTransformer):  # which lists those it drops too
+        for name, step, columns in transformer.transformers_:
+            if name == "remainder" and step == "drop":
+                names = [n for i, n in enumerate(names) if not {i, n} & {*columns}]
+    if first is last and last.distinct is not None:
+        names += list(last.distinct) if np.ndim(last.distinct) else [last.distinct]
+    return list(dict.fromkeys(names))
+
+
+def _predict_partition(
+    part: Any, first_id: Any, est: Any, by: list[Any], label: Any
+) -> Any:
+    """Return a partition of whole sets, with its ids."""
+    for name in by:
+        if part[name].isna().any() or any(map(is_missing, part[name].unique())):
+            raise ValueError(
+                f"Column {name!r} is missing in a row, so that row is in no set. Fill "
+                "it in, or drop the row."
+            )
+    # Sorted by key, so that a partition gets the same ids if it is computed again.
+    number = part[by].reset_index(drop=True).groupby(by, observed=True).ngroup()
+    part, ends = part.take(number.argsort(kind="stable")), np.bincount(number).cumsum()
+    starts, ids = np.r_[0, ends[:-1]], np.empty(len(part), np.int64)
+    next_id = first_id.item()
+    batches = np.flatnonzero(np.diff(starts // _ROWS_PER_BATCH)) + 1
+    with _one_thread():
+        for batch in np.split(np.arange(len(ends)), batches) if len(part) else ():
+            rows = [slice(starts[at], ends[at]) for at in batch]
+            found = _predict(est, [part.iloc[some] for some in rows], by)
+            for some, labels in zip(rows, found, strict=True):
+                ids[some] = np.where(labels < 0, -1, labels + next_id)
+                next_id += int(labels.max()) + 1
+    return _with_ids(part, label, ids)
+
+
+def _predict(est: Any, sets: Sequence[Any], by: list[Any]) -> list[Indices]:
+    """Cluster sets; an error names the key of the one that it is about."""
+    try:
+        return est.predict(list(sets))
+    except (ValueError, TypeError) as error:
+        message = " ".join([str(error), *getattr(error, "__notes__", ())])
+
+        def name(match: re.Match[str]) -> str:
+            first_row = sets[int(match[1])][by].head(1).to_dict("records")[0]
+            key = ", ".join(f"{k}={shorten(value)}" for k, value in first_row.items())
+            return f"{'The' if match[0][0] == 'S' else 'the'} set with {key}"
+
+        message, count = re.subn(r"\b[Ss]et (\d+)\b", name, message, count=1)
+        if not count:
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(message) from error
+
+
+def _with_ids(part: Any, label: Any, ids: Any) -> Any:
+    part = part.copy(deep=False)
+    part[label] = ids
+    return part
+
+
+def _limit(api: str) -> Any:
+    """Limit one kind of library to one thread, and later restore only that kind."""
+    return ThreadpoolController().select(user_api=api).limit(limits=1)
+
+
+class _SharedLimit:
+    """Holds BLAS, whose limit is the whole process's, to one thread while in use."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_users, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_users:
+                self._limit.enter_context(_limit("blas"))
+            self._n_users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_users -= 1
+            if not self._n_users:
+                self._limit.close()
+
+
+_BLAS_LIMIT = _SharedLimit()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Leave the cores to Dask, which already runs a task on each."""
+    torch.get_num_threads()  # or else torch sets this thread's count at its first use
+    with _BLAS_LIMIT, _limit("openmp"):
+        yield
