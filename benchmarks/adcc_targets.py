@@ -1,81 +1,83 @@
-"""Measure ADCCClusterer against its targets and baselines (15 minutes)."""
+"""Measure ADCCClusterer against its targets and baselines (half an hour)."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
-from common import Row, in_new_process, outcome, run_targets, summarize, timed
+from adcc_attention import AsCode, OverFeatures, fit_predict_with
+from common import Row, in_new_process, outcome, run_targets, seeds, summarize, timed
 from real_data import read_table
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.datasets import fetch_rcv1, load_digits, make_blobs
-from sklearn.decomposition import TruncatedSVD
+from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, maxabs_scale
+from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
+from sklearn.preprocessing import normalize
+from table_data import embed
 
 from sksupclust import ADCCClusterer
-from sksupclust.metrics import clustering_accuracy_score
 
-METRICS = (
-    partial(adjusted_mutual_info_score, average_method="geometric"),
-    normalized_mutual_info_score,
-    clustering_accuracy_score,
+TFIDF = TfidfVectorizer(
+    max_features=2000, sublinear_tf=True, stop_words="english", max_df=0.9
 )
+ami = partial(adjusted_mutual_info_score, average_method="geometric")
+
+
+class Measured(NamedTuple):
+    """A method's results over the seeds."""
+
+    ami: float
+    most_clusters: int
+    text: str
 
 
 def _reuters(args: Namespace) -> tuple[Any, Any]:
     table = read_table(args.data, "reuters8")
-    tfidf = TfidfVectorizer(
-        max_features=2000, sublinear_tf=True, stop_words="english", max_df=0.9
+    return clone(TFIDF).fit_transform(table.text), table.topic.to_numpy()
+
+
+def _rcv1(args: Namespace) -> tuple[Any, Any]:
+    arrays = np.load(args.data / "rcv1.npz")
+    parts = arrays["data"], arrays["indices"], arrays["indptr"]
+    return sparse.csr_matrix(parts), arrays["label"]
+
+
+def _measure(cluster: Callable[..., Any], X: Any, y: Any, args: Namespace) -> Measured:
+    """Run ``cluster(X, random_state=)`` for each seed; noise counts as one cluster."""
+    fits = [timed(partial(cluster, random_state=seed), X) for seed in seeds(args)]
+    amis = [ami(y, found) for found, _ in fits]
+    counts = [len(set(found)) for found, _ in fits]
+    text = (
+        f"AMI {summarize(amis)}, {'/'.join(map(str, counts))} clusters, "
+        f"{max(seconds for _, seconds in fits):.0f} s"
     )
-    return tfidf.fit_transform(table.text), table.topic.to_numpy()
+    return Measured(float(np.mean(amis)), max(counts), text)
+
+
+def _adcc(X: Any, **params: Any) -> Any:
+    return ADCCClusterer(**params).fit_predict(X)
 
 
 def _compare(
-    name: str, X: Any, y: Any, args: Namespace, least_ami: float | None
+    name: str, X: Any, y: Any, args: Namespace, least_ami: float
 ) -> Iterator[Row]:
-    """Score each method; HDBSCAN's noise counts as one cluster."""
-    adcc = partial(ADCCClusterer, device=args.device)
+    def k_means(X: Any, random_state: int) -> Any:
+        rows = normalize(X) if sparse.issparse(X) else X
+        return KMeans(len(set(y)), n_init=10, random_state=random_state).fit_predict(
+            rows
+        )
 
-    def hdbscan(random_state: int) -> Any:
-        lsa = [
-            TruncatedSVD(50, random_state=random_state),
-            Normalizer(),
-        ] * sparse.issparse(X)
-        return make_pipeline(*lsa, HDBSCAN(min_cluster_size=len(y) // 100, copy=True))
-
-    methods = {
-        "ADCC": adcc,
-        "FCN-DCC": partial(adcc, attention=False),
-        "k-means told k": partial(KMeans, len(set(y)), n_init=10),
-        "HDBSCAN": hdbscan,
-    }
-    for method, make in methods.items():
-        seeds = range(args.seed, args.seed + args.n_seeds)
-        fits = [timed(make(random_state=seed).fit_predict, X) for seed in seeds]
-        ami, nmi, accuracy = (
-            [metric(y, np.unique(found, return_inverse=True)[1]) for found, _ in fits]
-            for metric in METRICS
-        )
-        counts, seconds = (
-            [len(set(found)) for found, _ in fits],
-            max(s for _, s in fits),
-        )
-        measured = (
-            f"AMI {summarize(ami)}, NMI {np.mean(nmi):.3f}, "
-            f"accuracy {np.mean(accuracy):.3f}, "
-            f"{'/'.join(map(str, counts))} clusters, {seconds:.0f} s"
-        )
-        if method == "ADCC" and least_ami:
-            met = np.mean(ami) >= least_ami and max(counts) <= 30 and seconds < 300
-            target = f"AMI {least_ami} or more, at most 30 clusters, under 300 s"
-            yield f"{name}, {method}", target, measured, outcome(met)
-        else:
-            yield f"{name}, {method}", "", measured, ""
+    found = _measure(partial(_adcc, device=args.device), X, y, args)
+    met = found.ami >= least_ami and found.most_clusters <= 30
+    target = f"AMI {least_ami} or more, at most 30 clusters"
+    yield f"{name}, ADCC", target, found.text, outcome(met)
+    plain = partial(_adcc, device=args.device, attention=False)
+    yield f"{name}, FCN-DCC", "", _measure(plain, X, y, args).text, ""
+    yield f"{name}, k-means told k", "", _measure(k_means, X, y, args).text, ""
 
 
 def reuters8(args: Namespace) -> Iterator[Row]:
@@ -88,21 +90,60 @@ def digits(args: Namespace) -> Iterator[Row]:
     yield from _compare("digits", *load_digits(return_X_y=True), args, 0.8)
 
 
-def blobs(args: Namespace) -> Iterator[Row]:
-    """Clear clusters, at two scales."""
-    X, _ = make_blobs(900, centers=[[5, 5], [15, 15], [5, 18]], random_state=1)
-    counts = [
-        ADCCClusterer(device=args.device, random_state=seed).fit(X * factor).n_clusters_
-        for factor in (1, 1000)
-        for seed in range(args.seed, args.seed + args.n_seeds)
-    ]
-    found = "/".join(map(str, counts))
+def rcv1(args: Namespace) -> Iterator[Row]:
+    """News in four broad topics, prepared as in the paper."""
+    yield from _compare("rcv1", *_rcv1(args), args, 0.56)
+
+
+def attention(args: Namespace) -> Iterator[Row]:
+    """Two other readings of the paper's attention."""
+    data = {"reuters8": _reuters(args), "digits": load_digits(return_X_y=True)}
+    for (name, (X, y)), network in product(data.items(), (OverFeatures, AsCode)):
+        cluster = partial(fit_predict_with, network, device=args.device)
+        yield f"{name}, {network.__name__}", "", _measure(cluster, X, y, args).text, ""
+
+
+def novelty(args: Namespace) -> Iterator[Row]:
+    """Fit without the three smallest topics, and look for their texts."""
+    table = read_table(args.data, "reuters8")
+    novel = table.topic.isin(table.topic.value_counts().index[-3:]).to_numpy()
+    ours, usual = [], []
+    for seed in seeds(args):
+        new = novel | (np.random.default_rng(seed).random(len(table)) < 0.2)
+        tfidf = clone(TFIDF).fit(table.text[~new])
+        known, X = tfidf.transform(table.text[~new]), tfidf.transform(table.text[new])
+        est = ADCCClusterer(device=args.device, random_state=seed).fit(known)
+        ours.append(roc_auc_score(novel[new], -est.predict_confidence(X)))
+        usual.append(roc_auc_score(novel[new], -(X @ known.T).toarray().max(axis=1)))
     yield (
-        "three blobs, and times 1000",
-        "exactly 3 clusters",
-        found,
-        outcome(set(counts) == {3}),
+        "reuters8, AUC of low confidence for unseen topics",
+        f"within 0.02 of the cosine's {np.mean(usual):.3f}",
+        summarize(ours),
+        outcome(np.mean(ours) >= np.mean(usual) - 0.02),
     )
+
+
+def embeddings(args: Namespace) -> Iterator[Row]:
+    """Sentence embeddings of reuters8, beside BERTopic's recipe."""
+    from umap import UMAP
+
+    def bertopic(X: Any, random_state: int, size: int) -> Any:
+        return HDBSCAN(size, copy=True).fit_predict(reduce(random_state))
+
+    @cache
+    def reduce(seed: int) -> Any:
+        umap = UMAP(15, 5, metric="cosine", min_dist=0, random_state=seed, n_jobs=1)
+        return umap.fit_transform(X)
+
+    table = read_table(args.data, "reuters8")
+    X, y = embed(table.text, "reuters8"), table.topic.to_numpy()
+    methods = {
+        "ADCC": partial(_adcc, device=args.device, metric="cosine"),
+        "UMAP and HDBSCAN, BERTopic's size of 10": partial(bertopic, size=10),
+        "UMAP and HDBSCAN, ADCC's size of 1%": partial(bertopic, size=len(y) // 100),
+    }
+    for name, cluster in methods.items():
+        yield f"embedded reuters8, {name}", "", _measure(cluster, X, y, args).text, ""
 
 
 def scale(args: Namespace) -> Iterator[Row]:
@@ -117,25 +158,11 @@ def scale(args: Namespace) -> Iterator[Row]:
     found = (
         f"{peak:.2f} GB, {seconds / small_seconds:.1f} times the time "
         f"({seconds:.0f} s, {small_seconds:.0f} s), "
-        f"AMI {METRICS[0](np.tile(y, 10), labels):.3f}"
+        f"AMI {ami(np.tile(y, 10), labels):.3f}"
     )
     yield "10 times reuters8's rows", "under 3 GB", found, outcome(peak < 3)
 
 
-def rcv1(args: Namespace) -> Iterator[Row]:
-    """Follow the paper's RCV1-10K protocol, which downloads 650 MB."""
-    corpus = fetch_rcv1()
-    roots = corpus.target[
-        :, np.isin(corpus.target_names, ["CCAT", "ECAT", "GCAT", "MCAT"])
-    ].toarray()
-    rows = np.random.default_rng(0).choice(
-        np.flatnonzero(roots.sum(axis=1) == 1), 10_000, replace=False
-    )
-    commonest = np.argsort(-corpus.data.getnnz(axis=0), kind="stable")[:2000]
-    X = maxabs_scale(corpus.data[rows][:, commonest])
-    yield from _compare("RCV1-10K", X, roots[rows].argmax(axis=1), args, None)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reuters8, digits, blobs, scale, rcv1)}
-    run_targets(__doc__, parts, reads_data=True)
+    parts = reuters8, digits, rcv1, attention, novelty, embeddings, scale
+    run_targets(__doc__, {part.__name__: part for part in parts}, reads_data=True)

@@ -84,6 +84,19 @@ def real(name: str, args: Namespace) -> Iterator[Row]:
             summarize(aucs),
             outcome(np.mean(aucs) >= 0.8),
         )
+        sets, labels = real_data.receipts(args.data, "val")[1]
+        after = [
+            est.set_params(warm_start=True, max_time=None)
+            .fit(sets[:50], labels[:50])
+            .score(*test)
+            for est in fits
+        ]
+        yield (
+            "receipts, after a warm start on 50 new ones",
+            "at most 0.01 lower",
+            summarize(after),
+            outcome(np.mean(after) >= np.mean(scores) - 0.01),
+        )
 
 
 def mog(args: Namespace) -> Iterator[Row]:

@@ -18,9 +18,11 @@ def read_table(folder: Path | None, name: str) -> pd.DataFrame:
     return pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False)
 
 
-def _split(table: pd.DataFrame, **columns: str | list[str]) -> tuple[Data, Data]:
+def _split(
+    table: pd.DataFrame, unseen: str = "test", **columns: str | list[str]
+) -> tuple[Data, Data]:
     train, test = (
-        split_sets(table[table.split == part], **columns) for part in ("train", "test")
+        split_sets(table[table.split == part], **columns) for part in ("train", unseen)
     )
     return train, test
 
@@ -31,10 +33,12 @@ def newspapers(folder: Path) -> tuple[Data, Data]:
     return _split(table, by="page", features=features, label="article")
 
 
-def receipts(folder: Path) -> tuple[Data, Data]:
+def receipts(folder: Path, unseen: str = "test") -> tuple[Data, Data]:
     """Words into fields."""
     table = read_table(folder, "receipts")
-    return _split(table, by="receipt", features=[*BOX, "n_chars"], label="field")
+    return _split(
+        table, unseen, by="receipt", features=[*BOX, "n_chars"], label="field"
+    )
 
 
 def intents(folder: Path) -> tuple[Data, Data]:

@@ -29,7 +29,7 @@ def read(folder: Path, name: str) -> pd.DataFrame:
     )
     if name == "events":
         for column in EMBEDDED:
-            table[f"{column}_vector"] = list(_embed(table[column], f"events-{column}"))
+            table[f"{column}_vector"] = list(embed(table[column], f"events-{column}"))
     return table
 
 
@@ -103,7 +103,8 @@ def _pool(labels: Sequence[Any]) -> np.ndarray:
     ]
 
 
-def _embed(texts: pd.Series, name: str) -> np.ndarray:
+def embed(texts: pd.Series, name: str) -> np.ndarray:
+    """Return sentence embeddings, which are kept under ``name`` for the next run."""
     cache = Path(".cache", f"{name}.npy")
     if not cache.exists():
         from sentence_transformers import SentenceTransformer

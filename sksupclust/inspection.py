@@ -1,4 +1,4 @@
-"""Find out which columns a model relies on, and why it joined or parted two rows."""
+"""Find out which columns matter: to a model, to a pair of rows, or to a cluster."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,26 +7,32 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import logit
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, group_rows
 from sksupclust._base import SupervisedClusterer
+from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import (
+    as_python,
     column_names,
     count_rows,
     find_columns,
     get_column,
+    is_frame,
     permute_column,
     replace_column,
 )
+from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.read_set import ReadSet
+from sksupclust._input.reader import read_numbers_by_position
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value
 from sksupclust._training.devices import draw_seed, float32_by_default
 from sksupclust.assign._constraints import read_pairs
 
-__all__ = ["column_importance", "explain_pairs"]
+__all__ = ["column_importance", "explain_pairs", "top_features"]
 
 _SUREST = 1e-7  # float32 cannot hold a probability nearer to 1
 _SCORERS = Allowed(
@@ -226,3 +232,58 @@ def _blank(values: NDArray[Any], takes_gaps: bool) -> NDArray[Any]:
         return np.full(len(values), "")
     numbers = np.nan if takes_gaps else np.nanmedian(values.astype(float))
     return np.full(len(values), numbers)
+
+
+def top_features(
+    X: Any, labels: Any, feature_names: Any = None, n: int = 10
+) -> dict[Any, list[Any]]:
+    """List the words or columns that set each cluster apart.
+
+    A column ranks by how far the cluster's mean lies above that of all rows, in
+    standard deviations, so units do not matter. For those in which a cluster is low,
+    pass ``-X``.
+
+    Parameters
+    ----------
+    X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
+        Numbers, such as TF-IDF vectors. They need not be those that were clustered.
+    labels : array-like of shape (n_rows,)
+        Any labels. Noise (-1) and unlabelled rows count only as the other rows.
+    feature_names : sequence, default=None
+        The columns' names. By default they are a DataFrame's own, or else positions.
+    n : int, default=10
+        The most names for each cluster.
+
+    Returns
+    -------
+    dict
+        Maps each label, the largest cluster's first, to its names, the most telling
+        first. A cluster has fewer than ``n`` if it is above average in fewer columns.
+
+    Examples
+    --------
+    >>> from sksupclust.inspection import top_features
+    >>> counts = [[3, 1, 0], [2, 1, 0], [0, 1, 4]]
+    >>> top_features(counts, ["a", "a", "b"], ["oil", "the", "wheat"])
+    {'a': ['oil'], 'b': ['wheat']}
+    """
+    check_value("n", n, POSITIVE_COUNT)
+    table = read_numbers_by_position(X, 0) if is_frame(X) else read_array(X, 0)
+    codes, values = encode_labels(labels, "The labels"), list(as_python(labels))
+    if feature_names is None:
+        feature_names = column_names(X) or range(table.shape[1])
+    names = list(as_python(feature_names))
+    if (len(codes), len(names)) != table.shape:
+        raise ValueError(
+            f"X has shape {table.shape}, but there are {len(codes)} labels and "
+            f"{len(names)} feature names. Give one for each row and for each column."
+        )
+    scaler = StandardScaler(with_mean=not sparse.issparse(table))
+    scaled = scaler.fit_transform(table.astype(np.float64))
+    average, found = scaled.mean(axis=0), {}
+    for rows in sorted(group_rows(codes), key=len, reverse=True):
+        if not is_noise(values[rows[0]]):
+            excess = np.ravel(scaled[rows].mean(axis=0) - average)
+            best = np.argsort(-excess, kind="stable")[:n]
+            found[values[rows[0]]] = [names[at] for at in best[excess[best] > 1e-9]]
+    return found

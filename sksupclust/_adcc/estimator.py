@@ -24,10 +24,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sksupclust._adcc.autoencoder import Autoencoder
 from sksupclust._adcc.batches import Rows, encode_rows
 from sksupclust._adcc.graph import connect_mutually
+from sksupclust._adcc.hierarchy import build_hierarchy, cut_hierarchy
 from sksupclust._adcc.joint_training import JointTraining
+from sksupclust._adcc.novelty import measure_spacing, rate_rows
 from sksupclust._adcc.readout import merge_fragments
 from sksupclust._adcc.scaling import RowScale, measure_rows
-from sksupclust._arrays import Indices, Table, renumber
+from sksupclust._arrays import Indices, Table
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import count_rows, is_frame
 from sksupclust._input.nesting import check_sizes, list_sets
@@ -35,9 +37,11 @@ from sksupclust._input.ordering import find_distinct
 from sksupclust._input.reader import read_numbers_by_position
 from sksupclust._params import (
     BOOLEAN,
+    NONE,
     POSITIVE_COUNT,
     Allowed,
     check_params,
+    check_value,
     number,
     one_of,
 )
@@ -85,12 +89,16 @@ class ADCCClusterer(
 
     Parameters
     ----------
+    n_clusters : int or None, default=None
+        Cut the fitted hierarchy into exactly this many clusters, whatever their
+        sizes. By default the number is inferred. :meth:`predict` can cut it again.
     attention : bool, default=True
         Whether the code attends to the encoder's layers before it is decoded.
         ``False`` is FCN-DCC.
     min_cluster_size : int or "auto", default="auto"
         The fewest rows in a cluster. ``"auto"`` is 1% of the rows, and at least 5
-        where there are 20. A smaller one also draws finer borders.
+        where there are 20, but 3 for a group far from all others. A smaller one also
+        draws finer borders.
     readout : {"merged", "components"}, default="merged"
         ``"merged"`` joins fragments until there is a border between them.
         ``"components"`` is the paper's plain rule, which ignores ``min_cluster_size``.
@@ -175,6 +183,7 @@ class ADCCClusterer(
 
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **RUN_PARAMS,
+        "n_clusters": POSITIVE_COUNT | NONE,
         "attention": BOOLEAN,
         "min_cluster_size": _AUTO_COUNT,
         "readout": one_of("merged", "components"),
@@ -190,11 +199,13 @@ class ADCCClusterer(
 
     n_features_in_: int
     history_: History
+    n_clusters: int | None = None  # for models stored before it was a parameter
     _layers: dict[str, Any]  # the arguments of the fitted autoencoder
 
     def __init__(
         self,
         *,
+        n_clusters: int | None = None,
         attention: bool = True,
         min_cluster_size: int | str = "auto",
         readout: str = "merged",
@@ -218,6 +229,7 @@ class ADCCClusterer(
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | int = 0,
     ) -> None:
+        self.n_clusters = n_clusters
         self.attention = attention
         self.min_cluster_size = min_cluster_size
         self.readout = readout
@@ -280,8 +292,35 @@ class ADCCClusterer(
         """
         return self._encode(self._read(X, fresh=False))
 
-    def predict(self, X: Any) -> Indices:
+    def predict(self, X: Any, *, n_clusters: int | None = None) -> Indices:
         """Give each row the cluster of the training row with the nearest code.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
+            With the columns of the training rows.
+        n_clusters : int, default=None
+            Use the partition of the training rows into this many clusters. Each of
+            its clusters lies inside one of any partition into fewer.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels as in ``labels_``, or from 0 to ``n_clusters - 1``.
+        """
+        table, labels = self._read(X, fresh=False), self._code_labels
+        if n_clusters is not None:
+            self._require_current_format("predict(n_clusters=)")
+            _check_count(n_clusters, len(labels))
+            labels = cut_hierarchy(self._merges, n_clusters)
+        return labels[pairwise_distances_argmin(self._encode(table), self._codes)]
+
+    def predict_confidence(self, X: Any) -> NDArray[np.float64]:
+        """Rate how well each row fits any cluster.
+
+        The rating is the share of the training rows that lie farther from their
+        nearest other than this row does from its nearest training row, under
+        ``metric``. So about one in twenty new rows of the known kinds is below 0.05.
 
         Parameters
         ----------
@@ -291,10 +330,19 @@ class ADCCClusterer(
         Returns
         -------
         ndarray of shape (n_rows,)
-            Labels as in ``labels_``.
+            Values in [0, 1]; a training row gets 1.
         """
-        codes = self._encode(self._read(X, fresh=False))
-        return self._code_labels[pairwise_distances_argmin(codes, self._codes)]
+        table = self._read(X, fresh=False)
+        self._require_current_format("predict_confidence")
+        new = self._scale.apply(table)
+        return rate_rows(new, self._rows, self._spacing, cosine=self._scale.cosine)
+
+    def _require_current_format(self, feature: str) -> None:
+        if not hasattr(self, "_merges"):
+            raise ValueError(
+                f"This model was stored in format version 1, which lacks what "
+                f"{feature} needs. Refit it."
+            )
 
     def _read(self, X: Any, *, fresh: bool) -> Table:
         sets = list_sets(X, one_set=True)
@@ -322,16 +370,22 @@ class ADCCClusterer(
         rows = self._scale.apply(table)
         # Copies of a row would fill its neighbourhood, so each row counts once.
         distinct, copy_of = find_distinct(rows, [])
+        if self.n_clusters is not None:
+            _check_count(self.n_clusters, len(distinct))
+        self._rows = rows[distinct].astype(np.float32)
+        self._spacing = measure_spacing(self._rows, cosine=self._scale.cosine)
+        self._merges = np.empty((0, 2), dtype=np.intp)
         self._layers = _describe_layers(self.get_params(), self.n_features_in_)
         with seeded(self._seed, resolve_device(self.device)):
             self._network, self.history_ = Autoencoder(**self._layers), []
             labels, interrupted = np.zeros(1, dtype=np.intp), False
             if len(distinct) > 1:
-                labels, interrupted = self._cluster(
-                    rows[distinct].astype(np.float32), np.bincount(copy_of), start
-                )
+                counts = np.bincount(copy_of)
+                labels, interrupted = self._cluster(self._rows, counts, start)
         self._network.cpu().eval()
-        self._code_labels = renumber(labels)
+        self._code_labels = cut_hierarchy(
+            self._merges, self.n_clusters or len(np.unique(labels))
+        )
         self._codes = self._encode(table[distinct])
         self.labels_ = self._code_labels[copy_of]
         self.n_clusters_ = int(self._code_labels.max()) + 1
@@ -345,7 +399,8 @@ class ADCCClusterer(
         if isinstance(k, str):
             k = int(np.clip(np.sqrt(n), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
             k = max(1, min(k, n // 3))
-        edges = connect_mutually(self._scale.place(rows), k)
+        fewest = 1 if isinstance(self.min_cluster_size, str) else self.min_cluster_size
+        edges = connect_mutually(self._scale.place(rows), k, counts, fewest)
         pretrainer, trainer = self._trainers(rows, counts, start)
         interrupted = False
         if trainer.checkpoint is None or trainer.checkpoint.saved is None:
@@ -368,8 +423,9 @@ class ADCCClusterer(
             labels = joint.objective.components(points)
         else:
             labels = merge_fragments(
-                points, joint.first_codes, edges, counts, self.min_cluster_size
+                rows, points, joint.first_codes, edges, counts, self.min_cluster_size
             )
+        self._merges = build_hierarchy(labels, points, edges, counts)
         for checkpoint in (pretrainer.checkpoint, trainer.checkpoint):
             if checkpoint is not None and not interrupted:
                 checkpoint.discard()
@@ -427,6 +483,8 @@ class ADCCClusterer(
                 get_weights(self._network),
                 self._scale._asdict(),
             )
+        if sparse.issparse(rows := state.get("_rows")):
+            state["_rows"] = (rows.data, rows.indices, rows.indptr), rows.shape
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -434,6 +492,8 @@ class ADCCClusterer(
         if read_version(self, state) == 1 and "_network" in state:
             params = state.pop("_fitted_params")
             state["_layers"] = _describe_layers(params, state["n_features_in_"])
+        if isinstance(state.get("_rows"), tuple):
+            state["_rows"] = sparse.csr_array(*state["_rows"])
         self.__dict__.update(state)
         if "_network" in state:
             self._scale = RowScale(**state["_scale"])
@@ -452,6 +512,15 @@ class ADCCClusterer(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def _check_count(n_clusters: int, n_distinct: int) -> None:
+    check_value("n_clusters", n_clusters, POSITIVE_COUNT)
+    if n_clusters > n_distinct:
+        raise ValueError(
+            f"n_clusters={n_clusters}, but the training data has only {n_distinct} "
+            f"distinct rows (n_samples={n_distinct}). Ask for fewer."
+        )
 
 
 def _describe_layers(params: Mapping[str, Any], n_features: int) -> dict[str, Any]:

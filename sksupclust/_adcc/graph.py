@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from sksupclust._arrays import Table
+from sksupclust._adcc.separation import find_separated_groups
+from sksupclust._arrays import Indices, Mask, Table
 from sksupclust._graph.metric import distances
 from sksupclust._graph.neighbours import nearest
+
+_SAME_LENGTH = 1.01
 
 
 class Edges(NamedTuple):
@@ -19,6 +22,8 @@ class Edges(NamedTuple):
     right: NDArray[np.intp]
     weights: NDArray[np.float64]
     dimension: float = np.inf  # of the manifold near which the points lie
+    #: The edges of least length: one step of the grid, if the points were rounded.
+    finest: Mask | None = None
 
     def degrees(self, n: int) -> NDArray[np.intp]:
         """Count the edges at each of ``n`` points."""
@@ -39,20 +44,32 @@ class Edges(NamedTuple):
         return distances(points, self.left, self.right).astype(np.float64)
 
 
-def connect_mutually(points: Table, n_neighbors: int) -> Edges:
-    """Join mutual neighbours, and add a minimum spanning forest of all neighbours."""
+def connect_mutually(
+    points: Table, n_neighbors: int, counts: Indices, fewest_rows: int = 1
+) -> Edges:
+    """Join mutual neighbours, and add a minimum spanning forest of all neighbours.
+
+    No edge joins groups of ``fewest_rows`` or more that lie far apart. Each point
+    stands for ``counts`` rows.
+    """
     n = points.shape[0]
     k = min(n_neighbors, n - 1)
     sources, targets = np.arange(n).repeat(k), nearest(points, k).ravel()
     lengths = distances(points, sources, targets).astype(np.float64)
     # Raised by one, since a sparse matrix reads a length of zero as no edge.
     directed = sparse.csr_matrix((1 + lengths, (sources, targets)), shape=(n, n))
-    chosen = directed.multiply(directed.T) + minimum_spanning_tree(directed)
-    left, right = sparse.triu(chosen + chosen.T).nonzero()
+    tree = minimum_spanning_tree(directed).tocoo()
+    groups = find_separated_groups(
+        tree.row, tree.col, tree.data - 1, counts, fewest_rows
+    )
+    chosen = directed.multiply(directed.T) + tree
+    ends = np.array(sparse.triu(chosen + chosen.T).nonzero(), dtype=np.intp)
+    left, right = ends[:, groups[ends[0]] == groups[ends[1]]]
     degrees = np.bincount(np.r_[left, right])
     weights = degrees.mean() / np.sqrt(degrees[left] * degrees[right])
     dimension = _dimension(lengths.reshape(n, k))
-    return Edges(left.astype(np.intp), right.astype(np.intp), weights, dimension)
+    finest = distances(points, left, right) <= _SAME_LENGTH * lengths.min()
+    return Edges(left, right, weights, dimension, finest)
 
 
 def _dimension(radii: NDArray[np.float64]) -> float:

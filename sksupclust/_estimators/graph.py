@@ -17,11 +17,11 @@ from sksupclust.assign._base import Assigner
 class GraphClusterer(SupervisedClusterer):
     """Score the edges of a neighbour graph by how their ends relate, and link them.
 
-    Try this first on real data. It takes tables of text, dates and gaps as they are,
-    and compares their rows as a record linker does. It reads differences between
-    elements rather than their positions, so it learns from a hundred sets and carries
-    over to new groups. Its time and memory are near-linear in the elements, whatever
-    the number of clusters. See :ref:`methods` and :ref:`tables`.
+    This is the best single estimator on most real data. It takes tables of text, dates
+    and gaps as they are, and compares their rows as a record linker does. It reads
+    differences between elements rather than their positions, so it learns from a
+    hundred sets and carries over to new groups. Its time and memory are near-linear in
+    the elements, whatever the number of clusters. See :ref:`methods` and :ref:`tables`.
 
     Parameters
     ----------
@@ -63,6 +63,7 @@ patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
 
     See Also
     --------
+    AutoClusterer : Mixes several fits of this and of others.
     PairClusterer : Judges each pair on its own, and trains in seconds.
 
     References

@@ -15,7 +15,7 @@ from sksupclust._adcc.graph import connect_mutually
 from sksupclust._adcc.objective import Objective
 
 POINTS = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
-EDGES = connect_mutually(POINTS, 3)
+EDGES = connect_mutually(POINTS, 3, np.ones(len(POINTS), int))
 
 
 def rho(differences, mu):
@@ -45,7 +45,9 @@ def test_edges_are_mutual_neighbours_and_a_spanning_forest():
 def test_the_dimension_is_that_of_the_manifold(dimension):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(2000, dimension)) @ np.eye(dimension, 7)
-    assert connect_mutually(points, 20).dimension == pytest.approx(dimension, rel=0.2)
+    assert connect_mutually(
+        points, 20, np.ones(len(points), int)
+    ).dimension == pytest.approx(dimension, rel=0.2)
 
 
 def test_lambda_and_mu_follow_the_paper():
