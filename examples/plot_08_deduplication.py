@@ -2,18 +2,18 @@
 Deduplicating records
 =====================
 
-Records of one person differ by typing errors, initials and gaps. No column is a number:
-all the signal lies in comparing two records, which is what ``pair_features`` is for.
+Records of one person differ by typing errors, initials and gaps. The table goes in as
+it is: the estimators infer the columns' types, and compare the records.
 """
 
 # %%
-# Each set is a block of made-up records, of about ten people who share a surname.
+# A made-up register, in which a person has one to five records.
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 from sksupclust import GraphClusterer, PairClusterer
-from sksupclust.plot import AffinityDisplay
+from sksupclust.inspection import explain_pairs
 
 rng = np.random.default_rng(0)
 SYLLABLES = ["an", "bel", "da", "el", "ka", "li", "ma", "no", "ra", "si", "to", "vi"]
@@ -28,54 +28,30 @@ def write_down(name, town, phone):
     return name, town, phone if rng.random() < 0.5 else None
 
 
-def make_block():
-    records, people = [], []
-    for _ in range(rng.integers(8, 13)):
+def make_register(n_people):
+    records = []
+    for person in range(n_people):
         name = "".join(rng.choice(SYLLABLES, 3)).title()
-        person = name, f"town {rng.integers(12)}", f"555-{rng.integers(10_000):04}"
-        for _ in range(rng.integers(1, 7)):
-            records.append(write_down(*person))
-            people.append(f"{name}, {person[2]}")
-    return pd.DataFrame(records, columns=["name", "town", "phone"]), people
+        truth = name, f"town {rng.integers(40)}", f"555-{rng.integers(10_000):04}"
+        records += [(*write_down(*truth), person) for _ in range(rng.integers(1, 6))]
+    return pd.DataFrame(records, columns=["name", "town", "phone", "person"])
 
 
-blocks, people = zip(*(make_block() for _ in range(130)), strict=True)
-blocks[0].head(8)
-
-
-# %%
-# The function gets two aligned tables, and returns columns for each pair of their rows.
-# NaN means unknown.
-def compare(left, right):
-    def agree(column):
-        known = left[column].notna() & right[column].notna()
-        return np.where(known, left[column] == right[column], np.nan)
-
-    def shared_letters(one, other):
-        if "." in one + other:
-            return np.nan
-        return len(set(one) & set(other)) / len(set(one) | set(other))
-
-    return np.column_stack(
-        [
-            agree("town"),
-            agree("phone"),
-            left["name"].str[0] == right["name"].str[0],
-            list(map(shared_letters, left["name"], right["name"])),
-        ]
-    )
-
+known, new = make_register(300), make_register(300)
+known.head(8)
 
 # %%
 # ``PairClusterer`` judges each pair alone. ``GraphClusterer`` also reads the records
 # around it, which can vouch for two that have little in common.
-graph = GraphClusterer(pair_features=compare, max_epochs=25, random_state=0)
-for est in (PairClusterer(pair_features=compare, random_state=0), graph):
-    score = est.fit(blocks[:100], people[:100]).score(blocks[100:], people[100:])
-    print(f"{type(est).__name__}: mean ARI {score:.2f} on new blocks")
+for est in (PairClusterer(random_state=0), GraphClusterer(random_state=0)):
+    est.fit(known.drop(columns="person"), known["person"])
+    print(f"{type(est).__name__}: ARI {est.score(new, new['person']):.2f}")
 
 # %%
-# Here is a new block, ordered by its true people. The graph scores only the pairs that
-# are worth it, and the rest are grey.
-AffinityDisplay.from_estimator(graph, blocks[100], people[100])
+# What speaks for joining two records of one person?
+pair = np.flatnonzero(new["person"] == new["person"].mode()[0])[:2]
+print(new.iloc[pair])
+(added,) = explain_pairs(est, new.drop(columns="person"), [pair])
+plt.barh(new.columns[:-1], added)
+plt.xlabel("log-odds that the column adds")
 plt.show()

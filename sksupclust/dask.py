@@ -6,8 +6,7 @@ This needs the ``dask`` extra.
 import copy
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from threading import Lock
+from contextlib import contextmanager
 from typing import Any
 
 import dask
@@ -167,36 +166,13 @@ def _with_ids(part: Any, label: Any, ids: Any) -> Any:
     return part
 
 
-def _limit(api: str) -> Any:
-    """Limit one kind of library to one thread, and later restore only that kind."""
-    return ThreadpoolController().select(user_api=api).limit(limits=1)
-
-
-class _SharedLimit:
-    """Holds BLAS, whose limit is the whole process's, to one thread while in use."""
-
-    def __init__(self) -> None:
-        self._lock, self._n_users, self._limit = Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._n_users:
-                self._limit.enter_context(_limit("blas"))
-            self._n_users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._n_users -= 1
-            if not self._n_users:
-                self._limit.close()
-
-
-_BLAS_LIMIT = _SharedLimit()
-
-
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Leave the cores to Dask, which already runs a task on each."""
+    """Leave the cores to Dask, which already runs a task on each.
+
+    OpenMP starts a pool for each task's thread. BLAS has one for the whole process,
+    which Dask's workers limit themselves.
+    """
     torch.get_num_threads()  # or else torch sets this thread's count at its first use
-    with _BLAS_LIMIT, _limit("openmp"):
+    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         yield

@@ -146,7 +146,9 @@ class Watched(PairClusterer):
 
     def predict(self, X):
         self.seen["calls"] += 1
-        pools = [pool["num_threads"] for pool in threadpool_info()]
+        pools = [
+            p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"
+        ]
         self.seen["threads"] = max(
             self.seen["threads"], torch.get_num_threads(), *pools
         )
@@ -162,11 +164,12 @@ def test_the_model_travels_once_and_sets_go_in_batches(client):
     assert sum(worker["calls"] for worker in seen) == 6
 
 
-def test_threads_are_limited_and_then_given_back():
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_threads_are_limited_and_then_given_back(scheduler):
     lazy = predict_table(fit(Watched()), spread(TABLE, 6), by="page")
-    with threadpool_limits(2):
+    with threadpool_limits(2, user_api="openmp"):
         before = threadpool_info()
-        lazy.compute(scheduler="threads", num_workers=3)
+        lazy.compute(scheduler=scheduler, num_workers=3)
         assert threadpool_info() == before
     assert Watched.seen["threads"] == 1
 

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 from itertools import combinations, permutations
 
 import numpy as np
@@ -110,3 +111,21 @@ def test_scorers_average_over_sets(scorer, metric):
 def test_scorer_errors(pred, true, message):
     with pytest.raises(ValueError, match=message):
         metrics.adjusted_rand_scorer(Echo(), pred, true)
+
+
+def test_ami_of_singletons_found_as_singletons_is_one():
+    class Alone:
+        def predict(self, X):
+            return np.arange(len(X))[::-1]
+
+    assert metrics.ami_scorer(Alone(), np.zeros((5, 1)), np.arange(5)) == 1
+
+
+def test_accuracy_of_many_small_clusters_needs_no_square_matrix():
+    rows = np.arange(60_000)
+    tracemalloc.start()
+    score = metrics.clustering_accuracy_score(rows // 3, (rows + 1) // 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert score == pytest.approx(2 / 3)
+    assert peak < 1000 * len(rows)

@@ -123,3 +123,13 @@ def test_a_column_transformer_reads_by_name_and_its_errors_name_the_set():
     )
     with pytest.raises(ValueError, match="failed on set 1"):
         step.transform([one, other.drop(columns="x")])
+
+
+def test_noise_rows_do_not_crowd_the_clusters_out_of_sampled_sets():
+    y = np.r_[np.arange(200) // 10, np.full(5000, -1)]
+    _, labels = sample_sets(
+        y[:, None], y, 20, n_elements=40, n_clusters=4, random_state=0
+    )
+    for some in labels:
+        assert len(set(some) - {-1}) == 4
+        assert 0 < np.mean(some == -1) <= 0.5

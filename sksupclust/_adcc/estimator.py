@@ -483,7 +483,8 @@ class ADCCClusterer(
                 get_weights(self._network),
                 self._scale._asdict(),
             )
-        if sparse.issparse(rows := state.get("_rows")):
+        if sparse.issparse(state.get("_rows")):
+            rows = self._rows
             state["_rows"] = (rows.data, rows.indices, rows.indptr), rows.shape
         return state
 

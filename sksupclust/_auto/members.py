@@ -58,7 +58,7 @@ def start_member(
 def with_reader(member: SupervisedClusterer, reader: SetReader) -> SupervisedClusterer:
     """Return a copy of a member that is an ordinary fitted estimator."""
     whole = start_member(member, member._scorer.get_state())
-    vars(whole).update(
+    whole.__dict__.update(
         reader.attributes() | whole._scorer.attributes(),
         validation_score_=np.nan,
         _reader=reader,

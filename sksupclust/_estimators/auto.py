@@ -258,7 +258,7 @@ device, random_state, verbose
 
     def _make_scorer(self) -> AutoScorer:
         names = (*_NOT_FOR_MEMBERS, "target", "device")
-        assigner = self.assigner
+        assigner: str | Assigner | None = self.assigner
         if isinstance(assigner, str):
             assigner = None if assigner == "auto" else make_assigner((assigner, {}))
         return AutoScorer(

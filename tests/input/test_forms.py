@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import torch
 from scipy import sparse
@@ -168,3 +169,16 @@ def test_a_bad_set_is_named(second, message):
 def test_bad_labels_are_explained(X, y, message):
     with pytest.raises(ValueError, match=message):
         tiny(ABCClusterer).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "column", [pa.array, lambda y: pa.chunked_array([y]), pl.Series]
+)
+def test_null_labels_are_unlabelled(data, column):
+    sets, labels = (part[:8] for part in data)
+    holed = [[None, *y.tolist()[1:]] for y in labels]
+    found, expected = (
+        tiny(ABCClusterer).fit(sets, y).predict_affinity(sets)
+        for y in (list(map(column, holed)), [np.r_[np.nan, y[1:]] for y in labels])
+    )
+    assert_all_close(found, expected)
