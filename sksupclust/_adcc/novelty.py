@@ -1,6 +1,7 @@
 """Rate how like the training rows a new row is, in the space of the input."""
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from sksupclust._arrays import Floats, Table
@@ -16,7 +17,9 @@ def measure_spacing(rows: Table, *, cosine: bool) -> Floats:
     return np.sort(_search(rows, cosine).kneighbors(some, 2)[0][:, 1])
 
 
-def rate_rows(new: Table, rows: Table, spacing: Floats, *, cosine: bool) -> Floats:
+def rate_rows(
+    new: Table, rows: Table, spacing: Floats, *, cosine: bool
+) -> NDArray[np.float64]:
     """Return the share of ``spacing`` that exceeds each new row's nearest distance."""
     nearest = _search(rows, cosine).kneighbors(new, 1)[0][:, 0]
     if not len(spacing):
