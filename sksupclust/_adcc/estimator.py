@@ -484,7 +484,7 @@ class ADCCClusterer(
                 self._scale._asdict(),
             )
         if sparse.issparse(state.get("_rows")):
-            rows = self._rows
+            rows = state["_rows"]
             state["_rows"] = (rows.data, rows.indices, rows.indptr), rows.shape
         return state
 
