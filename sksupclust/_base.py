@@ -757,6 +757,7 @@ default="auto"
         with show_progress(self.verbose):
             read = self._reader.transform(sets)
             self._scorer.check_sizes(read)
+            self._reader.warn_of_blank_columns(read)
             if self._scorer.depends_on_units:
                 self._reader.warn_of_other_units(read)
             return self._predictor().collect(read, constraints, answer, empty)

@@ -16,6 +16,7 @@ _FEWEST_ROWS, _MOST_COLUMNS = 4, 1000
 _TRAINING_SETS_TO_MEASURE, _NEW_SETS_TO_MEASURE = 300, 25
 _WIDER, _NARROWER = 8, 30
 _LARGER = 10
+_FEWEST_BLANK_ROWS, _MOSTLY_FILLED = 20, 0.5
 
 
 class Profile(NamedTuple):
@@ -27,6 +28,7 @@ class Profile(NamedTuple):
     narrowest: Floats | None
     widest: Floats | None
     varying: list[str]  # the named columns that vary inside a training set
+    filled: Sequence[Any] = ()  # the columns that every training set mostly fills
 
     def warn_of_other_units(
         self, sets: Sequence[ReadSet], names: Sequence[Any]
@@ -50,6 +52,25 @@ class Profile(NamedTuple):
                 stacklevel=2,
             )
 
+    def warn_of_blank_columns(
+        self, sets: Sequence[ReadSet], numeric: Sequence[Any]
+    ) -> None:
+        """Warn of columns that the training sets filled and the new ones do not."""
+        blank, n_rows = list(self.filled), 0
+        for read in filter(len, sets):
+            if not blank or read.source.gaps is None:
+                return
+            shares, n_rows = _filled_shares(read, numeric), n_rows + len(read)
+            blank = [name for name in blank if not shares[name]]
+        if blank and n_rows >= _FEWEST_BLANK_ROWS:
+            which = f"set {sets[0].number}" if len(sets) == 1 else "the new sets"
+            warnings.warn(
+                f"In {which}, the columns {blank[:6]} are blank throughout, but the "
+                "training sets filled them. Many matches may be missed. Fill them, or "
+                "refit without them.",
+                stacklevel=2,
+            )
+
     def warn_if_not_split(self, data: Any) -> None:
         """Warn of one long table with a column that may say which set a row is in."""
         n_rows = count_rows(data)
@@ -67,7 +88,9 @@ class Profile(NamedTuple):
             )
 
 
-def measure_profile(sets: Sequence[ReadSet], given: Sequence[Any]) -> Profile:
+def measure_profile(
+    sets: Sequence[ReadSet], given: Sequence[Any], numeric: Sequence[Any]
+) -> Profile:
     """Measure the training sets, as they were read and as they were ``given``."""
     some = given[:: 1 + len(given) // _NEW_SETS_TO_MEASURE]
     varying: set[str] = set()
@@ -77,14 +100,29 @@ def measure_profile(sets: Sequence[ReadSet], given: Sequence[Any]) -> Profile:
                 varying.add(str(name))
     spreads, sizes = _measure_spreads(sets, _TRAINING_SETS_TO_MEASURE)
     largest = max(read.source.numbers.shape[0] for read in sets)
+    shares = [
+        _filled_shares(read, numeric)
+        for read in sets[:: 1 + len(sets) // _TRAINING_SETS_TO_MEASURE]
+    ]
+    filled = [n for n in shares[0] if min(s[n] for s in shares) >= _MOSTLY_FILLED]
+    columns = sorted(varying), filled
     if not len(sizes):
-        return Profile(len(sets), largest, largest, None, None, sorted(varying))
+        return Profile(len(sets), largest, largest, None, None, *columns)
     narrowest, widest = np.quantile(spreads, [0.05, 0.95], axis=0)
     # A column that is mostly constant may show its rarer values in a new set.
     widest[np.median(spreads, axis=0) == 0] = 0
-    return Profile(
-        len(sets), float(np.median(sizes)), largest, narrowest, widest, sorted(varying)
-    )
+    usual = float(np.median(sizes))
+    return Profile(len(sets), usual, largest, narrowest, widest, *columns)
+
+
+def _filled_shares(read: ReadSet, numeric: Sequence[Any]) -> dict[Any, float]:
+    """Return the share of a set's rows that have a value, for each named column."""
+    table, records, shares = read.source.numbers, read.source.records, {}
+    if numeric and isinstance(table, np.ndarray):
+        shares = dict(zip(numeric, 1 - np.isnan(table).mean(axis=0), strict=True))
+    for name, column in records.columns.items() if records is not None else ():
+        shares[name] = np.mean(column.codes >= 0)
+    return shares
 
 
 def _measure_spreads(sets: Sequence[ReadSet], most: int) -> tuple[Floats, list[int]]:

@@ -83,7 +83,8 @@ class SetReader:
         self.element_ndim = len(self.shape) if unchanged else depth(filled[0]) - 1
         self.constants = _find_constants(tables)
         read = self._assemble(sets, tables, parsed)
-        self.profile = measure_profile([one for one in read if len(one)], filled)
+        numeric = [] if self.schema is None else self.schema.numeric
+        self.profile = measure_profile(list(filter(len, read)), filled, numeric)
         if self.schema is not None and self.compares:
             records = [one.source.records for one in read]
             self.schema.count_tokens([one for one in records if one is not None])
@@ -113,6 +114,11 @@ class SetReader:
                 range(prod(self.shape)) if self.schema is None else self.schema.numeric
             )
             self.profile.warn_of_other_units(sets, names)
+
+    def warn_of_blank_columns(self, sets: Sequence[ReadSet]) -> None:
+        """Warn of named columns that have lost all their values."""
+        if self.profile is not None and self.schema is not None:
+            self.profile.warn_of_blank_columns(sets, self.schema.numeric)
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public attributes that describe its input."""

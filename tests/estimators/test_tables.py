@@ -9,7 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import skops.io
-from sklearn.metrics import adjusted_rand_score
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import GraphClusterer, PairClusterer
 from tests.helpers import all_variants, assert_all_close, one_of_each, tiny
@@ -170,6 +171,16 @@ def test_pair_scores_only_a_users_candidates():
 @pytest.mark.parametrize(
     "blank", [["name"], ["name", "town", "zip"], ["born", "noise"]]
 )
-def test_columns_that_are_blank_throughout_leave_the_others_to_decide(name, blank):
+def test_columns_that_are_blank_throughout_warn_and_the_others_rank(name, blank):
     table, people = make_records(60, 1)
-    assert linker(name).score(table.assign(**dict.fromkeys(blank)), people) > 0.1
+    with pytest.warns(UserWarning, match="blank throughout") as caught:
+        pairs = linker(name).predict_affinity(table.assign(**dict.fromkeys(blank)))
+    assert [n for n in table if repr(n) in str(caught[0].message)] == blank
+    pairs = sparse.triu(pairs, 1)
+    assert roc_auc_score(people[pairs.row] == people[pairs.col], pairs.data) > 0.85
+
+
+def test_a_blank_column_is_no_cause_to_warn_in_a_few_rows_or_one_set_of_several(est):
+    blank = NEW.assign(town=None)
+    assert len(est.predict(blank[:10])) == 10
+    assert len(est.predict([blank, NEW])) == 2

@@ -10,11 +10,11 @@ from sksupclust._nn.equivariant import EquivariantLayer
 from sksupclust._nn.losses import easiest_cluster_loss, row_loss
 from sksupclust._nn.probes import RelativeRows, respond
 from sksupclust._nn.sampling import draw, spread
-from tests.helpers import all_variants
+from tests.helpers import network_variants
 
 VARIANTS = {
     name: est
-    for name, est in all_variants().items()
+    for name, est in network_variants().items()
     if not hasattr(est, "pair_features")
 }
 bce = F.binary_cross_entropy_with_logits

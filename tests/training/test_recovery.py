@@ -12,10 +12,11 @@ import pytest
 import torch
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import Callback
 
-from sksupclust import ABCClusterer, ADCCClusterer, GraphClusterer, _base
+from sksupclust import ABCClusterer, ADCCClusterer, GraphClusterer, PairClusterer, _base
 from sksupclust._training import checkpoints
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import (
@@ -164,6 +165,8 @@ def test_a_failed_fit_leaves_the_earlier_model_whole(name):
     before = outputs(est, DATA[0][:3])
     if hasattr(est, "callbacks"):
         est.set_params(callbacks=[CountSteps(2, ValueError)])
+    elif name == "AutoClusterer":
+        est.set_params(estimators=[("pair", PairClusterer(LogisticRegression(C=-1)))])
     else:
         est.set_params(classifier__C=-1)
     wider = [np.c_[X, X] for X in DATA[0]]
