@@ -702,7 +702,7 @@ default="auto"
         given = None if self.assigner == "auto" else self.assigner_
         device = self._predictor().device
         selection = choose_assigner(
-            [self._auto_choice, *others],
+            [self._auto_choice, *([] if budget.adds_little else others)],
             given,
             held_out,
             lambda some: self._scorer.score([held_out[at].read for at in some], device),

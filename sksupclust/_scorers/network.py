@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, ClassVar
 
 import numpy as np
@@ -82,12 +83,7 @@ class NetworkScorer(PairScorer):
             optimizer=optimizer,
             learning_rate=rate,
             batch_size=self.batch_size,
-            budget=Budget(
-                max_epochs=1 if budget.one_epoch else self.max_epochs,
-                deadline=times.training_ends,
-                default=self._default_steps(),
-                may_end_early=budget.may_end_early,
-            ),
+            budget=self._limit_training(budget, times.training_ends),
             validation_time=times.validation_time,
             patience=self.patience,
             tolerance=self.loss_noise / max(len(valid), 1) ** 0.5,
@@ -176,6 +172,18 @@ class NetworkScorer(PairScorer):
     def _rate_factor(self) -> float:
         """Return what the automatic learning rate is multiplied by."""
         return 1
+
+    def _limit_training(self, budget: FitBudget, deadline: float) -> Budget:
+        # Even at a low rate, a full run on a few new sets would learn them by heart.
+        shorten = budget.adds_little and self.learning_rate == "auto"
+        share = budget.share_of_data if shorten else 1
+        epochs, fewest, most = self._default_steps()
+        return Budget(
+            max_epochs=1 if budget.one_epoch else self.max_epochs,
+            deadline=deadline,
+            default=(ceil(epochs * share), ceil(fewest * share), most),
+            may_end_early=budget.may_end_early or shorten,
+        )
 
     def _default_steps(self) -> tuple[int, int, int]:
         """Return the default epochs, then the fewest and the most steps."""

@@ -53,6 +53,11 @@ class FitBudget(NamedTuple):
     may_end_early: bool = False
 
     @property
+    def adds_little(self) -> bool:
+        """Whether most of what the model has learned came from other sets."""
+        return self.share_of_data < 0.5
+
+    @property
     def end(self) -> float:
         """When the whole fit must end."""
         return self.start + (self.max_time or inf)

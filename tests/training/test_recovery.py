@@ -276,3 +276,16 @@ def test_a_warm_start_on_a_few_sets_keeps_what_was_learned():
     before = est.score(*test)
     est.set_params(warm_start=True, max_epochs=30).fit(*ragged_sets(4, seed=1))
     assert est.score(*test) > before - 0.01
+
+
+@pytest.mark.parametrize("max_time", [None, 600])
+def test_a_warm_start_on_a_few_sets_is_short_and_keeps_the_assigner(max_time):
+    est = tiny(ABCClusterer, max_epochs=3, validation_fraction=0)
+    before = est.fit(*ragged_sets(95, seed=0)).assigner_.get_params()
+    est.set_params(warm_start=True, max_epochs=None, max_time=max_time, patience=None)
+    est.set_params(validation_fraction=0.5)
+    sets, labels = ragged_sets(10, seed=1)
+    est.fit([X / 3 for X in sets], labels)  # so crowded that a higher threshold wins
+    steps = sum(epoch["train_batch_count"] for epoch in est.history_[3:])
+    assert steps == 30  # 5 sets of 100, so a twentieth of the usual 600
+    assert est.assigner_.get_params() == before
