@@ -76,6 +76,16 @@ def nearest(points: Table, k: int, queries: Indices | None = None) -> Neighbours
     return found[~itself].reshape(len(asked), k).astype(np.int32)
 
 
+def search_all(
+    among: Table, queries: Table, k: int, metric: str = "euclidean"
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the distances and positions of the k nearest points, by brute force."""
+    search = NearestNeighbors(algorithm="brute", metric=metric).fit(among)
+    # scikit-learn's default chunk of 1 GB is no faster, and is copied twice.
+    with config_context(working_memory=min(get_config()["working_memory"], 64)):
+        return search.kneighbors(queries, k)
+
+
 def _squared_distances(points: Table) -> NDArray[np.float64]:
     if _suits_a_tree(points):
         return cdist(points, points, "sqeuclidean")
@@ -93,9 +103,7 @@ def _search(among: Table, queries: Table, k: int) -> tuple[NDArray[Any], NDArray
     k = min(k, among.shape[0])
     if _suits_a_tree(among):
         return KDTree(among).query(queries, np.arange(1, k + 1))
-    # scikit-learn's default chunk of 1 GB is no faster, and is copied twice.
-    with config_context(working_memory=min(get_config()["working_memory"], 64)):
-        return NearestNeighbors(algorithm="brute").fit(among).kneighbors(queries, k)
+    return search_all(among, queries, k)
 
 
 def _search_forest(points: Table, k: int) -> NDArray[np.intp]:
