@@ -44,7 +44,9 @@ class Wiring:
         self.targets, self.rank = targets.sort(dim=1, stable=True)
         self.real = (self.targets != self.nodes)[:, :, None]
         self.missing = B * n * K  # the index of an edge that does not exist
-        self._looked_up: tuple[slice, Tensor, Tensor] | None = None
+        # In training, every round asks for the same slice.
+        self._back: tuple[slice, Tensor] | None = None
+        self._across: tuple[slice, Tensor] | None = None
 
     def by_nodes(self, function: Callable[[slice], Tensor]) -> Tensor:
         """Apply a function of some nodes to all; in pieces, when not training."""
@@ -69,28 +71,35 @@ class Wiring:
 
     def reverse(self, E: Tensor, some: slice) -> Tensor:
         """Return the ``(m, K, d)`` state of j -> i for each i -> j, or else zeros."""
-        back = self.look_up(some)[0]
+        back = self.back(some)
         exists = (back != self.missing).view(-1, 1)
         found = _Reverse.apply(
             E.flatten(0, 1), back.flatten() * exists[:, 0], exists.to(E.dtype)
         )
         return found.unflatten(0, back.shape)
 
-    def look_up(self, some: slice) -> tuple[Tensor, Tensor]:
-        """Return the indices of edges j -> i and j -> k, for neighbours j, k of i."""
-        if self._looked_up is None or self._looked_up[0] != some:
-            targets, real = self.targets[some], self.real[some]
-            K = targets.shape[1]
-            theirs = self.far_ends(self.targets, some)
-            wanted = torch.cat([self.nodes[some], targets], dim=1)
-            wanted = wanted[:, None].expand(-1, K, -1).contiguous()
-            slots = torch.searchsorted(theirs, wanted).clamp_(max=K - 1)
-            found = (theirs.gather(2, slots) == wanted) & real
-            edges = torch.where(found, slots + K * targets[:, :, None], self.missing)
-            others = real.mT & (targets[:, :, None] != targets[:, None])
-            across = edges[:, :, 1:].where(others, self.missing)
-            self._looked_up = some, edges[:, :, 0], across
-        return self._looked_up[1:]
+    def back(self, some: slice) -> Tensor:
+        """Return the ``(m, K)`` index of edge j -> i, for each neighbour j of i."""
+        if self._back is None or self._back[0] != some:
+            self._back = some, self._find(some, self.nodes[some])[:, :, 0]
+        return self._back[1]
+
+    def across(self, some: slice) -> Tensor:
+        """Return the ``(m, K, K)`` index of edge j -> k, for neighbours j, k of i."""
+        if self._across is None or self._across[0] != some:
+            targets = self.targets[some]
+            others = self.real[some].mT & (targets[:, :, None] != targets[:, None])
+            self._across = some, self._find(some, targets).where(others, self.missing)
+        return self._across[1]
+
+    def _find(self, some: slice, wanted: Tensor) -> Tensor:
+        """Return the index of the edge from each neighbour to each ``wanted`` node."""
+        targets, theirs = self.targets[some], self.far_ends(self.targets, some)
+        K = targets.shape[1]
+        wanted = wanted[:, None].expand(-1, K, -1).contiguous()
+        slots = torch.searchsorted(theirs, wanted).clamp_(max=K - 1)
+        found = (theirs.gather(2, slots) == wanted) & self.real[some]
+        return torch.where(found, slots + K * targets[:, :, None], self.missing)
 
 
 class EdgeInputs(NamedTuple):

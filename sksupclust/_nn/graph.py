@@ -74,7 +74,7 @@ class Round(nn.Module):
         terms = [(self.itself, own), (self.reverse, wiring.reverse(E, some))]
         if ties is not None:
             # Edge i -> j reads each i -> k, as far as j and k are tied to each other.
-            across = wiring.look_up(some)[1]
+            across = wiring.across(some)
             weights = ties.index_select(0, across.flatten()).view_as(across)
             weights = weights + weights.mT  # (m, K, K)
             totals = weights.sum(dim=2, keepdim=True)

@@ -28,7 +28,7 @@ def test_look_ups_agree_with_a_dictionary_of_edges():
         for s, j in enumerate(row)
         if i != j
     }
-    back, across = wiring.look_up(slice(None))
+    back, across = wiring.back(slice(None)), wiring.across(slice(None))
 
     def find(i, j, k):
         return index.get((j, k), wiring.missing) if (i, j) in index else wiring.missing
