@@ -23,6 +23,7 @@ _TRIAL_SHARE, _ALL_TRIALS_SHARE = 0.08, 0.4  # of the time
 _SLOW_FACTOR, _QUICK_FACTOR, _MARGIN = 1.5, 2.5, 0.02
 _SOLVED = 0.998
 _SHORT_FIT_SHARE = 1 / 8  # of the training that a network lacked after its trial
+_LEAST_SHARE_OF_FIT = 0.75  # a member that is cut much shorter would weaken the mix
 _SHORTEST_FIT = 1e-3
 
 
@@ -75,6 +76,10 @@ class _Task(NamedTuple):
     fold: int
 
 
+def _costs(waves: Sequence[Sequence[_Task]]) -> list[float]:
+    return [max(task.cost for task in wave) for wave in waves]
+
+
 @dataclass
 class Search:
     """Fits the candidates, which hold the results even if it is interrupted."""
@@ -94,12 +99,8 @@ class Search:
             if self._time_left() > _SHORTEST_FIT or not self.usable():
                 self._run(wave, seconds)
         self._drop_losers()
-        waves = self._in_waves(self._plan())
-        while waves:
-            costs = [max(task.cost for task in wave) for wave in waves]
-            seconds = self._time_left() * costs[0] / sum(costs)
-            wave = [task for task in waves.pop(0) if self._is_worth(task, seconds)]
-            self._run(wave, seconds)
+        self._share_time(self._in_waves(self._plan()))
+        self._add_folds()
 
     def usable(self) -> list[Candidate]:
         """Return the candidates that have a fit, and have not failed."""
@@ -134,6 +135,25 @@ class Search:
             for one in sorted(costs, key=costs.__getitem__)
             for fold in range(0 if one.is_slow else 1, max(n_folds, 1))
         ]
+
+    def _add_folds(self) -> None:
+        """Use the time that is left when networks converge sooner than was planned."""
+        last = max((max(one.fits) for one in self.usable()), default=0)
+        for fold in range(last + 1, len(self.folds.folds)):
+            kept = [one for one in self.usable() if not one.dropped]
+            tasks = [_Task(one.seconds / len(one.fits), one, fold) for one in kept]
+            waves = self._in_waves(sorted(tasks, key=lambda task: task.cost))
+            if self._time_left() < _LEAST_SHARE_OF_FIT * sum(_costs(waves)):
+                return
+            self._share_time(waves)
+
+    def _share_time(self, waves: list[list[_Task]]) -> None:
+        """Run each wave within its share of the time that is left."""
+        while waves:
+            costs = _costs(waves)
+            seconds = self._time_left() * costs[0] / sum(costs)
+            wave = [task for task in waves.pop(0) if self._is_worth(task, seconds)]
+            self._run(wave, seconds)
 
     def _is_worth(self, task: _Task, seconds: float) -> bool:
         """Say whether a task has the time for more than a fit's fixed costs."""
