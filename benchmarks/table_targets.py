@@ -93,7 +93,7 @@ def _at_scale(
     (X,), (y,) = test
     splink = SplinkBaseline("people", train_and_test(read(args.data, "people"))[0])
     (_, usual), peak = in_new_process(timed, splink.predict, [X], [splink.threshold])
-    found = f"{_score_splink(splink, test)}; {usual:.0f} s, {peak:.1f} GB"
+    found = f"{_score_splink(splink, test)}; {usual:.1f} s, {peak:.1f} GB"
     yield f"{len(X):,} people, Splink", "", found, ""
     for cls in (GraphClusterer, PairClusterer):
         labels, seconds, peaks = zip(
@@ -108,7 +108,7 @@ def _at_scale(
         yield (
             f"{len(X):,} people, {cls.__name__}",
             f"{target}, at most {most_ratio} times Splink's time, under 6 GB",
-            f"{summarize(scores)}; {np.mean(seconds):.0f} s, {max(peaks):.1f} GB",
+            f"{summarize(scores)}; {np.mean(seconds):.1f} s, {max(peaks):.1f} GB",
             outcome(
                 np.mean(scores) >= target and ratio <= most_ratio and max(peaks) < 6
             ),
