@@ -56,9 +56,9 @@ def test_any_pairs_can_be_explained(est):
 
 def test_a_value_is_the_change_in_log_odds_from_a_blank_column():
     est, X = PairClusterer(random_state=0).fit(*coded(0)), coded(1, n=30)[0]
-    whole, blank = (
-        logit(est.predict_affinity(T)[0, 1]) for T in (X, X.assign(code=None))
-    )
+    whole = logit(est.predict_affinity(X)[0, 1])
+    with pytest.warns(UserWarning, match="blank throughout"):
+        blank = logit(est.predict_affinity(X.assign(code=None))[0, 1])
     assert explain_pairs(est, X, [(0, 1)])[0, 1] == pytest.approx(
         whole - blank, abs=0.01
     )
