@@ -23,7 +23,7 @@ def rate_rows(
     """Return the share of ``spacing`` that exceeds each new row's nearest distance."""
     nearest = _distance_to_kth(rows, new, 1, cosine)
     if not len(spacing):
-        return np.isclose(nearest, 0, atol=1e-6) * 1.0
+        return np.isclose(nearest, 0, atol=1e-6).astype(np.float64)
     return 1 - spacing.searchsorted(nearest, side="right") / len(spacing)
 
 

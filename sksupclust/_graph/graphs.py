@@ -27,6 +27,7 @@ class Graph(NamedTuple):
     neighbours: Neighbours  # (n, degree)
     relations: NDArray[np.float32]  # (n, degree, r): the length, then the user's
     compared: NDArray[np.float16]  # (n, degree, m)
+    lookalike_rate: float = 0
 
 
 class RankedPairs(NamedTuple):
@@ -35,6 +36,7 @@ class RankedPairs(NamedTuple):
     pairs: Described
     costs: Floats
     order: Indices  # pair p stands as p from left to right, and as p + m back
+    lookalike_rate: float = 0
 
     def ends(self, directed: Indices) -> tuple[Indices, Indices]:
         """Return the sources and the targets of some directed pairs."""
@@ -78,17 +80,15 @@ class GraphBuilder:
     def rank(self, scaled: ScaledSet) -> RankedPairs:
         """Describe the pairs that may become edges, and rank each element's."""
         pairs = describe_candidates(self.relations, scaled, self.candidates)
-        costs, lookalikes = self.relations.costs(pairs), self.relations.lookalikes
+        costs = self.relations.costs(pairs)
         rate = self.relations.lookalike_rate(scaled.read, pairs, costs)
-        if lookalikes is not None and rate:
-            costs = lookalikes.raise_costs(costs, pairs.compared, rate)
-        return rank_pairs(pairs, costs)
+        return rank_pairs(pairs, costs)._replace(lookalike_rate=rate)
 
     def select(
         self, scaled: ScaledSet, ranked: RankedPairs, kept: Mask | None = None
     ) -> Graph:
         """Make the best pairs edges, in the whole set or among those ``kept``."""
-        pairs, costs, order = ranked
+        pairs, costs, order, rate = ranked
         sources, targets = ranked.ends(order)
         columns, n = self._columns(scaled), len(scaled.read)
         if kept is not None:
@@ -129,7 +129,7 @@ class GraphBuilder:
             if len(costs)
             else np.zeros((1, pairs.compared.shape[1]), np.float16)
         )
-        return Graph(*columns, neighbours, relations, compared[slots])
+        return Graph(*columns, neighbours, relations, compared[slots], rate)
 
     def _columns(
         self, scaled: ScaledSet

@@ -53,11 +53,12 @@ class Lookalikes(NamedTuple):
         excess = _UNDERCOUNT * (self.estimate_rate(compared, costs) - self.rate)
         return float(np.clip(excess, 0, np.log(n_rows / self.n_rows) ** 2))
 
-    def raise_costs(
-        self, costs: Floats, compared: NDArray[np.float16], rate: float
+    def correct(
+        self, logits: Floats, compared: NDArray[np.float16], rate: float
     ) -> Floats:
-        """Add the odds of being a lookalike to the log-odds of being apart."""
-        return np.logaddexp(costs, np.float32(np.log(rate)) - self.log_ratios(compared))
+        """Lower the log-odds of a match, by adding those of a lookalike against it."""
+        against = np.float32(np.log(rate)) - self.log_ratios(compared)
+        return -np.logaddexp(-logits, against)
 
 
 def fit_lookalikes(

@@ -171,10 +171,8 @@ class ClassifierScorer(PairScorer):
             found = expit((1 - _SCREEN_SHARE) * odds - _SCREEN_SHARE * costs)
         rate = relations.lookalike_rate(read, pairs, costs)
         if relations.lookalikes is not None and rate:
-            costs = relations.lookalikes.raise_costs(
-                -logit(found), pairs.compared, rate
-            )
-            found = expit(-costs)
+            odds = relations.lookalikes.correct(logit(found), pairs.compared, rate)
+            found = expit(odds)
         edges = average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
         return restore_edges(edges, elements, whole)
 

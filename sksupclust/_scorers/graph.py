@@ -55,9 +55,16 @@ class GraphScorer(NetworkScorer):
         if isinstance(self.network, EncodedNetwork):
             encoded = encode(self.network, [one.table for one in scaled], device)
             edges = self.network.get_submodule("network.edges")
-        inputs = pad_graphs(list(map(self._builder().build, scaled, encoded)))
-        del inputs["mask"]
+        built = list(map(self._builder().build, scaled, encoded))
+        inputs, rates = pad_graphs(built), [graph.lookalike_rate for graph in built]
+        del inputs["mask"], built  # a large set's graph is not held twice
         logits = edges(**{name: tensor.to(device) for name, tensor in inputs.items()})
+        logits = logits.float().cpu()
+        if (lookalikes := self.relator.relations.lookalikes) is not None:
+            # After the network, which met no lookalikes and would undo the correction.
+            for at in np.flatnonzero(rates):
+                odds, compared = logits[at].numpy(), inputs["compared"][at].numpy()
+                odds[:] = lookalikes.correct(odds, compared, rates[at])
         graphs = []
         padded = zip(
             to_probabilities(logits), inputs["neighbours"].numpy(), strict=True

@@ -172,7 +172,7 @@ class EncoderGraphs(TrainingGraphs):
 
 def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
     """Stack graphs of different sizes."""
-    columns, remainders, neighbours, relations, compared = zip(*graphs, strict=True)
+    columns, remainders, neighbours, relations, compared, _ = zip(*graphs, strict=True)
     X, mask = pad_with_mask(columns)
     return {
         "X": X,
@@ -185,6 +185,6 @@ def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
 
 
 def _count_bytes(arrays: Any) -> int:
-    return (
-        sum(map(_count_bytes, arrays)) if isinstance(arrays, tuple) else arrays.nbytes
-    )
+    if isinstance(arrays, tuple):
+        return sum(map(_count_bytes, arrays))
+    return np.asarray(arrays).nbytes

@@ -85,6 +85,9 @@ def test_a_far_larger_table_of_namesakes_stays_precise(est):
     relator = unaware._scorer.relator
     relator.relations = replace(relator.relations, lookalikes=None)
     assert est.score(X, truth) > max(0.8, unaware.score(X, truth) + 0.1)
+    # The correction comes last, so that no model can turn it into a gain.
+    change = (est.predict_affinity(X) - unaware.predict_affinity(X)).data
+    assert change.min() < -0.5 < change.max() < 1e-6
 
 
 def test_it_is_stored_as_plain_values(est):
