@@ -189,6 +189,7 @@ def test_a_large_set_goes_to_a_near_linear_member_or_is_refused(data):
     assert board(est).weight["abc"] > 0
     assert est.score(X, y) > 0.5
     assert est.predict_affinity(X).nnz < 80**2 / 2
+    abc[1].set_params(max_epochs=4)  # enough to beat a blind member
     with pytest.raises(ValueError, match=r"Set 1 has 80.*'abc' takes at most 50"):
         auto(abc, BLIND).fit(*data).predict([X[:9], X])
 

@@ -8,10 +8,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from sksupclust import DACClusterer, MILClusterer, PEMClusterer
+from sksupclust import MILClusterer, PEMClusterer
 from sksupclust.assign import Filtering
 from sksupclust.datasets import make_mog_sets
-from tests.helpers import ragged_sets, tiny
+from tests.helpers import tiny, trained
 
 
 class LargestTensor(TorchDispatchMode):
@@ -24,10 +24,9 @@ class LargestTensor(TorchDispatchMode):
         return result
 
 
-@pytest.fixture(scope="module", params=["anchored", "min_loss"])
+@pytest.fixture(scope="module", params=["DACClusterer", "DACClusterer-min_loss"])
 def dac(request):
-    est = tiny(DACClusterer, strategy=request.param, max_epochs=6)
-    return est.fit(*ragged_sets(200, seed=0))
+    return trained(request.param)
 
 
 def record_encoded_sizes(est):

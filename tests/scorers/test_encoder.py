@@ -38,7 +38,8 @@ def encoder():
 @pytest.mark.parametrize("name", VARIANTS)
 def test_an_encoder_is_copied_trained_and_stored(name):
     given = encoder()
-    est = clone(VARIANTS[name]).set_params(encoder=given, max_epochs=12)
+    epochs = 12 if name == "MILClusterer" else 5  # MIL learns slowly
+    est = clone(VARIANTS[name]).set_params(encoder=given, max_epochs=epochs)
     new, truth = images(20, 1)
     assert est.fit(*images(300, 0)).score(new, truth) > 0.6
     assert torch.equal(given[2].weight, encoder()[2].weight)

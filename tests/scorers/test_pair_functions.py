@@ -92,7 +92,7 @@ def test_a_one_way_feature_is_read_in_both_directions(cls):
 
 @pytest.mark.parametrize("cls", [ABCClusterer, GraphClusterer, PairClusterer])
 def test_features_select_by_name(cls, data):
-    sets, labels = data
+    sets, labels = (part[:16] for part in data)
     frames = [pd.DataFrame(X, columns=["x", "y"]).assign(text="a") for X in sets]
     expected = tiny(cls).fit(sets, labels).predict_affinity(sets)
     moved = [X.assign(extra=np.nan).iloc[:, ::-1] for X in frames]

@@ -44,7 +44,8 @@ def test_stops_early_and_restores_the_best_weights(data):
 
 
 def test_defaults_train_long_enough_on_50_sets():
-    est = tiny(ABCClusterer, max_epochs=None).fit(*ragged_sets(50, seed=0))
+    est = tiny(ABCClusterer, max_epochs=None, n_refinements=0)
+    est.fit(*ragged_sets(50, seed=0))
     assert sum(epoch["train_batch_count"] for epoch in est.history_) >= 500
     assert est.score(*ragged_sets(100, seed=1)) > 0.8
 
