@@ -1,15 +1,14 @@
 """Set GraphClusterer after one minute beside another checkout's after two."""
 
-import os
-import subprocess
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import real_data
 from common import (
     Row,
+    call_in_checkout,
     make_parser,
     outcome,
     print_machine,
@@ -18,22 +17,21 @@ from common import (
     summarize,
 )
 
-_FIT = """
-import pathlib, real_data, sksupclust
-train, test = real_data.{name}(pathlib.Path({data!r}))
-est = sksupclust.GraphClusterer(max_time={seconds}, device={device!r})
-print(est.set_params(random_state={seed}).fit(*train).score(*test))
-"""
+from sksupclust import GraphClusterer
 
 
-def _score(checkout: Path, args: Namespace, **settings: object) -> float:
-    code = _FIT.format(data=str(args.data.resolve()), device=args.device, **settings)
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code],
-        cwd=Path(__file__).parent,
-        env={**os.environ, "PYTHONPATH": str(checkout.resolve())},
-    )
-    return float(printed)
+def fit_and_score(name: str, data: str, device: str, seconds: int, seed: int) -> float:
+    """Return the test ARI on a real data set."""
+    train, test = getattr(real_data, name)(Path(data))
+    est = GraphClusterer(max_time=seconds, device=device, random_state=seed)
+    return est.fit(*train).score(*test)
+
+
+def _score(
+    checkout: Path, args: Namespace, name: str, seconds: int, seed: int
+) -> float:
+    settings = name, str(args.data.resolve()), args.device, seconds, seed
+    return call_in_checkout("against_release", "fit_and_score", checkout, *settings)
 
 
 def compare(args: Namespace) -> Iterator[Row]:

@@ -1,10 +1,12 @@
 """What the benchmark commands share: data, baselines, measuring and printing."""
 
 import argparse
+import json
 import multiprocessing
 import os
 import platform
 import resource
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -151,6 +153,19 @@ def in_new_process(function: Callable[..., Any], *args: Any) -> tuple[Any, float
 
 def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     return function(*args), peak_memory()
+
+
+def call_in_checkout(module: str, function: str, checkout: Path, *args: Any) -> Any:
+    """Call a benchmark's function with the package of another checkout."""
+    if checkout is None:
+        raise SystemExit("This part needs another checkout. Name it with --baseline.")
+    code = f"import json, {module}; print(json.dumps({module}.{function}(*{args!r})))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code],
+        cwd=Path(__file__).parent,
+        env={**os.environ, "PYTHONPATH": str(checkout.resolve())},
+    )
+    return json.loads(printed)
 
 
 def peak_memory() -> float:

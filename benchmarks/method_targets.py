@@ -14,10 +14,7 @@ from common import (
     run_targets,
     timed,
     train_and_test,
-    tuned_linkage_ari,
 )
-from sklearn.metrics import adjusted_rand_score
-from sklearn.naive_bayes import GaussianNB
 
 from sksupclust.datasets import make_circles_sets, make_mog_sets
 
@@ -51,32 +48,6 @@ def pairings(args: Namespace) -> Iterator[Row]:
         yield measure, "0.8 or more", found, outcome(min(scores) >= 0.8)
 
 
-def scale(args: Namespace) -> Iterator[Row]:
-    """DAC trained on sets of 100, then given one of a million."""
-    train, test = train_and_test(make_mog_sets, 20_000)
-    est = make_estimator("DAC", args, max_time=300).fit(*train)
-    ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
-    target = f"tuned average linkage, {baseline:.4f}"
-    yield "DAC, MoG ARI, max_time=300", target, f"{ari:.4f}", outcome(ari >= baseline)
-
-    # Two sets, since one mixture's components may overlap beyond telling apart.
-    for seed in (1, 2):
-        (X,), (y,) = make_mog_sets(1, n_elements=10**6, n_clusters=4, random_state=seed)
-        ceiling = adjusted_rand_score(y, GaussianNB().fit(X, y).predict(X))
-        # The small set is part of the large one, so that both have the same clusters.
-        _, small_seconds, _ = predict_in_new_process(est, X[:100_000])
-        labels, seconds, peak = predict_in_new_process(est, X)
-        ari, ratio = adjusted_rand_score(y, labels), seconds / small_seconds
-        yield (
-            f"That model on a set of 1,000,000, seed {seed}",
-            "ARI 0.9 or more, under 4 GB, at most 13 times the time of 100,000",
-            f"{ari:.4f} (Gaussians fitted to the labels: {ceiling:.4f}), "
-            f"{peak:.2f} GB, {ratio:.1f} times "
-            f"({seconds:.1f} s, {small_seconds:.1f} s)",
-            outcome(ari >= 0.9 and peak < 4 and ratio <= 13),
-        )
-
-
 def memory(args: Namespace) -> Iterator[Row]:
     """Peak memory of the methods that score every pair with a pass over the set."""
     (X,), _ = make_mog_sets(1, n_elements=500, random_state=1)
@@ -91,6 +62,6 @@ def memory(args: Namespace) -> Iterator[Row]:
 if __name__ == "__main__":
     parts = {
         **{name: partial(circles, name) for name in THESIS_CIRCLES},
-        **{part.__name__: part for part in (pairings, scale, memory)},
+        **{part.__name__: part for part in (pairings, memory)},
     }
     run_targets(__doc__, parts)

@@ -22,6 +22,7 @@ from skorch.callbacks import Callback
 
 from sksupclust.datasets import make_circles_sets
 
+ATTENTION_ALONE = {"n_refinements": 0}
 THESIS_SIZE = {
     "architecture": "thesis",
     "hidden_size": 256,
@@ -31,15 +32,15 @@ THESIS_SIZE = {
 
 
 def circles(
-    n_sets: int, max_time: int, target: float, args: Namespace
+    n_sets: int, max_time: int, target: float, args: Namespace, **params: int
 ) -> Iterator[Row]:
     """ARI on Circles."""
     train, test = train_and_test(make_circles_sets, n_sets)
-    est = make_estimator("ABC-multi", args, max_time=max_time)
+    est = make_estimator("ABC-multi", args, max_time=max_time, **params)
     _, seconds = timed(est.fit, *train)
     ari, baseline = est.score(*test), tuned_linkage_ari(train, test)
     yield (
-        f"Circles ARI, {n_sets:,} sets, max_time={max_time}",
+        f"Circles ARI, {n_sets:,} sets, max_time={max_time}, {params or 'defaults'}",
         f"{target} or more",
         f"{ari:.4f} in {seconds:.0f} s; tuned average linkage {baseline:.4f}",
         outcome(ari >= target),
@@ -113,8 +114,8 @@ def growth(args: Namespace) -> Iterator[Row]:
 
 if __name__ == "__main__":
     parts = {
-        "best": partial(circles, 100_000, 1800, 0.991),
-        "few": partial(circles, 2000, 600, 0.96),
+        "attention": partial(circles, 100_000, 1800, 0.979, **ATTENTION_ALONE),
+        "few": partial(circles, 2000, 300, 0.991),
         "speed": speed,
         "growth": growth,
     }

@@ -61,6 +61,8 @@ from sksupclust.metrics import adjusted_rand_scorer
 
 Reading = tuple[SetReader, list[ReadSet]]
 
+_LARGEST_FOR_MATRIX = 2000
+
 
 def _has_network(est: "SupervisedClusterer") -> bool:
     return est._make_scorer().incremental
@@ -207,6 +209,10 @@ default="auto"
     _scorer: PairScorer
     _model_params: dict[str, Any]  # the parameters that the two were made with
     _auto_choice: Choice
+    #: What ``assigner="auto"`` uses on large sets instead, if anything.
+    _large_choice: Choice | None = None
+    _filters_large_sets: ClassVar[bool] = False
+    _in_version_1: ClassVar[Mapping[str, Any]] = {}
     _lineage: Lineage
     _seed: int
 
@@ -367,8 +373,8 @@ default="auto"
         sets, one_set, constraints = self._steer(
             X, n_clusters, must_link, cannot_link, known
         )
-        assigner, empty = self.assigner_, np.empty(0, np.intp)
-        found = self._answer(sets, lambda b: b.labels(assigner), empty, constraints)
+        pick, empty = self._assigner_of_batch, np.empty(0, np.intp)
+        found = self._answer(sets, lambda b: b.labels(pick(b)), empty, constraints)
         names = [{} if asked is None else asked.names for asked in constraints]
         found[:] = restore_text_ids(found, names)
         return found[0] if one_set else found
@@ -404,10 +410,8 @@ default="auto"
         sets, one_set, constraints = self._steer(
             X, n_clusters, must_link, cannot_link, known
         )
-        assigner, empty = self.assigner_, np.empty(0)
-        found = self._answer(
-            sets, lambda b: b.confidences(assigner), empty, constraints
-        )
+        pick, empty = self._assigner_of_batch, np.empty(0)
+        found = self._answer(sets, lambda b: b.confidences(pick(b)), empty, constraints)
         return found[0] if one_set else found
 
     def predict_affinity(self, X: Any) -> Any:
@@ -569,7 +573,7 @@ default="auto"
             with catch_interrupt(Interrupted) as interrupts:
                 self._scorer.fit(train, held_out, budget)
             if from_scratch:
-                self._auto_choice = self._scorer.choices()[0]
+                self._auto_choice, self._large_choice = self._scorer.choices()[0], None
             if held_out and not interrupts:
                 with catch_interrupt(KeyboardInterrupt) as interrupts:
                     self._validate(held_out, budget, can_teach)
@@ -709,6 +713,8 @@ default="auto"
             budget.end,
         )
         self._auto_choice = selection.choice
+        if self._filters_large_sets and not budget.adds_little:
+            self._large_choice = selection.filtering
         if self._lineage.complete:  # or else training may have seen these sets
             self.validation_score_ = selection.score
         if can_teach:
@@ -762,6 +768,12 @@ default="auto"
                 self._reader.warn_of_other_units(read)
             return self._predictor().collect(read, constraints, answer, empty)
 
+    def _assigner_of_batch(self, batch: ScoredBatch) -> Assigner:
+        is_large = min(batch.scores.sizes) > _LARGEST_FOR_MATRIX
+        if is_large and self._large_choice is not None and self.assigner == "auto":
+            return make_assigner(self._large_choice)
+        return self.assigner_
+
     def _predictor(self) -> Predictor:
         device = resolve_prediction_device(getattr(self, "device", "cpu"))
         return Predictor(self._scorer, device)
@@ -784,7 +796,9 @@ default="auto"
         state = dict(state)
         if read_version(self, state) == 1:
             is_pair = "classifier" in state and "optimizer" not in state
-            state = migrate_from_version_1(state, type(self).__name__, is_pair=is_pair)
+            state = migrate_from_version_1(
+                state, type(self).__name__, self._in_version_1, is_pair=is_pair
+            )
         self.__dict__.update(state)
         if "_scorer" in state:
             self._reader = SetReader.from_state(state["_reader"])

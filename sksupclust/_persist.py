@@ -47,14 +47,15 @@ def read_version(est: Any, state: dict[str, Any]) -> int:
 
 
 def migrate_from_version_1(
-    old: Mapping[str, Any], owner: str, *, is_pair: bool
+    old: Mapping[str, Any], owner: str, implied: Mapping[str, Any], *, is_pair: bool
 ) -> dict[str, Any]:
     """Share out a supervised estimator's flat state among its reader and its scorer.
 
-    The model keeps its arithmetic and its scaling.
+    The model keeps its arithmetic and its scaling. ``implied`` holds the values of
+    newer parameters that select the network it had.
     """
     new_params = _NEW_IN_VERSION_2 | (_NEW_FOR_PAIR if is_pair else {})
-    state: dict[str, Any] = new_params | dict(old)
+    state: dict[str, Any] = {**new_params, **implied, **old}
     if "_fitted_params" not in state:
         return state
     params = state.pop("_fitted_params")
@@ -96,7 +97,7 @@ def migrate_from_version_1(
         "validation_score_": np.nan,
         "_reader": reader.get_state(),
         "_scorer": scorer,
-        "_model_params": added | params,
+        "_model_params": {**added, **{name: state[name] for name in implied}, **params},
         "_lineage": {
             "seen": np.empty(0, np.uint32),
             "complete": False,

@@ -24,7 +24,7 @@ _FEWEST_SCORES, _MOST_SETS = 5, 300
 _ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
 _OUTSIZED = 10  # times the median set
 _CLUSTERS_PER_PART, _MOST_PARTS = 3, 10
-_TRIVIAL_MARGIN = 0.05
+_TRIVIAL_MARGIN, _FILTERING_MARGIN = 0.05, 0.02
 _GROUPS_TO_CROSS_VALIDATE = 5
 
 
@@ -35,6 +35,7 @@ class Selection(NamedTuple):
     score: float  # the mean ARI of the assigner that will be used
     trivial: float  # that of the better of one cluster and only singletons
     optimism: float = 0  # what the score gains from being chosen on the same sets
+    filtering: Choice | None = None  # the best such choice, if it is about as good
 
     def warn_if_trivial(self) -> None:
         """Warn of a model that is no better than having none."""
@@ -97,7 +98,13 @@ def choose_assigner(
         optimism = _measure_optimism(aris, wanted) if given is None else 0
     means = np.mean(of_sets, axis=0).tolist()
     score = means[best if given is None else -3]
-    return Selection(choices[best], score, max(means[-2:]), optimism)
+    as_good = [
+        at
+        for at, (name, _) in enumerate(choices)
+        if name == "filtering" and means[at] >= means[best] - _FILTERING_MARGIN
+    ]
+    filtering = choices[max(as_good, key=means.__getitem__)] if as_good else None
+    return Selection(choices[best], score, max(means[-2:]), optimism, filtering)
 
 
 def _partition(

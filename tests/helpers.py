@@ -6,6 +6,7 @@ from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -15,6 +16,7 @@ from sksupclust import (
     ADCCClusterer,
     AutoClusterer,
     GraphClusterer,
+    MILClusterer,
     PairClusterer,
     SupervisedClusterer,
 )
@@ -27,12 +29,18 @@ _VARIANTS = {
     "ABCClusterer": [
         {},
         {"compat": "additive"},
+        {"architecture": "prenorm"},
         {"architecture": "thesis"},
         {"architecture": "thesis", "compat": "additive"},
     ],
-    "DACClusterer": [{}, {"strategy": "min_loss"}],
-    "MILClusterer": [{}, {"pooling": "pma"}],
-    "PEMClusterer": [{}, {"pooling": "max"}],
+    "DACClusterer": [
+        {},
+        {"strategy": "min_loss"},
+        {"architecture": "thesis"},
+        {"architecture": "thesis", "strategy": "min_loss"},
+    ],
+    "MILClusterer": [{}, {"pooling": "pma"}, {"architecture": "thesis"}],
+    "PEMClusterer": [{}, {"pooling": "max"}, {"architecture": "thesis"}],
 }
 
 
@@ -49,6 +57,8 @@ def tiny(cls, **params):
         return cls(**{**small, "random_state": 0, "device": "cpu", **params})
     if "n_inducing_points" in cls().get_params():
         small.update(n_inducing_points=10, n_layers=2)  # some sets have more elements
+    if cls is MILClusterer and params.get("architecture") == "thesis":
+        small.update(n_layers=2)  # so that a hidden layer follows the pooling
     return cls(**{**small, "batch_size": 8, "device": "cpu", **params})
 
 
@@ -107,6 +117,13 @@ def _trained(name):
         est.set_params(graph__max_epochs=8, pair__classifier=GaussianNB())
         return pickle.dumps(est.fit(*ragged_sets(80, seed=0)))
     return pickle.dumps(est.fit(*ragged_sets(300, seed=0)))
+
+
+def randomised(module):
+    """Undo the zeros with which residual branches start."""
+    for param in module.parameters():
+        param.data += 0.1 * torch.randn_like(param)
+    return module.eval()
 
 
 def press_ctrl_c():

@@ -104,6 +104,16 @@ def test_models_of_earlier_releases_load_whole(path):
         assert np.isfinite(est.history_[-1]["train_loss"])
 
 
+@pytest.mark.parametrize("name", ["ABC", "DAC", "MIL", "PEM"])
+def test_models_of_version_1_keep_their_architecture_through_a_refit(name):
+    stored = pickle.loads((STORED / f"{name}Clusterer_v1_cpu.pkl").read_bytes())
+    assert clone(stored["estimator"]).architecture == "prenorm"
+    with pytest.raises(ValueError, match="built with architecture='prenorm'"):
+        stored["estimator"].set_params(architecture="relational").partial_fit(
+            stored["sets"], stored["labels"]
+        )
+
+
 def test_stored_predictions_load():
     stored = pickle.loads((STORED / "predictions_v1.pickle").read_bytes())
     assert_all_equal(stored["predictions"], stored["plain"])
@@ -111,7 +121,11 @@ def test_stored_predictions_load():
 
 
 # Input past the released limit was refused, so a higher one breaks no program.
-RAISED_LIMITS = {("sksupclust.PairClusterer", "max_set_size")}
+# The released architecture is still there, and stored models keep it.
+NEW_DEFAULTS = {
+    ("sksupclust.PairClusterer", "max_set_size"),
+    ("sksupclust.ABCClusterer", "architecture"),
+}
 
 
 @pytest.mark.parametrize(
@@ -125,7 +139,7 @@ def test_released_signatures_hold(line):
     current = inspect.signature(pkgutil.resolve_name(name)).parameters
     for position, (key, old) in enumerate(released.items()):
         assert current[key].kind == old.kind
-        assert current[key].default == old.default or (name, key) in RAISED_LIMITS
+        assert current[key].default == old.default or (name, key) in NEW_DEFAULTS
         if old.kind == old.POSITIONAL_OR_KEYWORD:
             assert list(current)[position] == key
     assert all(

@@ -7,15 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from sksupclust._base import SupervisedClusterer
+from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._nn.abc import ABCNetwork
 from sksupclust._nn.compat import COMPATS
+from sksupclust._nn.thesis.abc import ThesisABC
 from sksupclust._params import COUNT, POSITIVE_COUNT, Allowed, one_of
-from sksupclust._shared_params import SHARED_PARAMS, check_heads
+from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner
 
 
-class ABCClusterer(SupervisedClusterer):
+class ABCClusterer(ArchitectureClusterer):
     """Attention Based Clustering: self-attention over a set, then a score a pair.
 
     Every element attends to every other, so a set of n elements takes O(n^2) time
@@ -26,10 +27,11 @@ class ABCClusterer(SupervisedClusterer):
     compat : {"multiplicative", "additive"}, default="multiplicative"
         How attention compares a query with a key: by a scaled dot product, or by
         ``w . tanh(query + key)``, which is several times slower.
-    architecture : {"prenorm", "thesis"}, default="prenorm"
-        ``"prenorm"`` has normalised residual blocks and scores a pair by the distance
-        of its embeddings. ``"thesis"`` is the network of Monhart (2021), which also
-        scores pairs with ``compat``.
+    architecture : {"relational", "prenorm", "thesis"}, default="relational"
+        In ``"relational"``, how two elements differ, and a table's comparisons, steer
+        the attention and enter the pair's score. ``"prenorm"`` reads only the
+        elements. ``"thesis"`` is the network of Monhart (2021), which also scores
+        pairs with ``compat``. See :doc:`/networks`.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
     n_layers : int, default=4
@@ -37,11 +39,12 @@ class ABCClusterer(SupervisedClusterer):
     n_heads : int, default=2
         The attention heads in a block.
     n_refinements : int, default=4
-        The rounds that sharpen the scores by fitting a model to each cluster; the
-        ``"thesis"`` architecture has none. They compute in float64, so use 0 on a
-        device that lacks it, such as Apple's MPS.
+        The rounds that sharpen the scores by fitting a model to each cluster. ``fit``
+        switches them off unless they help on the held-out sets, and ``"thesis"`` has
+        none. They compute in float64, so use 0 on a device that lacks it, such as
+        Apple's MPS.
     batch_size : int, default=16
-        The most sets in a step. A batch of very large sets holds fewer.
+        The most sets in a step. With relations, a set counts once for each 32 elements.
     features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
 encoder, standardize, target, optimizer, learning_rate, max_epochs, max_time, \
 validation_fraction, patience, warm_start, checkpoint_dir, max_set_size, callbacks, \
@@ -71,18 +74,18 @@ device, random_state, verbose
     """
 
     _allowed: ClassVar[Mapping[str, Allowed]] = {
-        **SHARED_PARAMS,
+        **ArchitectureClusterer._allowed,
         "compat": one_of(*COMPATS),
-        "architecture": one_of("prenorm", "thesis"),
         "n_heads": POSITIVE_COUNT,
         "n_refinements": COUNT,
     }
+    _elements_per_set = 32
 
     def __init__(
         self,
         *,
         compat: str = "multiplicative",
-        architecture: str = "prenorm",
+        architecture: str = "relational",
         hidden_size: int = 32,
         n_layers: int = 4,
         n_heads: int = 2,
@@ -143,15 +146,20 @@ device, random_state, verbose
         self.n_heads = n_heads
         self.n_refinements = n_refinements
 
-    def build_module(self, element_shape: tuple[int, ...]) -> ABCNetwork:
+    def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new ABC network for elements of this shape."""
         check_heads(self.hidden_size, self.n_heads)
+        sizes: dict[str, Any] = {
+            "width": self.hidden_size,
+            "n_layers": self.n_layers,
+            "n_heads": self.n_heads,
+            "compat": self.compat,
+        }
+        if self.architecture == "thesis":
+            return ThesisABC(element_shape[0], **sizes)
         return ABCNetwork(
             element_shape[0],
-            width=self.hidden_size,
-            n_layers=self.n_layers,
-            n_heads=self.n_heads,
-            compat=self.compat,
-            as_in_thesis=self.architecture == "thesis",
-            n_refinements=self.n_refinements * (self.architecture != "thesis"),
+            **sizes,
+            relational=self.architecture == "relational",
+            n_refinements=self.n_refinements,
         )

@@ -7,21 +7,21 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from sksupclust._base import SupervisedClusterer
-from sksupclust._nn.dac import AnchoredDAC, DACNetwork, MinLossDAC
+from sksupclust._estimators.architectures import ArchitectureClusterer
+from sksupclust._nn.dac import AnchoredDAC, MinLossDAC
+from sksupclust._nn.thesis.dac import ThesisDAC, ThesisMinLossDAC
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
-from sksupclust._scorers.network import NetworkScorer
-from sksupclust._shared_params import SHARED_PARAMS, check_heads
+from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import list_choices
 
-_NETWORKS: dict[str, type[DACNetwork]] = {
-    "anchored": AnchoredDAC,
-    "min_loss": MinLossDAC,
+_NETWORKS: dict[str, tuple[Any, Any]] = {
+    "anchored": (AnchoredDAC, ThesisDAC),
+    "min_loss": (MinLossDAC, ThesisMinLossDAC),
 }
 
 
-class DACClusterer(SupervisedClusterer):
+class DACClusterer(ArchitectureClusterer):
     """Deep Amortized Clustering: find one cluster, take it out, and look again.
 
     A set of n elements in k clusters takes O(kn) time and O(n) memory, so this is
@@ -32,10 +32,14 @@ class DACClusterer(SupervisedClusterer):
     strategy : {"anchored", "min_loss"}, default="anchored"
         Which cluster a pass finds: that of an anchor element, or whichever the
         network finds easiest.
+    architecture : {"relational", "prenorm", "thesis"}, default="relational"
+        ``"relational"`` reads how elements differ, and a table's comparisons.
+        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
+        (2021). See :doc:`/networks`.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
     n_layers : int, default=7
-        The number of ISAB blocks in the encoder.
+        The number of ISAB blocks in the encoder; for ``"thesis"``, in the decoder too.
     n_heads : int, default=2
         The attention heads in a block.
     n_inducing_points : int, default=128
@@ -78,7 +82,7 @@ random_state, verbose
     """
 
     _allowed: ClassVar[Mapping[str, Allowed]] = {
-        **SHARED_PARAMS,
+        **ArchitectureClusterer._allowed,
         "strategy": one_of(*_NETWORKS),
         "n_heads": POSITIVE_COUNT,
         "n_inducing_points": POSITIVE_COUNT,
@@ -88,6 +92,7 @@ random_state, verbose
         self,
         *,
         strategy: str = "anchored",
+        architecture: str = "relational",
         hidden_size: int = 32,
         n_layers: int = 7,
         n_heads: int = 2,
@@ -143,26 +148,30 @@ random_state, verbose
             random_state=random_state,
             verbose=verbose,
         )
+        self.architecture = architecture
         self.strategy = strategy
         self.n_heads = n_heads
         self.n_inducing_points = n_inducing_points
 
-    def build_module(self, element_shape: tuple[int, ...]) -> DACNetwork:
+    def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new DAC network for elements of this shape."""
         check_heads(self.hidden_size, self.n_heads)
-        return _NETWORKS[self.strategy](
-            element_shape[0],
-            width=self.hidden_size,
-            n_layers=self.n_layers,
-            n_heads=self.n_heads,
-            n_points=self.n_inducing_points,
+        sizes = {
+            "width": self.hidden_size,
+            "n_layers": self.n_layers,
+            "n_heads": self.n_heads,
+            "n_points": self.n_inducing_points,
+        }
+        ours, of_thesis = _NETWORKS[self.strategy]
+        if self.architecture == "thesis":
+            return of_thesis(element_shape[0], **sizes)
+        return ours(
+            element_shape[0], **sizes, relational=self.architecture == "relational"
         )
 
-    def _make_scorer(self) -> NetworkScorer:
+    def _network_settings(self) -> dict[str, Any]:
         # The other assigners need an n x n matrix.
-        return NetworkScorer(
-            **self._network_settings(), assigners=list_choices("filtering")
-        )
+        return {**super()._network_settings(), "assigners": list_choices("filtering")}
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from sksupclust._base import SupervisedClusterer
+from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._nn.mil import MILNetwork
+from sksupclust._nn.thesis.mil import ThesisMIL
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
-from sksupclust._shared_params import SHARED_PARAMS
+from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner
 
 
-class MILClusterer(SupervisedClusterer):
+class MILClusterer(ArchitectureClusterer):
     """Multiple Instance Learning: judge each pair by pooling over the rest of its set.
 
     Training samples pairs and takes O(n) time for a set of n elements. Prediction
@@ -24,10 +25,15 @@ class MILClusterer(SupervisedClusterer):
     ----------
     pooling : {"mean", "pma"}, default="mean"
         Pool by the mean, or by multi-head attention from a learned seed.
+    architecture : {"relational", "prenorm", "thesis"}, default="relational"
+        ``"relational"`` reads how elements differ, and a table's comparisons.
+        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
+        (2021). See :doc:`/networks`.
     hidden_size : int, default=48
         The width of a pair's state.
     n_layers : int, default=3
-        How many times the network pools over the set for a pair.
+        How many times the network pools over the set for a pair; for ``"thesis"``, the
+        layers before its one pooling, and those after it.
     n_heads : int, default=2
         The attention heads of ``pooling="pma"``.
     batch_size : int, default=16
@@ -60,7 +66,7 @@ random_state, verbose
     """
 
     _allowed: ClassVar[Mapping[str, Allowed]] = {
-        **SHARED_PARAMS,
+        **ArchitectureClusterer._allowed,
         "pooling": one_of("mean", "pma"),
         "n_heads": POSITIVE_COUNT,
     }
@@ -69,6 +75,7 @@ random_state, verbose
         self,
         *,
         pooling: str = "mean",
+        architecture: str = "relational",
         hidden_size: int = 48,
         n_layers: int = 3,
         n_heads: int = 2,
@@ -123,14 +130,20 @@ random_state, verbose
             random_state=random_state,
             verbose=verbose,
         )
+        self.architecture = architecture
         self.pooling = pooling
         self.n_heads = n_heads
 
-    def build_module(self, element_shape: tuple[int, ...]) -> MILNetwork:
+    def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new MIL network for elements of this shape."""
+        n_heads = self.n_heads if self.pooling == "pma" else None
+        sizes = {"width": self.hidden_size, "n_layers": self.n_layers}
+        if self.architecture == "thesis":
+            check_heads(self.hidden_size, n_heads or 1)
+            return ThesisMIL(element_shape[0], **sizes, n_heads=n_heads)
         return MILNetwork(
             element_shape[0],
-            width=self.hidden_size,
-            n_layers=self.n_layers,
-            n_heads=self.n_heads if self.pooling == "pma" else None,
+            **sizes,
+            n_heads=n_heads,
+            relational=self.architecture == "relational",
         )

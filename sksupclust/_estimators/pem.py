@@ -7,27 +7,37 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from sksupclust._base import SupervisedClusterer
+from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._nn.pem import PEMNetwork
+from sksupclust._nn.thesis.pem import ThesisPEM
 from sksupclust._params import Allowed, one_of
-from sksupclust._shared_params import SHARED_PARAMS
 from sksupclust.assign._base import Assigner
+from sksupclust.assign._choices import list_choices
+
+_ANCHORS_PER_PASS = 4
 
 
-class PEMClusterer(SupervisedClusterer):
+class PEMClusterer(ArchitectureClusterer):
     """The Permutation Equivariant Model: each anchor's cluster, without attention.
 
     Elements exchange information only through pooling. Training takes O(n) time for
-    a set of n elements, and scoring all pairs O(n^2). See :ref:`methods`.
+    a set of n elements, and scoring all pairs O(n^2). On a set of more than 2,000,
+    ``assigner="auto"`` therefore filters, in O(kn) time for k clusters, if that did
+    about as well on the held-out sets. See :ref:`methods`.
 
     Parameters
     ----------
     pooling : {"mean", "max"}, default="mean"
         How a layer sums up the set.
+    architecture : {"relational", "prenorm", "thesis"}, default="relational"
+        ``"relational"`` reads how elements differ, and a table's comparisons.
+        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
+        (2021). See :doc:`/networks`.
     hidden_size : int, default=64
         The width of the encoded elements and of an anchor's state.
     n_layers : int, default=6
-        The number of equivariant layers that run for each anchor.
+        The number of equivariant layers that run for each anchor; for ``"thesis"``,
+        also those of the two encoders.
     batch_size : int, default=16
         The most sets in a step. A batch of very large sets holds fewer.
     features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
@@ -57,14 +67,16 @@ device, random_state, verbose
     """
 
     _allowed: ClassVar[Mapping[str, Allowed]] = {
-        **SHARED_PARAMS,
+        **ArchitectureClusterer._allowed,
         "pooling": one_of("mean", "max"),
     }
+    _filters_large_sets = True
 
     def __init__(
         self,
         *,
         pooling: str = "mean",
+        architecture: str = "relational",
         hidden_size: int = 64,
         n_layers: int = 6,
         features: Any = None,
@@ -118,13 +130,26 @@ device, random_state, verbose
             random_state=random_state,
             verbose=verbose,
         )
+        self.architecture = architecture
         self.pooling = pooling
 
-    def build_module(self, element_shape: tuple[int, ...]) -> PEMNetwork:
+    def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new PEM network for elements of this shape."""
+        sizes = {"width": self.hidden_size, "n_layers": self.n_layers}
+        if self.architecture == "thesis":
+            return ThesisPEM(element_shape[0], **sizes, pooling=self.pooling)
         return PEMNetwork(
             element_shape[0],
-            width=self.hidden_size,
-            n_layers=self.n_layers,
+            **sizes,
             pooling=self.pooling,
+            relational=self.architecture == "relational",
         )
+
+    def _network_settings(self) -> dict[str, Any]:
+        # Each anchor costs a pass over the set, so filtering tries few.
+        filtering = [
+            (name, {**params, "n_anchors": _ANCHORS_PER_PASS})
+            for name, params in list_choices("filtering")
+        ]
+        choices = [*list_choices("agglomerative", "spectral"), *filtering]
+        return {**super()._network_settings(), "assigners": choices}

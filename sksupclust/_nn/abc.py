@@ -1,32 +1,27 @@
 """Attention Based Clustering (Coward et al., 2020; thesis, 3.2)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from sksupclust._nn.attention import MAB, ThesisMAB
+from sksupclust._nn.attention import MAB
 from sksupclust._nn.base import PairNetwork, symmetrize
-from sksupclust._nn.compat import COMPATS
-from sksupclust._nn.layers import DistanceLogits, Embedding, full_precision
-from sksupclust._nn.losses import matrix_loss
+from sksupclust._nn.layers import DistanceLogits, Embedding
+from sksupclust._nn.losses import also_training, labelled, matrix_loss, row_loss
 from sksupclust._nn.refine import Refinement
+from sksupclust._nn.relations import Compared, RelationLogits, Relations, by_sets
+from sksupclust._nn.sampling import draw, take
 
-_SETS_PER_REFINED = 4
+_ANCHORS_PER_SET = 24
+# The refinement has few weights, so a share of the steps trains it.
+_REFINED_SHARE = 0.25
 # Small, so that its steep gradient takes no share of the clipped norm.
 _FLATNESS_WEIGHT = 1e-4
 
 
-class CompatLogits(nn.Module):
-    """Score a pair by the compatibility of a query and a key (thesis, 3.6)."""
-
-    def __init__(self, width: int, compat: str) -> None:
-        super().__init__()
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width)
-        self.compat = COMPATS[compat](width)
-
-    @full_precision
-    def forward(self, left: Tensor, right: Tensor) -> Tensor:
-        return self.compat(self.query(left), self.key(right.float()))
+def _refines_this_step() -> bool:
+    return torch.rand(()).item() < _REFINED_SHARE
 
 
 class ABCNetwork(PairNetwork):
@@ -40,50 +35,76 @@ class ABCNetwork(PairNetwork):
         n_layers: int,
         n_heads: int,
         compat: str,
-        as_in_thesis: bool,
-        n_refinements: int = 0,
+        relational: bool,
+        n_refinements: int,
     ) -> None:
-        super().__init__()
-        self.embed: nn.Module
-        if as_in_thesis:
-            self.embed = nn.Sequential(
-                nn.Linear(n_features, width), nn.Tanh(), nn.Linear(width, width)
-            )
-        else:
-            self.embed = Embedding(n_features, width)
-        block = ThesisMAB if as_in_thesis else MAB
+        super().__init__(Relations(n_features) if relational else None)
+        n_inputs, size = self.count_inputs(n_features), self.n_relations
+        self.embed = Embedding(n_inputs, width)
         self.blocks = nn.ModuleList(
-            block(width, n_heads, compat) for _ in range(n_layers)
+            MAB(width, n_heads, compat, size) for _ in range(n_layers)
         )
-        self.logits = (
-            CompatLogits(width, compat) if as_in_thesis else DistanceLogits(width)
-        )
-        self.refine = Refinement(n_features, n_refinements) if n_refinements else None
+        self.logits = DistanceLogits(width)
+        self.pair_logits = RelationLogits(width, size) if relational else None
+        self.refine = Refinement(n_inputs, n_refinements) if n_refinements else None
 
-    def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         # X (B, n, features), mask (B, n) -> (B, n, n)
-        logits = self._attend(X, mask)
-        return logits if self.refine is None else self.refine(X, mask, logits)
+        inputs, points = self.locate(X)
+        if self.relations is None:
+            logits = self._score(inputs, points, mask, None)
+        else:
+            logits = by_sets(
+                self._score, self.relations, inputs, points, mask, compared
+            )
+        logits = symmetrize(logits)
+        if self.refine is None or self.refine.is_off():
+            return logits
+        return self.refine(inputs, mask, logits)
 
-    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
         """Train the attention on its own logits, and the refinement on top of them."""
-        logits = self._attend(X, mask)
-        loss = matrix_loss(logits, labels)
-        if self.refine is None:
+        if not self.training:
+            logits = self(X, mask, **more)
+            return matrix_loss(logits, labels, absolute=self.reports_error)
+        (inputs, points), compared = self.locate(X), more.get("compared")
+        refine = self.refine if _refines_this_step() else None
+        anchors = torch.arange(mask.shape[1], device=X.device).expand_as(mask)
+        if refine is None and self.relations and mask.shape[1] > _ANCHORS_PER_SET:
+            anchors = draw(labelled(labels), _ANCHORS_PER_SET, random=True)
+        distances, logits = self._rows(inputs, points, mask, compared, anchors)
+        loss = row_loss(logits, labels, anchors)
+        if self.relations is not None and compared is None:
+            loss = also_training(loss, row_loss(distances, labels, anchors))
+        if refine is None:
             return loss
-        # The refinement has few weights, so a part of the batch trains it.
-        some = slice(None, None, _SETS_PER_REFINED if self.training else 1)
-        X, mask, labels = X[some].detach(), mask[some], labels[some]
-        refined = matrix_loss(self.refine(X, mask, logits[some].detach()), labels)
-        if not torch.is_grad_enabled():
-            return refined
-        flatness = _FLATNESS_WEIGHT * self.refine.flatness_loss(X, mask, labels)
-        # Only their gradients count: the loss shown stays a cross-entropy.
-        others = loss + flatness
-        return refined + (others - others.detach())
+        inputs, logits = inputs.detach(), symmetrize(logits.detach())
+        refined = matrix_loss(refine(inputs, mask, logits), labels)
+        flatness = refine.flatness_loss(inputs, mask, labels)
+        return also_training(loss, refined + _FLATNESS_WEIGHT * flatness)
 
-    def _attend(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = self.embed(X)  # (B, n, d)
+    def _score(
+        self, inputs: Tensor, points: Tensor, mask: Tensor, compared: Compared
+    ) -> Tensor:
+        return self._rows(inputs, points, mask, compared, None)[1]
+
+    def _rows(
+        self,
+        inputs: Tensor,
+        points: Tensor,
+        mask: Tensor,
+        compared: Compared,
+        anchors: Tensor | None,
+    ) -> tuple[Tensor, Tensor]:
+        """Return the anchors' logits by distance alone, and with the relations."""
+        pairs = self.relate(points, points, compared)
+        left = H = self.embed(inputs)  # (B, n, d)
         for block in self.blocks:
-            H = block(H, H, mask)
-        return symmetrize(self.logits(H, H))  # (B, n, n)
+            left = H = block(H, H, mask, pairs)
+        if anchors is not None and anchors.shape != mask.shape:
+            left = take(H, anchors)
+            pairs = self.relate(take(points, anchors), points, compared)
+        distances = self.logits(left, H)
+        if self.pair_logits is None:
+            return distances, distances
+        return distances, self.pair_logits(left, H, pairs).add_(distances)

@@ -1,49 +1,115 @@
 """What the rest of the package asks of a network."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sksupclust._nn.chunks import in_chunks
 from sksupclust._nn.losses import matrix_loss
+from sksupclust._nn.relations import Compared, Pairs, Relations
+from sksupclust._nn.sampling import take
 
 
 class PairNetwork(nn.Module):
-    """Maps ``(X, mask)`` to symmetric same-cluster logits of shape ``(B, n, n)``."""
+    """Maps ``(X, mask)`` to symmetric same-cluster logits of shape ``(B, n, n)``.
 
-    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+    One that has ``relations`` takes the sets' comparisons too, as ``compared``.
+    """
+
+    def __init__(self, relations: Relations | None = None) -> None:
+        super().__init__()
+        self.relations = relations
+
+    @property
+    def n_relations(self) -> int:
+        """How many numbers describe a pair."""
+        return 0 if self.relations is None else self.relations.size
+
+    @property
+    def reports_error(self) -> bool:
+        """Whether its loss is now the absolute error, and not the cross-entropy."""
+        return self.relations is not None and not self.training
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
         """Return the loss of a batch; by default, over all pairs of two elements."""
         return matrix_loss(self(X, mask), labels)
+
+    def count_inputs(self, n_features: int) -> int:
+        """Return the width of the inputs that ``locate`` gives."""
+        return n_features if self.relations is None else self.relations.n_axes
+
+    def locate(self, X: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the inputs of each element, and the points that ``relate`` reads."""
+        if self.relations is None:
+            return X, X
+        points = self.relations.locate(X)
+        return self.relations.axes(points), points
+
+    def relate(self, left: Tensor, right: Tensor, compared: Compared) -> Pairs | None:
+        """Return the relations between two lots of points, if it reads any."""
+        if self.relations is None:
+            return None
+        return Pairs(self.relations, left, right, compared)
+
+
+class Encoded(NamedTuple):
+    """A batch of sets, ready for any anchor."""
+
+    H: Tensor  # (B, n, d)
+    mask: Tensor
+    points: Tensor
+    compared: Compared = None
+
+    def of_sets(self, sets: Sequence[int]) -> "Encoded":
+        """Keep some of the sets."""
+        if list(sets) == list(range(len(self.H))):
+            return self
+        compared = self.compared and [self.compared[index] for index in sets]
+        return Encoded(self.H[sets], self.mask[sets], self.points[sets], compared)
+
+    def of_elements(self, positions: Tensor, real: Tensor) -> "Encoded":
+        """Keep the ``(B, m)`` positions, of which some may be padding."""
+        H, points = take(self.H, positions), take(self.points, positions)
+        return Encoded(H, real, points, self.compared)
 
 
 class RowNetwork(PairNetwork, ABC):
     """A network that encodes a set once, then answers with one row per anchor."""
 
-    #: Whether filtering shows it only the elements still left, rather than all.
-    sees_only_what_is_left = False
+    #: Whether filtering shows its decoder only the elements still left, not all.
+    decodes_what_is_left = False
+    #: Whether those are also encoded anew in each pass.
+    encodes_what_is_left = False
 
     @abstractmethod
-    def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        """Return ``(B, n, d)`` encoded elements."""
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+        """Do the work that all anchors share."""
 
     @abstractmethod
-    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits of sharing a cluster with each anchor."""
 
-    def rows(self, H: Tensor, mask: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Answer a pass of filtering: return the anchors used, and their rows."""
-        return anchors, self.decode_in_chunks(H, mask, anchors)
+        return anchors, self.decode_in_chunks(sets, anchors)
 
-    def decode_in_chunks(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
+    def decode_in_chunks(self, sets: Encoded, anchors: Tensor) -> Tensor:
         """Decode a few anchors at a time."""
         return in_chunks(
-            lambda some: self.decode(H, mask, some), anchors, values_each=H.numel()
+            lambda some: self.decode(sets, some), anchors, values_each=sets.H.numel()
         )
 
-    def forward(self, X: Tensor, mask: Tensor) -> Tensor:
+    def relate_anchors(self, sets: Encoded, anchors: Tensor) -> Pairs | None:
+        """Return the relations of the anchors with all elements, if it reads any."""
+        return self.relate(take(sets.points, anchors), sets.points, sets.compared)
+
+    def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         everything = torch.arange(X.shape[1], device=X.device).expand_as(mask)
-        return symmetrize(self.rows(self.encode(X, mask), mask, everything)[1])
+        sets = self.encode(X, mask, compared)
+        return symmetrize(self.decode_in_chunks(sets, everything))
 
 
 class UserNetwork(PairNetwork):

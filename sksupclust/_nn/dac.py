@@ -1,26 +1,29 @@
 """Deep Amortized Clustering (Lee, Lee and Teh, 2019; thesis, 3.1)."""
 
-from abc import abstractmethod
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from sksupclust._nn.attention import MAB
-from sksupclust._nn.base import RowNetwork, symmetrize
+from sksupclust._nn.base import Encoded, RowNetwork
 from sksupclust._nn.chunks import by_row_slices, by_rows
 from sksupclust._nn.induced import ISAB, PMA, ElementISAB
 from sksupclust._nn.layers import DistanceLogits, Embedding
 from sksupclust._nn.losses import (
+    also_training,
     easiest_cluster_loss,
     labelled,
     names_clusters,
     row_loss,
 )
-from sksupclust._nn.sampling import draw, take
+from sksupclust._nn.relations import Compared, RelationLogits, Relations, by_sets
+from sksupclust._nn.sampling import draw, spread, take
 
-_DISTANCE_ANCHORS = 64
+_DISTANCE_ANCHORS, _RELATION_ANCHORS = 64, 24
 _DECODER_POINTS = 8
-_POOL_EVERY = 4
+_POOL_EVERY, _RELATE_EVERY = 4, 3
+_ELEMENTS_TO_JUDGE_ANCHORS = 2048
 _THINNED_SHARE = 0.5
 _LEFTOVER_SHARE = 0.02
 
@@ -32,15 +35,29 @@ class DACNetwork(RowNetwork):
     guess is cheap, so it is also trained on many anchors per set.
     """
 
-    sees_only_what_is_left = True
+    decodes_what_is_left = encodes_what_is_left = True
 
     def __init__(
-        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_points: int
+        self,
+        n_features: int,
+        *,
+        width: int,
+        n_layers: int,
+        n_heads: int,
+        n_points: int,
+        relational: bool,
     ) -> None:
-        super().__init__()
-        self.embed = Embedding(n_features, width)
+        super().__init__(Relations(n_features) if relational else None)
+        self.embed = Embedding(self.count_inputs(n_features), width)
         self.encoder = nn.ModuleList(
-            ElementISAB(width, n_heads, n_points, shift=i, pool=i % _POOL_EVERY == 1)
+            ElementISAB(
+                width,
+                n_heads,
+                n_points,
+                shift=i,
+                pool=i % _POOL_EVERY == 1,
+                n_relations=self.n_relations * (i % _RELATE_EVERY == 0),
+            )
             for i in range(n_layers)
         )
         self.distance = DistanceLogits(width)
@@ -49,52 +66,105 @@ class DACNetwork(RowNetwork):
         self.decoder = ISAB(width, n_heads, _DECODER_POINTS)
         self.correction = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
-    def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = by_rows(self.embed, X)  # (B, n, features) -> (B, n, d)
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+        inputs, points = self.locate(X)
+        if self.relations is None:
+            H = self._attend(inputs, points, mask, None)
+        else:
+            H = by_sets(self._attend, self.relations, inputs, points, mask, compared)
+        return Encoded(H, mask, points, compared)
+
+    def _attend(
+        self, inputs: Tensor, points: Tensor, mask: Tensor, compared: Compared
+    ) -> Tensor:
+        H = by_rows(self.embed, inputs)  # (B, n, features) -> (B, n, d)
+        pairs = self.relate(points, points, compared)
         for block in self.encoder:
-            H = block(H, mask)
+            H = block(H, mask, pairs)
         return H
 
-    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        if self.training and names_clusters(labels):
-            mask = mask & _keep_some_clusters(labels)
-            labels = labels.where(mask, -1)
-        H = self.encode(X, mask)
-        anchors = draw(labelled(labels), _DISTANCE_ANCHORS, random=self.training)
-        guess_loss = row_loss(self.distance(take(H, anchors), H), labels, anchors)
-        return guess_loss + self._decoder_loss(H, mask, labels, anchors[:, :1])
+    def _distances(self, summaries: Tensor, H: Tensor) -> Tensor:
+        return by_rows(lambda rows: self.distance(summaries, rows).mT, H).mT
 
-    @abstractmethod
-    def _decoder_loss(
-        self, H: Tensor, mask: Tensor, labels: Tensor, anchor: Tensor
-    ) -> Tensor:
-        """Return the loss of decoding one cluster from each set."""
-
-    def _members(self, H: Tensor, mask: Tensor, summaries: Tensor) -> Tensor:
+    def _correct(self, sets: Encoded, summaries: Tensor, guess: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits for the clusters of ``(B, A, d)`` summaries."""
         B, A, width = summaries.shape
-        guess = by_rows(lambda rows: self.distance(summaries, rows).mT, H).mT
 
         def condition(some: slice) -> Tensor:
             hints = self.hint(guess[:, :, some, None].sigmoid())
-            G = (H[:, None, some] + hints).flatten(0, 1)  # (B * A, n, d)
+            G = (sets.H[:, None, some] + hints).flatten(0, 1)  # (B * A, n, d)
             return self.condition(G, summaries.reshape(B * A, 1, width))
 
-        G = by_row_slices(condition, H)
-        corrections = self.decoder(G, mask.repeat_interleave(A, dim=0), self.correction)
-        return guess + corrections.view(B, A, -1)
+        G, mask = (
+            by_row_slices(condition, sets.H),
+            sets.mask.repeat_interleave(A, dim=0),
+        )
+        return guess + self.decoder(G, mask, self.correction).view(B, A, -1)
 
 
 class AnchoredDAC(DACNetwork):
-    """Decodes the cluster of a given anchor."""
+    """Decodes the cluster of a given anchor.
 
-    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
-        return self._members(H, mask, take(H, anchors))  # (B, A) -> (B, A, n)
+    With relations the guess is good enough to choose among anchors. A set is then
+    encoded once, and a pass of filtering decodes one anchor among what is left.
+    """
 
-    def _decoder_loss(
-        self, H: Tensor, mask: Tensor, labels: Tensor, anchor: Tensor
+    def __init__(
+        self, n_features: int, *, width: int, relational: bool, **sizes: int
+    ) -> None:
+        super().__init__(n_features, width=width, relational=relational, **sizes)
+        self.encodes_what_is_left = not relational
+        size = self.n_relations
+        self.pair_logits = RelationLogits(width, size) if relational else None
+
+    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+        # (B, A) -> (B, A, n)
+        return self._correct(sets, take(sets.H, anchors), self._guess(sets, anchors))
+
+    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
+        if self.relations is not None and anchors.shape[1] > 1:
+            anchors = self._surest(sets, anchors)
+        return super().rows(sets, anchors)
+
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
+        if self.training:
+            mask, labels = thin(mask, labels)
+        left, left_labels = mask, labels
+        if self.training and not self.encodes_what_is_left:
+            left, left_labels = thin(mask, labels)
+        sets = self.encode(X, mask, **more)
+        count = _DISTANCE_ANCHORS if self.relations is None else _RELATION_ANCHORS
+        anchors = draw(labelled(labels), count, random=self.training)
+        anchor = draw(labelled(left_labels), 1, random=self.training)
+        guess, absolute = self._guess(sets, anchors), self.reports_error
+        decoded = self.decode(sets._replace(mask=left), anchor)
+        loss = row_loss(guess, labels, anchors, absolute=absolute)
+        if self.training and self.relations is not None and sets.compared is None:
+            distances = self.distance(take(sets.H, anchors), sets.H)
+            loss = also_training(loss, row_loss(distances, labels, anchors))
+        return loss + row_loss(decoded, left_labels, anchor, absolute=absolute)
+
+    def _guess(
+        self, sets: Encoded, anchors: Tensor, among: Encoded | None = None
     ) -> Tensor:
-        return row_loss(self.decode(H, mask, anchor), labels, anchor)
+        among, summaries = among or sets, take(sets.H, anchors)
+        guess = self._distances(summaries, among.H)
+        if self.pair_logits is None:
+            return guess
+        pairs = self.relate(take(sets.points, anchors), among.points, sets.compared)
+        return guess + self.pair_logits(summaries, among.H, pairs)
+
+    def _surest(self, sets: Encoded, anchors: Tensor) -> Tensor:
+        """Return the ``(B, 1)`` anchors that filtering would pick from the guess."""
+        count = min(sets.mask.shape[1], _ELEMENTS_TO_JUDGE_ANCHORS)
+        positions, real = spread(sets.mask, count)
+        guess = self._guess(sets, anchors, sets.of_elements(positions, real))
+        others = real[:, None] & (positions[:, None] != anchors[..., None])
+        P = guess.sigmoid() * others
+        weight = sets.mask.sum(dim=1, keepdim=True) / real.sum(dim=1, keepdim=True)
+        inside = 1 + weight * P.where(P > 0.5, 0).sum(dim=2)
+        union = 1 + weight * P.where(P <= 0.5, 1).sum(dim=2)
+        return anchors.gather(1, (inside / union).argmax(dim=1, keepdim=True))
 
 
 class MinLossDAC(DACNetwork):
@@ -104,33 +174,42 @@ class MinLossDAC(DACNetwork):
     """
 
     def __init__(
-        self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_points: int
+        self, n_features: int, *, width: int, n_heads: int, **settings: Any
     ) -> None:
-        super().__init__(
-            n_features,
-            width=width,
-            n_layers=n_layers,
-            n_heads=n_heads,
-            n_points=n_points,
-        )
+        super().__init__(n_features, width=width, n_heads=n_heads, **settings)
         self.choose = PMA(width, n_heads, n_seeds=1)
 
-    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
-        return self.distance(take(H, anchors), H)
+    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+        return self.distance(take(sets.H, anchors), sets.H)
 
-    def rows(self, H: Tensor, mask: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Offer the network's own cluster, with its likeliest member as the anchor."""
-        logits = self._members(H, mask, self.choose(H, mask))
-        return logits.where(mask[:, None], -torch.inf).argmax(dim=2), logits
+        return with_likeliest(self._easiest(sets), sets.mask)
 
-    def forward(self, X: Tensor, mask: Tensor) -> Tensor:
-        H = self.encode(X, mask)
-        return symmetrize(self.distance(H, H))
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
+        if self.training:
+            mask, labels = thin(mask, labels)
+        sets = self.encode(X, mask, **more)
+        anchors = draw(labelled(labels), _DISTANCE_ANCHORS, random=self.training)
+        guess_loss = row_loss(self.decode(sets, anchors), labels, anchors)
+        return guess_loss + easiest_cluster_loss(self._easiest(sets)[:, 0], labels)
 
-    def _decoder_loss(
-        self, H: Tensor, mask: Tensor, labels: Tensor, anchor: Tensor
-    ) -> Tensor:
-        return easiest_cluster_loss(self.rows(H, mask, anchor)[1][:, 0], labels)
+    def _easiest(self, sets: Encoded) -> Tensor:
+        summaries = self.choose(sets.H, sets.mask)
+        return self._correct(sets, summaries, self._distances(summaries, sets.H))
+
+
+def with_likeliest(logits: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the likeliest members of ``(B, 1, n)`` clusters, and their logits."""
+    return logits.where(mask[:, None], -torch.inf).argmax(dim=2), logits
+
+
+def thin(mask: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the mask and the labels of sets that have lost random clusters."""
+    if not names_clusters(labels):
+        return mask, labels
+    mask = mask & _keep_some_clusters(labels)
+    return mask, labels.where(mask, -1)
 
 
 def _keep_some_clusters(labels: Tensor) -> Tensor:

@@ -6,6 +6,14 @@ from torch import Tensor, nn
 from sksupclust._nn.layers import FeedForward, full_precision
 
 
+def pool(H: Tensor, mask: Tensor, pooling: str) -> Tensor:
+    """Return the ``(B, 1, d)`` mean or maximum of the real rows."""
+    real = mask[:, :, None]
+    if pooling == "max":
+        return H.where(real, -torch.inf).amax(dim=1, keepdim=True)
+    return H.where(real, 0).sum(dim=1, keepdim=True) / real.sum(dim=1, keepdim=True)
+
+
 class EquivariantLayer(nn.Module):
     """A residual form of the thesis's (2.8) and (2.9): each row less the pooled set."""
 
@@ -17,12 +25,7 @@ class EquivariantLayer(nn.Module):
         self.feed_forward = FeedForward(width, expansion=1)
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
-        normed, real = self.norm(H), mask[:, :, None]
-        if self.pooling == "max":
-            pooled = normed.where(real, -torch.inf).amax(dim=1, keepdim=True)
-        else:
-            pooled = normed.where(real, 0).sum(dim=1, keepdim=True) / real.sum(1, True)
-        context = self.context(pooled)
+        context = self.context(pool(self.norm(H), mask, self.pooling))
         return self.feed_forward(H - context) + context
 
 

@@ -165,11 +165,7 @@ class GraphNetwork(PairNetwork):
             screen = _screen_logits(graph["relations"]).sigmoid()
             unjudged = pair_loss(logits, screen, ~known & (neighbours >= 0))
             return pair_loss(logits, same, known) + _UNJUDGED_WEIGHT * unjudged
-        if self.training:
-            return pair_loss(logits, same, known)
-        # On few sets, held-out cross-entropy soars from a few sure errors long before
-        # the partitions stop improving. The absolute error follows them.
-        return mean_over_pairs((logits.float().sigmoid() - same.float()).abs(), known)
+        return pair_loss(logits, same, known, absolute=not self.training)
 
 
 def _screen_logits(relations: Tensor) -> Tensor:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust._nn.attention import MAB
-from sksupclust._nn.chunks import by_rows
+from sksupclust._nn.chunks import by_row_slices, by_rows
+from sksupclust._nn.relations import Pairs
 from sksupclust._nn.sampling import spread, take
 
 
@@ -50,19 +51,32 @@ class ElementISAB(nn.Module):
     """
 
     def __init__(
-        self, width: int, n_heads: int, n_points: int, *, shift: int, pool: bool
+        self,
+        width: int,
+        n_heads: int,
+        n_points: int,
+        *,
+        shift: int,
+        pool: bool,
+        n_relations: int = 0,
     ) -> None:
         super().__init__()
         self.n_points = n_points
         self.shift = shift
         self.pool = MAB(width, n_heads) if pool else None
-        self.block = MAB(width, n_heads)
+        self.block = MAB(width, n_heads, n_relations=n_relations)
 
-    def forward(self, H: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, H: Tensor, mask: Tensor, pairs: Pairs | None = None) -> Tensor:
         points, real = H, mask
         if H.shape[1] > self.n_points:
             positions, real = spread(mask, self.n_points, self.shift)
             points = take(H, positions)
+            pairs = pairs and pairs.of_columns(positions)
         if self.pool is not None:
             points = self.pool(points, H, mask)
-        return by_rows(lambda rows: self.block(rows, points, real), H)
+
+        def attend(some: slice) -> Tensor:
+            rows = H if some == slice(None) else H[:, some]
+            return self.block(rows, points, real, pairs and pairs.of_rows(some))
+
+        return by_row_slices(attend, H)

@@ -29,26 +29,36 @@ def judge(labels: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
     return one == other, (one >= 0) & (other >= 0) & (left != right)
 
 
-def pair_loss(logits: Tensor, same: Tensor, known: Tensor) -> Tensor:
+def pair_loss(
+    logits: Tensor, same: Tensor, known: Tensor, *, absolute: bool = False
+) -> Tensor:
     """Average over each set's known pairs, then over the sets.
 
-    With no such pair the loss is zero, and still on the graph.
+    With no such pair the loss is zero, and still on the graph. On few held-out sets,
+    cross-entropy soars from a few sure errors long before the partitions stop
+    improving; the ``absolute`` error follows them.
     """
+    if absolute:
+        return mean_over_pairs((logits.float().sigmoid() - same.float()).abs(), known)
     losses = F.binary_cross_entropy_with_logits(
         logits.float(), same.float(), reduction="none"
     )
     return mean_over_pairs(losses, known)
 
 
-def row_loss(logits: Tensor, labels: Tensor, anchors: Tensor) -> Tensor:
+def row_loss(
+    logits: Tensor, labels: Tensor, anchors: Tensor, *, absolute: bool = False
+) -> Tensor:
     """Return the pair loss of ``(B, A, n)`` rows, without the anchors' own entries."""
     everything = torch.arange(labels.shape[1], device=labels.device)
-    return pair_loss(logits, *judge(labels, anchors[..., None], everything))
+    judged = judge(labels, anchors[..., None], everything)
+    return pair_loss(logits, *judged, absolute=absolute)
 
 
-def matrix_loss(logits: Tensor, labels: Tensor) -> Tensor:
+def matrix_loss(logits: Tensor, labels: Tensor, *, absolute: bool = False) -> Tensor:
     """Return the pair loss of ``(B, n, n)`` logits, without their diagonals."""
-    return row_loss(logits, labels, torch.arange(labels.shape[1], device=labels.device))
+    everything = torch.arange(labels.shape[1], device=labels.device)
+    return row_loss(logits, labels, everything, absolute=absolute)
 
 
 def easiest_cluster_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -62,6 +72,11 @@ def easiest_cluster_loss(logits: Tensor, labels: Tensor) -> Tensor:
     best = inside.where(exists, -torch.inf).amax(dim=1).where(exists.any(dim=1), 0)
     totals = (F.softplus(logits) * known).sum(dim=1) - best
     return mean_over_sets(totals, known.sum(dim=1))
+
+
+def also_training(loss: Tensor, other: Tensor) -> Tensor:
+    """Add the gradient of another loss, but keep the value that the history shows."""
+    return loss + (other - other.detach())
 
 
 def mean_over_pairs(losses: Tensor, known: Tensor) -> Tensor:

@@ -1,12 +1,15 @@
 """The Permutation Equivariant Model (thesis, 4.2)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from sksupclust._nn.base import RowNetwork
+from sksupclust._nn.base import Encoded, RowNetwork
 from sksupclust._nn.equivariant import EquivariantEncoder
 from sksupclust._nn.losses import labelled, row_loss
 from sksupclust._nn.probes import Absorb, Probes, RelativeRows, respond
+from sksupclust._nn.relations import Compared, RelationLogits, Relations, mix_channels
 from sksupclust._nn.sampling import draw, take
 
 _ANCHORS_PER_SET = 8
@@ -42,11 +45,18 @@ class PEMNetwork(RowNetwork):
     """Encode a set once, then find each anchor's cluster with equivariant layers."""
 
     def __init__(
-        self, n_features: int, *, width: int, n_layers: int, pooling: str
+        self,
+        n_features: int,
+        *,
+        width: int,
+        n_layers: int,
+        pooling: str,
+        relational: bool,
     ) -> None:
-        super().__init__()
+        super().__init__(Relations(n_features) if relational else None)
         n_probes, row_size = max(16, 3 * width // 8), max(8, width // 8)
-        self.encoder = EquivariantEncoder(n_features, width, _ENCODER_LAYERS, pooling)
+        n_inputs = self.count_inputs(n_features)
+        self.encoder = EquivariantEncoder(n_inputs, width, _ENCODER_LAYERS, pooling)
         self.relative = RelativeRows(width, 2 * row_size, row_size)
         self.anchor = nn.Linear(width, width)
         self.layers = nn.ModuleList(
@@ -57,23 +67,33 @@ class PEMNetwork(RowNetwork):
         with torch.no_grad():
             self.anchor.weight *= 0.1
             self.relative.factors.weight *= 2
+        if relational:
+            self.related = nn.Linear(self.n_relations, row_size, bias=False)
+            self.pair_logits = RelationLogits(width, self.n_relations)
+            with torch.no_grad():
+                self.related.weight *= 0.3
 
-    def encode(self, X: Tensor, mask: Tensor) -> Tensor:
-        return self.encoder(X, mask)  # (B, n, features) -> (B, n, d)
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+        inputs, points = self.locate(X)
+        return Encoded(self.encoder(inputs, mask), mask, points, compared)
 
-    def decode(self, H: Tensor, mask: Tensor, anchors: Tensor) -> Tensor:
-        B, A = anchors.shape
+    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+        (B, A), H = anchors.shape, sets.H
         rows = self.relative(H, anchors)  # (B * A, row_size, n)
-        real = mask.repeat_interleave(A, dim=0)[:, None].float()
+        if pairs := self.relate_anchors(sets, anchors):
+            rows = rows + mix_channels(self.related, pairs.whole).flatten(0, 1)
+        real = sets.mask.repeat_interleave(A, dim=0)[:, None].float()
         state = self.anchor(take(H, anchors)).flatten(0, 1)  # (B * A, d)
         for layer in self.layers:
             state, rows = layer(state, rows, real)
         votes = self.votes(state)[:, None]  # (B * A, 1, 1 + probes)
         responses = respond(self.last_probes(state), rows, real)
-        return torch.baddbmm(votes[..., :1], votes[..., 1:], responses).view(B, A, -1)
+        logits = torch.baddbmm(votes[..., :1], votes[..., 1:], responses).view(B, A, -1)
+        if pairs is None:
+            return logits
+        return logits + self.pair_logits(state.view(B, A, -1), H, pairs)
 
-    def loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
         anchors = draw(labelled(labels), _ANCHORS_PER_SET, random=self.training)
-        return row_loss(
-            self.decode(self.encode(X, mask), mask, anchors), labels, anchors
-        )
+        logits = self.decode(self.encode(X, mask, **more), anchors)
+        return row_loss(logits, labels, anchors, absolute=self.reports_error)

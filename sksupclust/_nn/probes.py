@@ -11,8 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sksupclust._nn.chunks import chunk_size, in_slices
 from sksupclust._nn.layers import FeedForward, full_precision
 from sksupclust._nn.sampling import take
+
+_SHARE_OF_CHUNK = 4  # five passes over one tensor gain from a still nearer cache
 
 
 class _Bump(torch.autograd.Function):
@@ -39,6 +42,20 @@ def respond(probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
     ``(B, 1, n)`` with 1 for an element and 0 for padding, which gets no response.
     """
     return _Bump.apply(probes @ rows, real)
+
+
+def mean_response(probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
+    """Return the ``(B, K)`` means of ``respond`` over the real elements."""
+    if torch.is_grad_enabled():
+        return respond(probes, rows, real).sum(dim=2) / real.sum(dim=2)
+
+    def in_place(some: slice) -> Tensor:
+        bumps = (probes[some] @ rows[some]).square_().add_(1)
+        return torch.div(real[some], bumps, out=bumps).sum(dim=2)
+
+    values_each = _SHARE_OF_CHUNK * probes.shape[1] * rows.shape[2]
+    size = chunk_size(values_each, on_gpu=rows.is_cuda)
+    return in_slices(in_place, len(rows), size, dim=0) / real.sum(dim=2)
 
 
 class RelativeRows(nn.Module):
@@ -86,11 +103,11 @@ class Probes(nn.Module):
 class Absorb(nn.Module):
     """Update a state with its probes' pooled responses."""
 
-    def __init__(self, width: int, n_probes: int) -> None:
+    def __init__(self, width: int, n_probes: int, expansion: int = 2) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(n_probes)
         self.project = nn.Linear(n_probes, width)
-        self.feed_forward = FeedForward(width)
+        self.feed_forward = FeedForward(width, expansion)
 
     def forward(self, state: Tensor, pooled: Tensor) -> Tensor:
         return self.feed_forward(state + self.project(self.norm(pooled)))

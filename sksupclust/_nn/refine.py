@@ -78,6 +78,10 @@ class Refinement(nn.Module):
         # At zero the logits pass unchanged: the fit counts only where it helps.
         self.mix = nn.Parameter(torch.zeros(3))
 
+    def is_off(self) -> bool:
+        """Say whether it would pass the logits unchanged, and has nothing to learn."""
+        return not (self.training or self.mix.any())
+
     @full_precision
     def forward(self, X: Tensor, mask: Tensor, logits: Tensor) -> Tensor:
         with torch.no_grad():

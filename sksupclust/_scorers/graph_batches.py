@@ -5,33 +5,25 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from sksupclust._arrays import Mask, renumber
+from sksupclust._arrays import Mask
 from sksupclust._graph.graphs import Graph, GraphBuilder, RankedPairs, count_cut_off
 from sksupclust._graph.relations import ScaledSet
 from sksupclust._input.labels import UNLABELLED
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target
 from sksupclust._scorers.network_batches import TrainingSets
-from sksupclust._training.batching import Inputs, bucket, pad, pad_with_mask
+from sksupclust._training.batching import Inputs, pad, pad_with_mask
 from sksupclust._training.budget import Budget
 
 _ELEMENTS_PER_SET = 64  # larger sets count as several in a batch
-_MOST_KEPT_BYTES = 2**30
-_MOST_THINNED_SHARE, _EPOCHS_TO_REACH_IT = 0.7, 20
-_MOST_REMOVED_SHARE = 0.5
 _FEWEST_STEPS_PER_EPOCH = 20  # of tables, which are thinned anew at each step
 _SETS_TO_MEASURE, _ELEMENTS_TO_MEASURE = 200, 10_000
 _MOST_CUT_OFF_SHARE = 0.05
 
 
 class TrainingGraphs(TrainingSets):
-    """Graphs, built when first read and kept while they fit in memory.
-
-    With a ``budget``, sets lose random clusters, and tables random rows too. That
-    makes new graphs, which the network cannot have memorised.
-    """
+    """Graphs, built when first read and kept while they fit in memory."""
 
     def __init__(
         self,
@@ -40,20 +32,15 @@ class TrainingGraphs(TrainingSets):
         builder: GraphBuilder,
         budget: Budget | None = None,
     ) -> None:
-        super().__init__(examples, self._table)
-        self.scale, self.builder, self.budget = scale, builder, budget
+        super().__init__(examples, self._table, budget, None, _ELEMENTS_PER_SET)
+        self.scale, self.builder = scale, builder
         self.compares = builder.relations.comparison_scaling is not None
-        self._kept: dict[tuple[str, int], Any] = {}
-        self._kept_bytes = 0
 
     def plan(self, batch_size: int, rng: np.random.Generator) -> list[list[int]]:
         batches: list[list[int]] = []
-        capacity = _ELEMENTS_PER_SET * batch_size
         repeats = self.compares and self.budget is not None
         while len(batches) < (_FEWEST_STEPS_PER_EPOCH if repeats else 1):
-            batches += bucket(
-                self.sizes, max_sets=batch_size, max_elements=capacity, rng=rng
-            )
+            batches += super().plan(batch_size, rng)
         return batches
 
     def load(self, indices: list[int]) -> Inputs:
@@ -122,22 +109,9 @@ class TrainingGraphs(TrainingSets):
         return self.builder.build(some), target.take(rows)
 
     def _thin(self, target: Target) -> Mask | None:
-        """Choose the elements to keep, or return ``None`` for all."""
         # A user's function may be too slow to run again at every step.
         cheap = self.compares or self.builder.by_distance_alone
-        if self.budget is None or target.clusters is None or not cheap:
-            return None
-        # From torch's generator, which a checkpoint saves.
-        chance, of_clusters, of_rows = torch.rand(3).tolist()
-        ramp = min(self.budget.position.epoch / _EPOCHS_TO_REACH_IT, 1)
-        if not self.compares and chance >= _MOST_THINNED_SHARE * ramp:
-            return None
-        by_cluster, by_row = torch.rand(2, len(target)).numpy()
-        kept = by_cluster[renumber(target.clusters)] > _MOST_REMOVED_SHARE * of_clusters
-        kept |= target.clusters == UNLABELLED
-        if self.compares:  # so that some rows have no match left
-            kept &= by_row > _MOST_REMOVED_SHARE * of_rows
-        return kept if kept.sum() > 3 else None
+        return super()._thin(target) if cheap else None
 
     def _table(self, read: ReadSet) -> Any:
         return self.scale(read).table
@@ -150,15 +124,6 @@ class TrainingGraphs(TrainingSets):
             "pairs", index, lambda: self.builder.rank(self._scaled(index))
         )
 
-    def _keep(self, kind: str, index: int, make: Callable[[], Any]) -> Any:
-        found = self._kept.get((kind, index))
-        if found is None:
-            found = make()
-            if self._kept_bytes < _MOST_KEPT_BYTES:
-                self._kept[kind, index] = found
-                self._kept_bytes += _count_bytes(found)
-        return found
-
 
 class EncoderGraphs(TrainingGraphs):
     """Whole elements for an encoder, with only the edges the user's functions pick."""
@@ -168,6 +133,9 @@ class EncoderGraphs(TrainingGraphs):
         if self.builder.by_distance_alone:
             return inputs
         return {**pad_graphs([self.graph(index) for index in indices]), **inputs}
+
+    def _thin(self, target: Target) -> None:
+        return None
 
 
 def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
@@ -182,9 +150,3 @@ def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
         "relations": pad(relations),
         "compared": pad(compared),
     }
-
-
-def _count_bytes(arrays: Any) -> int:
-    if isinstance(arrays, tuple):
-        return sum(map(_count_bytes, arrays))
-    return np.asarray(arrays).nbytes

@@ -17,14 +17,16 @@ from sksupclust._arrays import Mask, Table, dense
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._nn.base import PairNetwork, UserNetwork
 from sksupclust._nn.encoded import EncodedNetwork
+from sksupclust._nn.refine import Refinement
 from sksupclust._scorers.base import PairScorer
 from sksupclust._scorers.network_batches import TrainingSets
 from sksupclust._scorers.network_scores import score_pairs
 from sksupclust._scorers.scaling import Units, measure_units, standardize
-from sksupclust._training.batching import Examples
+from sksupclust._training.batching import Examples, ValidationBatches
 from sksupclust._training.budget import DEFAULT_STEPS, Budget, FitBudget, Interrupted
 from sksupclust._training.devices import resolve_device, seeded
 from sksupclust._training.optimizers import resolve_optimizer
+from sksupclust._training.pruning import zero_unless_useful
 from sksupclust._training.trainer import History, Trainer
 from sksupclust._training.weights import get_weights, set_weights
 from sksupclust.assign._choices import Choice
@@ -103,6 +105,13 @@ class NetworkScorer(PairScorer):
         ]
         if interrupted:
             raise Interrupted if trainer.budget.has_learned() else KeyboardInterrupt
+        if valid and not budget.adds_little:
+            held_out = ValidationBatches(
+                data[1], batch_size=self.batch_size, max_time=times.validation_time
+            )
+            for part in self.network.modules():
+                if isinstance(part, Refinement):
+                    zero_unless_useful(part.mix, self.network, held_out)
         steps = trainer.budget.position.n_steps
         if steps < _FEWEST_USEFUL_STEPS and trainer.budget.ran_out_of_time():
             warnings.warn(

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sksupclust._arrays import Indices, group_rows
-from sksupclust._nn.base import PairNetwork, RowNetwork
+from sksupclust._nn.base import Encoded, PairNetwork, RowNetwork
 from sksupclust._nn.encoded import EncodedNetwork
+from sksupclust._nn.relations import Compared
 from sksupclust._training.batching import pad_with_mask
 from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ties
 
@@ -22,15 +23,18 @@ _MOST_TIES, _NEGLIGIBLE = 2**22, 0.01
 
 
 def score_pairs(
-    network: PairNetwork, sets: Sequence[Elements], device: torch.device
+    network: PairNetwork,
+    sets: Sequence[Elements],
+    device: torch.device,
+    compared: Compared = None,
 ) -> PairScores:
     """Offer the network's scores for a batch of sets, in the shape it answers in."""
     network.to(device).eval()
     if isinstance(network, EncodedNetwork):
         sets, network = encode(network, sets, device), network.network
     if isinstance(network, RowNetwork):
-        return RowScores(network, sets, device)
-    return NetworkScores(network, sets, device)
+        return RowScores(network, sets, device, compared)
+    return NetworkScores(network, sets, device, compared)
 
 
 @torch.no_grad()
@@ -47,11 +51,16 @@ class NetworkScores(PairScores):
     """Scores from a network that answers with whole matrices."""
 
     def __init__(
-        self, network: PairNetwork, sets: Sequence[Elements], device: torch.device
+        self,
+        network: PairNetwork,
+        sets: Sequence[Elements],
+        device: torch.device,
+        compared: Compared = None,
     ) -> None:
         self.network = network
         self.sets = sets
         self.device = device
+        self.compared = compared
         self.sizes = [len(elements) for elements in sets]
 
     def matrices(self) -> Sequence[Probabilities]:
@@ -59,8 +68,9 @@ class NetworkScores(PairScores):
 
     @cached_property
     def _matrices(self) -> list[Probabilities]:
+        more = {} if self.compared is None else {"compared": self.compared}
         with torch.no_grad():
-            logits = self.network(*self._pad(self.sets))
+            logits = self.network(*self._pad(self.sets), **more)
         matrices = [
             to_probabilities(padded[:size, :size])
             for padded, size in zip(logits, self.sizes, strict=True)
@@ -81,14 +91,11 @@ class RowScores(NetworkScores):
 
     @torch.no_grad()
     def rows(self, queries: Sequence[Query]) -> list[Rows]:
-        if self.network.sees_only_what_is_left:
+        if self.network.decodes_what_is_left:
             return self._rows_among_left(queries)
-        H, mask = self._encoded
-        asked = [query.set_index for query in queries]
+        sets = self._encoded.of_sets([query.set_index for query in queries])
         anchors, _ = self._pad([left[anchors] for _, left, anchors in queries])
-        probabilities = to_probabilities(
-            self.network.rows(H[asked], mask[asked], anchors)[1]
-        )
+        probabilities = to_probabilities(self.network.rows(sets, anchors)[1])
         return [
             Rows(anchors, rows[: len(anchors), left])
             for rows, (_, left, anchors) in zip(probabilities, queries, strict=True)
@@ -96,9 +103,8 @@ class RowScores(NetworkScores):
 
     @torch.no_grad()
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
-        H, mask = (tensor[index : index + 1] for tensor in self._encoded)
         asked, _ = self._pad([anchors])
-        logits = self.network.decode_in_chunks(H, mask, asked)
+        logits = self.network.decode_in_chunks(self._encoded.of_sets([index]), asked)
         return to_probabilities(logits[0, :, : self.sizes[index]])
 
     def ties(self, index: int, ids: Indices) -> Ties:
@@ -118,9 +124,8 @@ class RowScores(NetworkScores):
         return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
     def _rows_among_left(self, queries: Sequence[Query]) -> list[Rows]:
-        X, mask = self._pad([self.sets[index][left] for index, left, _ in queries])
         asked, _ = self._pad([query.anchors for query in queries])
-        anchors, logits = self.network.rows(self.network.encode(X, mask), mask, asked)
+        anchors, logits = self.network.rows(self._encode_left(queries), asked)
         answers = zip(
             anchors.numpy(force=True), to_probabilities(logits), queries, strict=True
         )
@@ -132,10 +137,18 @@ class RowScores(NetworkScores):
             for used, rows, query in answers
         ]
 
+    def _encode_left(self, queries: Sequence[Query]) -> Encoded:
+        indices = [query.set_index for query in queries]
+        if not self.network.encodes_what_is_left:
+            left, real = self._pad([query.left for query in queries])
+            return self._encoded.of_sets(indices).of_elements(left, real)
+        X, mask = self._pad([self.sets[index][left] for index, left, _ in queries])
+        compared = self.compared and [self.compared[index] for index in indices]
+        return self.network.encode(X, mask, compared)
+
     @cached_property
-    def _encoded(self) -> tuple[Tensor, Tensor]:
-        X, mask = self._pad(self.sets)
-        return self.network.encode(X, mask), mask
+    def _encoded(self) -> Encoded:
+        return self.network.encode(*self._pad(self.sets), self.compared)
 
 
 def to_probabilities(logits: Tensor) -> Probabilities:

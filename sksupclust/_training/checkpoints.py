@@ -94,6 +94,12 @@ class SaveAndResume(Callback):
         ):
             torch.cuda.set_rng_state(saved["cuda_generator"], net.device)
 
+    def on_epoch_begin(self, net: NeuralNet, **_: Any) -> None:
+        # Noted before a batch is loaded, which may draw from the generator too.
+        self.generator_ = torch.get_rng_state()
+
+    on_batch_end = on_epoch_begin
+
     def on_batch_begin(self, net: NeuralNet, *, training: bool, **_: Any) -> None:
         if training and monotonic() - self.saved_at_ > _MOST_SECONDS_UNSAVED:
             self._save(net, net.history[:-1])
@@ -120,7 +126,7 @@ class SaveAndResume(Callback):
                 ],
                 "position": asdict(self.budget.position),
                 "best": (self.best.weights_, self.best.loss_, self.best.epoch_),
-                "generator": torch.get_rng_state(),
+                "generator": self.generator_,
                 "cuda_generator": torch.cuda.get_rng_state(net.device)
                 if on_cuda
                 else None,

@@ -184,10 +184,11 @@ def test_one_table_is_compared_once_and_explained(monkeypatch):
 
 def test_a_large_set_goes_to_a_near_linear_member_or_is_refused(data):
     abc = ("abc", tiny(ABCClusterer, max_epochs=25, max_set_size=50))
-    X, y = (part[0] for part in make_mog_sets(1, n_elements=80, random_state=0))
+    sets, labels = make_mog_sets(10, n_elements=80, random_state=0)
+    X = sets[0]
     est = auto(abc, ("graph", tiny(GraphClusterer, max_epochs=4))).fit(*data)
     assert board(est).weight["abc"] > 0
-    assert est.score(X, y) > 0.5
+    assert est.score(sets, labels) > 0.5
     assert est.predict_affinity(X).nnz < 80**2 / 2
     abc[1].set_params(max_epochs=4)  # enough to beat a blind member
     with pytest.raises(ValueError, match=r"Set 1 has 80.*'abc' takes at most 50"):

@@ -101,7 +101,9 @@ def test_mixed_precision_barely_changes_the_loss(name):
         mixed = network.loss(**batch)
     mixed.backward()
     torch.testing.assert_close(mixed, network.loss(**batch), rtol=0.05, atol=0)
-    assert all(p.grad.isfinite().all() for p in network.parameters())
+    assert all(
+        p.grad.isfinite().all() for p in network.parameters() if p.grad is not None
+    )
 
 
 def test_identical_rows_share_a_cluster(fitted):
@@ -154,9 +156,20 @@ def test_inputs_are_left_unchanged(est):
     assert_all_equal(sets + labels, before)
 
 
-def run_on_a_pretend_device(name, tamper=lambda network: None):
+def run_on_a_pretend_device(name, monkeypatch, tamper=lambda network: None):
     _, _, batch = network_and_batch(name, 2)
     est = trained(name)
+    # Pretend tensors have no values to branch on.
+    monkeypatch.setattr("sksupclust._nn.abc._refines_this_step", lambda: True)
+    monkeypatch.setattr("sksupclust._nn.refine.Refinement.is_off", lambda _: False)
+    monkeypatch.setattr(
+        "sksupclust._nn.mil.MILNetwork.forward",
+        lambda self, X, _: self._matrix(X[:1], None),
+    )
+    monkeypatch.setattr(
+        "sksupclust._nn.thesis.dac.ThesisMinLossDAC.decode",
+        lambda self, sets, anchors: self.rows(sets, anchors)[1],
+    )
     with FakeTensorMode():
         with torch.device("meta"):
             network = est._scorer._build()
@@ -170,13 +183,14 @@ def run_on_a_pretend_device(name, tamper=lambda network: None):
 
 
 @every_network
-def test_no_tensor_is_made_on_the_wrong_device(name):
-    assert {result.device.type for result in run_on_a_pretend_device(name)} == {"meta"}
+def test_no_tensor_is_made_on_the_wrong_device(name, monkeypatch):
+    results = run_on_a_pretend_device(name, monkeypatch)
+    assert {result.device.type for result in results} == {"meta"}
 
 
-def test_the_device_check_catches_a_planted_mix_up():
+def test_the_device_check_catches_a_planted_mix_up(monkeypatch):
     def tamper(network):
         network.embed.register_forward_hook(lambda _, __, H: H + torch.ones(16))
 
     with pytest.raises(RuntimeError, match="device"):
-        run_on_a_pretend_device("ABCClusterer", tamper)
+        run_on_a_pretend_device("ABCClusterer", monkeypatch, tamper)

@@ -113,7 +113,7 @@ def test_bad_constraints_name_the_set(abc, asked, message):
 
 
 def test_low_confidence_finds_the_errors(est):
-    sets, labels = ragged_sets(100, seed=4)
+    sets, labels = ragged_sets(400, seed=4)  # only a few in a hundred go wrong
     ratings = np.concatenate(est.predict_confidence(sets))
     wrong = [
         (together(y) != together(found)).any(1)
@@ -147,8 +147,11 @@ def test_pair_judgements_alone_are_enough(name):
 
 def test_full_judgements_train_as_labels_do(data):
     sets, labels = data
-    by_pairs = tiny(ABCClusterer, target="pairs").fit(sets, list(map(together, labels)))
-    by_labels = tiny(ABCClusterer).fit(sets, labels)
+    est = tiny(ABCClusterer, architecture="prenorm")  # which drops no clusters
+    by_pairs = (
+        clone(est).set_params(target="pairs").fit(sets, list(map(together, labels)))
+    )
+    by_labels = est.fit(sets, labels)
     assert_all_equal(by_pairs.predict_affinity(SETS), by_labels.predict_affinity(SETS))
 
 

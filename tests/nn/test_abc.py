@@ -2,7 +2,6 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from sksupclust import ABCClusterer
 from sksupclust._nn import chunks, compat
 from sksupclust._nn.attention import MAB
 from sksupclust._nn.layers import DistanceLogits
@@ -11,18 +10,6 @@ from sksupclust._nn.layers import DistanceLogits
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
-
-
-@pytest.mark.parametrize(
-    ("name", "thousands"), [("multiplicative", 2303), ("additive", 2304)]
-)
-def test_the_thesis_network_has_the_weights_of_table_7_2(name, thousands):
-    est = ABCClusterer(
-        architecture="thesis", compat=name, hidden_size=256, n_layers=8, n_heads=8
-    )
-    assert (
-        sum(p.numel() for p in est.build_module((2,)).parameters()) // 1000 == thousands
-    )
 
 
 @pytest.mark.parametrize("recompute", [False, True])

@@ -8,9 +8,9 @@ from sksupclust._nn import chunks
 from sksupclust._nn.dac import _keep_some_clusters
 from sksupclust._nn.equivariant import EquivariantLayer
 from sksupclust._nn.losses import easiest_cluster_loss, row_loss
-from sksupclust._nn.probes import RelativeRows, respond
+from sksupclust._nn.probes import RelativeRows, mean_response, respond
 from sksupclust._nn.sampling import draw, spread
-from tests.helpers import network_variants
+from tests.helpers import network_variants, randomised
 
 VARIANTS = {
     name: est
@@ -23,13 +23,6 @@ bce = F.binary_cross_entropy_with_logits
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
-
-
-def randomised(module):
-    """Undo the zeros with which residual branches start."""
-    for param in module.parameters():
-        param.data += 0.1 * torch.randn_like(param)
-    return module.eval()
 
 
 def test_row_loss_is_equation_3_3_over_the_other_labelled_elements():
@@ -75,6 +68,20 @@ def test_responses_and_their_gradient():
     real = (torch.arange(5) < 4).double().expand(2, 1, 5)
     assert_close(respond(probes, rows, real), real / (1 + (probes @ rows) ** 2))
     assert torch.autograd.gradcheck(respond, (probes, rows, real))
+    with torch.no_grad():
+        found = mean_response(probes, rows, torch.ones_like(real))
+    assert_close(found, (1 / (1 + (probes @ rows) ** 2)).mean(dim=2))
+
+
+@pytest.mark.parametrize("n", [1, 2, 7, 8])
+def test_mil_scores_each_pair_in_one_order_or_both(n):
+    network = randomised(VARIANTS["MILClusterer"].build_module((2,)))
+    X, mask = torch.randn(1, n, 2), torch.ones(1, n, dtype=bool)
+    everything = torch.arange(n)[None]
+    seen = network._see(X, X, mask, None, everything)
+    ordered = network._score(seen.rows, seen, everything.expand(1, n, n))[0]
+    options = torch.stack([ordered, ordered.T, (ordered + ordered.T) / 2])
+    assert torch.isclose(network(X, mask), options, atol=1e-5).any(dim=0).all()
 
 
 def test_relative_rows_are_a_function_of_differences():
@@ -103,8 +110,17 @@ def test_chunks_change_no_logit(monkeypatch, name):
         assert_close(network(X, mask), whole, atol=1e-4, rtol=1e-4)
 
 
-# DAC takes its inducing points by position, and leaves the order to the estimator.
-@pytest.mark.parametrize("name", [name for name in VARIANTS if "DAC" not in name])
+# These pick inducing points, or one order of a pair, by position. They leave the order
+# of the rows to the estimator.
+BY_POSITION = {
+    "DACClusterer",
+    "DACClusterer-min_loss",
+    "MILClusterer",
+    "MILClusterer-pma",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name not in BY_POSITION])
 def test_networks_are_equivariant_and_use_the_context(name):
     network = randomised(VARIANTS[name].build_module((2,)))
     X, mask = torch.randn(1, 9, 2), torch.ones(1, 9, dtype=bool)

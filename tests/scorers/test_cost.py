@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from sksupclust import MILClusterer, PEMClusterer
+from sksupclust import MILClusterer
 from sksupclust.assign import Filtering
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import tiny, trained
@@ -32,9 +32,9 @@ def dac(request):
 def record_encoded_sizes(est):
     sizes, encode = [], est._scorer.network.encode
 
-    def recording(X, mask):
+    def recording(X, mask, compared):
         sizes.append(mask.sum(dim=1).tolist())
-        return encode(X, mask)
+        return encode(X, mask, compared)
 
     est._scorer.network.encode = recording
     return sizes
@@ -52,7 +52,16 @@ def test_dac_makes_no_square_tensor(dac):
 
 def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):
     est = copy.deepcopy(dac)
-    passes = record_encoded_sizes(est)
+    encoded, passes = record_encoded_sizes(est), []
+    network = est._scorer.network
+    correct = network._correct
+
+    def recording(sets, summaries, guess):
+        assert summaries.shape[1] == 1
+        passes.append(sets.mask.sum(dim=1).tolist())
+        return correct(sets, summaries, guess)
+
+    network._correct = recording
     centres = np.array([[-4, -4], [4, 4], [-4, 4]])
     noise = np.random.default_rng(0).normal(0, 0.1, (18, 2))
     sets = [
@@ -61,6 +70,7 @@ def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):
     ]
     est.predict(sets)
     assert passes == [[12, 18], [6, 12], [6]]
+    assert encoded == (passes if est.strategy == "min_loss" else passes[:1])
 
 
 def test_dac_has_no_cap_on_clusters(dac):
@@ -68,8 +78,9 @@ def test_dac_has_no_cap_on_clusters(dac):
     assert est.predict(np.arange(240).reshape(120, 2)).max() == 119
 
 
-def test_pem_encodes_once_and_filters_without_a_square_tensor(data):
-    est = tiny(PEMClusterer, assigner="filtering", max_epochs=20).fit(*data)
+def test_pem_encodes_once_and_filters_large_sets_without_a_square_tensor():
+    est = trained("PEMClusterer")
+    assert not isinstance(est.assigner_, Filtering)
     passes = record_encoded_sizes(est)
     (X,), _ = make_mog_sets(1, n_elements=3000, n_clusters=4, random_state=0)
     with LargestTensor() as largest:
@@ -77,6 +88,13 @@ def test_pem_encodes_once_and_filters_without_a_square_tensor(data):
     assert largest.size < 3000**2 / 10
     est.predict_affinity(X[:500])
     assert passes == [[3000], [500]]
+
+
+def test_abc_holds_no_more_than_its_matrix_of_a_large_set(abc):
+    sets, _ = make_mog_sets(1, n_elements=1200, random_state=0)
+    with LargestTensor() as largest:
+        abc.predict(sets)
+    assert largest.size == 1200**2
 
 
 @pytest.mark.parametrize("pooling", ["mean", "pma"])

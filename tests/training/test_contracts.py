@@ -21,8 +21,8 @@ DATA = ragged_sets(20, seed=0)
 
 
 def weights_after(*given, **params):
-    est = tiny(ABCClusterer, callbacks=list(given), **params).fit(*DATA)
-    return flat_weights(est._scorer.network)
+    est = tiny(ABCClusterer, n_refinements=0, callbacks=list(given), **params)
+    return flat_weights(est.fit(*DATA)._scorer.network)
 
 
 @pytest.mark.parametrize(

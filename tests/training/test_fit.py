@@ -37,7 +37,9 @@ def scripted_losses(*losses):
 
 def test_stops_early_and_restores_the_best_weights(data):
     spy = scripted_losses(3, 1, 2, 2, 0)
-    est = tiny(ABCClusterer, max_epochs=5, patience=2, callbacks=[spy]).fit(*data)
+    est = tiny(
+        ABCClusterer, max_epochs=5, patience=2, callbacks=[spy], n_refinements=0
+    ).fit(*data)
     assert [epoch["epoch"] for epoch in est.history_] == [1, 2, 3, 4]
     assert torch.equal(flat_weights(est._scorer.network), spy.weights[1])
     assert not torch.equal(spy.weights[1], spy.weights[3])
@@ -99,7 +101,7 @@ def test_partial_fit_learns_an_epoch_at_a_time(data):
 def test_warm_start_keeps_weights_and_units_and_a_plain_fit_does_not(abc, data):
     sets, labels = data
     est = copy.deepcopy(abc).set_params(
-        warm_start=True, max_epochs=1, learning_rate=1e-9
+        warm_start=True, max_epochs=1, learning_rate=1e-9, validation_fraction=0
     )
     est.fit([X * 100 for X in sets], labels)
     assert len(est.history_) == len(abc.history_) + 1

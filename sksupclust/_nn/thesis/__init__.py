@@ -1,0 +1,1 @@
+"""The four networks as Monhart (2021) gives them, with none of our changes."""
