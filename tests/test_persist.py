@@ -121,10 +121,11 @@ def test_stored_predictions_load():
 
 
 # Input past the released limit was refused, so a higher one breaks no program.
-# The released architecture is still there, and stored models keep it.
+# The released networks can still be asked for, and stored models keep them.
 NEW_DEFAULTS = {
     ("sksupclust.PairClusterer", "max_set_size"),
     ("sksupclust.ABCClusterer", "architecture"),
+    ("sksupclust.DACClusterer", "n_layers"),
 }
 
 

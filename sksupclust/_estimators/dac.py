@@ -38,7 +38,7 @@ class DACClusterer(ArchitectureClusterer):
         (2021). See :doc:`/networks`.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
-    n_layers : int, default=7
+    n_layers : int, default=4
         The number of ISAB blocks in the encoder; for ``"thesis"``, in the decoder too.
     n_heads : int, default=2
         The attention heads in a block.
@@ -87,6 +87,7 @@ random_state, verbose
         "n_heads": POSITIVE_COUNT,
         "n_inducing_points": POSITIVE_COUNT,
     }
+    _elements_per_set = 64
 
     def __init__(
         self,
@@ -94,7 +95,7 @@ random_state, verbose
         strategy: str = "anchored",
         architecture: str = "relational",
         hidden_size: int = 32,
-        n_layers: int = 7,
+        n_layers: int = 4,
         n_heads: int = 2,
         n_inducing_points: int = 128,
         features: Any = None,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 import torch
@@ -81,8 +82,10 @@ class RowNetwork(PairNetwork, ABC):
 
     #: Whether filtering shows its decoder only the elements still left, not all.
     decodes_what_is_left = False
-    #: Whether those are also encoded anew in each pass.
-    encodes_what_is_left = False
+
+    def most_encoded_anew(self) -> float:
+        """Say up to how many of those are also encoded anew in each pass."""
+        return inf
 
     @abstractmethod
     def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:

@@ -1,5 +1,6 @@
 """Deep Amortized Clustering (Lee, Lee and Teh, 2019; thesis, 3.1)."""
 
+from math import inf
 from typing import Any
 
 import torch
@@ -22,7 +23,8 @@ from sksupclust._nn.sampling import draw, spread, take
 
 _DISTANCE_ANCHORS, _RELATION_ANCHORS = 64, 24
 _DECODER_POINTS = 8
-_POOL_EVERY, _RELATE_EVERY = 4, 3
+_POOL_EVERY = 4
+_MOST_ENCODED_ANEW = 512
 _ELEMENTS_TO_JUDGE_ANCHORS = 2048
 _THINNED_SHARE = 0.5
 _LEFTOVER_SHARE = 0.02
@@ -35,7 +37,7 @@ class DACNetwork(RowNetwork):
     guess is cheap, so it is also trained on many anchors per set.
     """
 
-    decodes_what_is_left = encodes_what_is_left = True
+    decodes_what_is_left = True
 
     def __init__(
         self,
@@ -56,7 +58,7 @@ class DACNetwork(RowNetwork):
                 n_points,
                 shift=i,
                 pool=i % _POOL_EVERY == 1,
-                n_relations=self.n_relations * (i % _RELATE_EVERY == 0),
+                n_relations=self.n_relations * (i == 0),
             )
             for i in range(n_layers)
         )
@@ -105,17 +107,26 @@ class DACNetwork(RowNetwork):
 class AnchoredDAC(DACNetwork):
     """Decodes the cluster of a given anchor.
 
-    With relations the guess is good enough to choose among anchors. A set is then
-    encoded once, and a pass of filtering decodes one anchor among what is left.
+    With relations the guess is good enough to choose among anchors, so a pass of
+    filtering decodes only one. It keeps the first encoding of a set, unless
+    ``encodes_anew`` is set and little is left.
     """
+
+    encodes_anew: Tensor
 
     def __init__(
         self, n_features: int, *, width: int, relational: bool, **sizes: int
     ) -> None:
         super().__init__(n_features, width=width, relational=relational, **sizes)
-        self.encodes_what_is_left = not relational
+        if relational:
+            self.register_buffer("encodes_anew", torch.tensor(False))
         size = self.n_relations
         self.pair_logits = RelationLogits(width, size) if relational else None
+
+    def most_encoded_anew(self) -> float:
+        if self.relations is None:
+            return inf
+        return _MOST_ENCODED_ANEW if self.encodes_anew else 0
 
     def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
         # (B, A) -> (B, A, n)
@@ -130,7 +141,7 @@ class AnchoredDAC(DACNetwork):
         if self.training:
             mask, labels = thin(mask, labels)
         left, left_labels = mask, labels
-        if self.training and not self.encodes_what_is_left:
+        if self.training and self.relations is not None:
             left, left_labels = thin(mask, labels)
         sets = self.encode(X, mask, **more)
         count = _DISTANCE_ANCHORS if self.relations is None else _RELATION_ANCHORS

@@ -106,12 +106,11 @@ class NetworkScorer(PairScorer):
         if interrupted:
             raise Interrupted if trainer.budget.has_learned() else KeyboardInterrupt
         if valid and not budget.adds_little:
-            held_out = ValidationBatches(
-                data[1], batch_size=self.batch_size, max_time=times.validation_time
-            )
-            for part in self.network.modules():
-                if isinstance(part, Refinement):
-                    zero_unless_useful(part.mix, self.network, held_out)
+            try:
+                for part in self.network.modules():
+                    self._try_without(part, valid, device, times.validation_time)
+            except KeyboardInterrupt:
+                raise Interrupted from None
         steps = trainer.budget.position.n_steps
         if steps < _FEWEST_USEFUL_STEPS and trainer.budget.ran_out_of_time():
             warnings.warn(
@@ -157,6 +156,20 @@ class NetworkScorer(PairScorer):
         self.units = None if state["units"] is None else Units(**state["units"])
         with seeded(0):
             self.network = set_weights(self._build(), state["weights"])
+
+    def _try_without(
+        self,
+        part: nn.Module,
+        valid: Sequence[Example],
+        device: torch.device,
+        seconds: float,
+    ) -> None:
+        """Keep a costly part of the trained network only if it helps on ``valid``."""
+        if isinstance(part, Refinement):
+            batches = ValidationBatches(
+                self._batches(valid, None), batch_size=self.batch_size, max_time=seconds
+            )
+            zero_unless_useful(part.mix, self.network, batches)
 
     def _fit_input(
         self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget

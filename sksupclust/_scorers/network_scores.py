@@ -92,7 +92,15 @@ class RowScores(NetworkScores):
     @torch.no_grad()
     def rows(self, queries: Sequence[Query]) -> list[Rows]:
         if self.network.decodes_what_is_left:
-            return self._rows_among_left(queries)
+            sizes = np.array([len(query.left) for query in queries])
+            anew = sizes <= self.network.most_encoded_anew()
+            found: dict[int, Rows] = {}
+            for group in group_rows(anew.astype(np.intp)):
+                some = self._rows_among_left(
+                    [queries[i] for i in group], anew[group[0]]
+                )
+                found.update(zip(group.tolist(), some, strict=True))
+            return [found[at] for at in range(len(queries))]
         sets = self._encoded.of_sets([query.set_index for query in queries])
         anchors, _ = self._pad([left[anchors] for _, left, anchors in queries])
         probabilities = to_probabilities(self.network.rows(sets, anchors)[1])
@@ -123,9 +131,9 @@ class RowScores(NetworkScores):
             found.append((kept, np.full(len(kept), cluster), means[kept]))
         return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _rows_among_left(self, queries: Sequence[Query]) -> list[Rows]:
+    def _rows_among_left(self, queries: Sequence[Query], anew: bool) -> list[Rows]:
         asked, _ = self._pad([query.anchors for query in queries])
-        anchors, logits = self.network.rows(self._encode_left(queries), asked)
+        anchors, logits = self.network.rows(self._encode_left(queries, anew), asked)
         answers = zip(
             anchors.numpy(force=True), to_probabilities(logits), queries, strict=True
         )
@@ -137,9 +145,9 @@ class RowScores(NetworkScores):
             for used, rows, query in answers
         ]
 
-    def _encode_left(self, queries: Sequence[Query]) -> Encoded:
+    def _encode_left(self, queries: Sequence[Query], anew: bool) -> Encoded:
         indices = [query.set_index for query in queries]
-        if not self.network.encodes_what_is_left:
+        if not anew:
             left, real = self._pad([query.left for query in queries])
             return self._encoded.of_sets(indices).of_elements(left, real)
         X, mask = self._pad([self.sets[index][left] for index, left, _ in queries])

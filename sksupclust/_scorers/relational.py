@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from time import monotonic
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import gen_batches
 from torch import Tensor
 
 from sksupclust._arrays import Floats, Indices, Mask
@@ -16,18 +18,21 @@ from sksupclust._graph.relations import ComparisonScaling, measure_comparisons
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._nn.base import PairNetwork, RowNetwork
+from sksupclust._nn.dac import AnchoredDAC
 from sksupclust._scorers.network import NetworkScorer
 from sksupclust._scorers.network_batches import TrainingSets
 from sksupclust._scorers.network_scores import score_pairs
 from sksupclust._training.budget import Budget, FitBudget
 from sksupclust._training.devices import seeded
 from sksupclust._training.weights import set_weights
+from sksupclust.assign._filtering import Filtering
 from sksupclust.assign._scores import PairScores
 
 _LARGEST_COMPARED_WHOLE = 300
 _MOST_KEPT_VALUES = 2**28
 _SETS_TO_MEASURE, _PAIRS_TO_MEASURE, _MATCHES_TO_MEASURE = 50, 600, 200
 _COMPARED_ELEMENTS_PER_SET = 8
+_MOST_SETS_TO_TRY, _SETS_PER_TRY, _LEAST_GAIN = 200, 10, 0.005
 _MOST_ROWS = 2**24  # a row's place travels as a float32
 
 
@@ -115,6 +120,31 @@ class RelationalScorer(NetworkScorer):
             self.screen = LogisticRegression(solver="newton-cholesky")
             self.screen.fit(features, is_match, weights)
             self.scaling = scaling
+
+    def _try_without(
+        self,
+        part: torch.nn.Module,
+        valid: Sequence[Example],
+        device: torch.device,
+        seconds: float,
+    ) -> None:
+        super()._try_without(part, valid, device, seconds)
+        if not isinstance(part, AnchoredDAC):
+            return
+        # Curves show better once others are gone, but a layout needs its context.
+        deadline, gain = monotonic() + seconds, 0.0
+        for some in gen_batches(min(len(valid), _MOST_SETS_TO_TRY), _SETS_PER_TRY):
+            reads, targets = zip(*valid[some], strict=True)
+            for anew, sign in ((True, 1), (False, -1)):
+                part.encodes_anew.fill_(anew)
+                scores = self.score(reads, device)
+                found = Filtering()._partition(scores, [None] * len(reads))
+                gain += sign * sum(
+                    t.agreement(ids) for t, ids in zip(targets, found, strict=True)
+                )
+            if monotonic() > deadline:
+                break
+        part.encodes_anew.fill_(gain / some.stop > _LEAST_GAIN)
 
     def _prepare(self, read: ReadSet) -> NDArray[np.float32]:
         table = super()._prepare(read)

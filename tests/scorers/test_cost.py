@@ -50,8 +50,10 @@ def test_dac_makes_no_square_tensor(dac):
     assert 3000 < largest.size < 3000**2 / 5
 
 
-def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac, is_large):
     est = copy.deepcopy(dac)
+    est._scorer.network.most_encoded_anew = lambda: 10 if is_large else 20
     encoded, passes = record_encoded_sizes(est), []
     network = est._scorer.network
     correct = network._correct
@@ -69,8 +71,9 @@ def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac):
         centres[:2].repeat(6, axis=0) + noise[:12],
     ]
     est.predict(sets)
-    assert passes == [[12, 18], [6, 12], [6]]
-    assert encoded == (passes if est.strategy == "min_loss" else passes[:1])
+    second = [[12], [6]] if is_large else [[6, 12]]
+    assert passes == [[12, 18], *second, [6]]
+    assert encoded == ([[12, 18], [6], [6]] if is_large else passes)
 
 
 def test_dac_has_no_cap_on_clusters(dac):

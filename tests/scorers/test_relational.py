@@ -9,7 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from sksupclust import ABCClusterer, DACClusterer, MILClusterer, PEMClusterer
 from sksupclust._scorers import relational
+from sksupclust._scorers.network_scores import RowScores
 from sksupclust._training.pruning import zero_unless_useful
+from sksupclust.assign._scores import Rows
 from tests.helpers import assert_all_close, tiny, together
 from tests.records import make_records
 
@@ -76,3 +78,17 @@ def test_a_useless_refinement_is_switched_off_unless_nothing_is_held_out(data):
     )
     assert tested._scorer.network.refine.is_off()
     assert not untested._scorer.network.eval().refine.is_off()
+
+
+@pytest.mark.parametrize("harms", [False, True])
+def test_dac_encodes_anew_only_if_that_helps_on_held_out_sets(monkeypatch, data, harms):
+    answer = RowScores._rows_among_left
+
+    def spoiled(self, queries, anew):
+        found = answer(self, queries, anew)
+        return [Rows(a, P * (anew != harms)) for a, P in found]
+
+    monkeypatch.setattr(RowScores, "_rows_among_left", spoiled)
+    est = tiny(DACClusterer, max_epochs=6, assigner="agglomerative").fit(*data)
+    network = pickle.loads(pickle.dumps(est))._scorer.network
+    assert (network.most_encoded_anew() == 0) == harms

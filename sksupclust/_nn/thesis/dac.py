@@ -15,7 +15,7 @@ from sksupclust._nn.thesis.blocks import ISAB, MAB, PMA, Stack
 class ThesisDAC(RowNetwork):
     """ISABs, a block in which each element attends to the anchor, and more ISABs."""
 
-    decodes_what_is_left = encodes_what_is_left = True
+    decodes_what_is_left = True
 
     def __init__(
         self, n_features: int, *, width: int, n_layers: int, n_heads: int, n_points: int
