@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 from common import (
@@ -59,6 +60,12 @@ PUBLISHED = {
 }
 
 
+def make_variant(name: str, args: Namespace, **params: Any) -> Any:
+    """Leave out ABC's refinement, which the thesis does not have."""
+    plain = {"n_refinements": 0} if name.startswith("ABC") else {}
+    return make_estimator(name, args, **plain, **params)
+
+
 def print_circles_tables(args: Namespace) -> None:
     """Print the tables asked for; a setting that they share is measured once."""
 
@@ -76,9 +83,7 @@ def print_circles_tables(args: Namespace) -> None:
     @cache
     def cells(name: str, setting: str) -> tuple[str, str]:
         train, (sets, labels) = data(setting)
-        found = (
-            make_estimator(name, args, max_time=args.budget).fit(*train).predict(sets)
-        )
+        found = make_variant(name, args, max_time=args.budget).fit(*train).predict(sets)
         nmi = mean_score(labels, found, normalized_mutual_info_score)
         published = dict(zip(SETTINGS, PUBLISHED.get(name, ()), strict=False)).get(
             setting
@@ -104,7 +109,7 @@ def draw_mog_figures(args: Namespace) -> None:
 
     Every fit sees the same number of sets, so that its time shows the method's cost.
     """
-    n_sets = max(10, round(args.budget * 25))
+    n_sets = args.figure_sets
     fig, axes = plt.subplots(1, 2, figsize=(11, 4.5), sharey=True, layout="constrained")
 
     def rows() -> Iterator[Row]:
@@ -114,7 +119,7 @@ def draw_mog_figures(args: Namespace) -> None:
                 train, test = train_and_test(
                     make_mog_sets, n_sets, args.test_sets, n_elements=n
                 )
-                est = make_estimator(name, args, max_epochs=1, validation_fraction=0)
+                est = make_variant(name, args, max_epochs=1, validation_fraction=0)
                 _, training = timed(est.fit, *train)
                 found, clustering = timed(est.predict, test[0])
                 points.append(
@@ -152,14 +157,18 @@ if __name__ == "__main__":
     parser.add_argument(
         "--budget",
         type=float,
-        default=60,
-        help="seconds for each fit of a table; the figures train on 25 sets for each",
+        default=180,
+        help="seconds for each fit of a table",
     )
     parser.add_argument(
-        "--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS)
+        "--variants",
+        nargs="+",
+        choices=VARIANTS,
+        default=["ABC-multi", "DAC", "MIL-mean", "PEM-mean"],
     )
     parser.add_argument("--train-sets", type=int, default=100_000)
     parser.add_argument("--test-sets", type=int, default=1000)
+    parser.add_argument("--figure-sets", type=int, default=1500, help="to train on")
     parser.add_argument("--sizes", nargs="+", type=int, default=[50, 100, 200])
     parser.add_argument("--figure", type=Path, default=Path("mog_scaling.png"))
     args = parser.parse_args()

@@ -20,6 +20,8 @@ class ArchitectureClusterer(SupervisedClusterer):
     _in_version_1: ClassVar[Mapping[str, Any]] = {"architecture": "prenorm"}
     #: With relations, a larger set counts as several in a batch.
     _elements_per_set: ClassVar[int] = 128
+    #: With relations, what the automatic learning rate is multiplied by.
+    _rate_factor: ClassVar[float] = 1
 
     architecture: str
 
@@ -27,4 +29,8 @@ class ArchitectureClusterer(SupervisedClusterer):
         settings = self._network_settings()
         if self.architecture != "relational":
             return NetworkScorer(**settings)
-        return RelationalScorer(**settings, elements_per_set=self._elements_per_set)
+        return RelationalScorer(
+            **settings,
+            elements_per_set=self._elements_per_set,
+            rate_factor=self._rate_factor,
+        )

@@ -71,6 +71,7 @@ device, random_state, verbose
         "pooling": one_of("mean", "max"),
     }
     _filters_large_sets = True
+    _rate_factor = 0.4  # at the full rate, a long fit diverges
 
     def __init__(
         self,

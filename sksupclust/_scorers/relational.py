@@ -71,7 +71,8 @@ class RelationalScorer(NetworkScorer):
     loss_noise: ClassVar[float] = 0.7
 
     #: A larger set counts as several in a batch.
-    elements_per_set: int = 128
+    elements_per_set: int
+    rate_factor: float
 
     scaling: ComparisonScaling | None = field(init=False, default=None, repr=False)
     screen: Any = field(init=False, default=None, repr=False)  # to start the network's
@@ -145,6 +146,9 @@ class RelationalScorer(NetworkScorer):
             if monotonic() > deadline:
                 break
         part.encodes_anew.fill_(gain / some.stop > _LEAST_GAIN)
+
+    def _rate_factor(self) -> float:
+        return self.rate_factor
 
     def _prepare(self, read: ReadSet) -> NDArray[np.float32]:
         table = super()._prepare(read)

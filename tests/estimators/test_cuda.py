@@ -17,6 +17,7 @@ from tests.helpers import (
     ragged_sets,
     tiny,
 )
+from tests.records import make_records
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 VARIANTS = network_variants()
@@ -45,7 +46,8 @@ def test_trains_in_mixed_precision_and_agrees_with_the_cpu(est):
     state = torch.cuda.get_rng_state()
     est = clone(est).set_params(device="auto", max_epochs=14, callbacks=[record])
     est.fit(*ragged_sets(300, seed=0))
-    dtype = torch.float32 if isinstance(est, MILClusterer) else torch.bfloat16
+    exact = isinstance(est, MILClusterer) and est.architecture != "thesis"
+    dtype = torch.float32 if exact else torch.bfloat16
     assert ("cuda", dtype) in record.seen
     assert torch.equal(torch.cuda.get_rng_state(), state)
 
@@ -79,6 +81,18 @@ def test_an_encoder_and_pair_judgements_train_there(name):
     assert est.encoder_[0].weight.is_cuda
     assert not encoder[0].weight.is_cuda
     assert est.score(*ragged_sets(60, seed=2)) > 0.6
+
+
+@pytest.mark.parametrize("name", one_of_each(VARIANTS))
+def test_a_table_trains_there_and_agrees_with_the_cpu(name):
+    est = clone(VARIANTS[name]).set_params(device="cuda", max_epochs=4, batch_size=2)
+    est.fit(*zip(*(make_records(8, seed) for seed in range(12)), strict=True))
+    table, labels = make_records(20, 99)
+    on_cpu = pickle.loads(pickle.dumps(est)).set_params(device="cpu")
+    assert_all_close(
+        [est.predict_affinity(table)], [on_cpu.predict_affinity(table)], 2e-3
+    )
+    assert est.score(table, labels) > 0.6
 
 
 def test_a_checkpoint_resumes_there(tmp_path):

@@ -22,6 +22,7 @@ class EquivariantLayer(nn.Module):
         self.pooling = pooling
         self.own = nn.Linear(n_inputs, width)
         self.pooled = nn.Linear(n_inputs, width, bias=False)
+        nn.init.kaiming_normal_(self.own.weight, nonlinearity="linear")
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
         return F.elu(self.own(H) - self.pooled(pool(H, mask, self.pooling)))
@@ -43,6 +44,9 @@ class ThesisPEM(RowNetwork):
             EquivariantLayer(2 * width, 2 * width, pooling) for _ in range(n_layers)
         )
         self.logit = nn.Linear(2 * width, 1)
+        # From torch's default weights, little signal survives so many plain layers.
+        for layer in self.anchor[::2]:
+            nn.init.kaiming_normal_(layer.weight)
 
     def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
         return Encoded(self.encoder(X, mask), mask, X)
