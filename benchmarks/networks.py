@@ -46,7 +46,7 @@ def others_on_real_data(args: Namespace) -> Iterator[Row]:
     """Test ARI after two minutes."""
     for name in ("receipts", "newspapers"):
         train, test = getattr(real_data, name)(args.data)
-        for variant in OTHERS:
+        for variant in (one for one in OTHERS if one in args.variants):
             est = make_estimator(variant, args, max_time=120).fit(*train)
             yield f"{variant}, {name}", f"{est.score(*test):.3f}"
 
@@ -54,7 +54,7 @@ def others_on_real_data(args: Namespace) -> Iterator[Row]:
 def thesis_architectures(args: Namespace) -> Iterator[Row]:
     """ARI of the thesis's networks, at our sizes, on MoG sets of 30."""
     train, test = train_and_test(make_mog_sets, 20_000, n_elements=30)
-    for name in VARIANTS:
+    for name in args.variants:
         est = make_estimator(name, args, architecture="thesis", max_time=40)
         yield f"{name}, thesis", f"{est.fit(*train).score(*test):.3f}"
 
@@ -128,6 +128,7 @@ if __name__ == "__main__":
     parser = make_parser(__doc__, parts)
     parser.add_argument("--data", type=Path, help="the folder of the real data")
     parser.add_argument("--baseline", type=Path, help="the other checkout")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
     parser.add_argument("--n-seeds", type=int, default=3)
     arguments = parser.parse_args()
     print_machine(arguments.device)

@@ -114,7 +114,8 @@ default="auto"
         ``"muon"`` is Muon for the weight matrices, with AdamW for the rest.
     learning_rate : float or "auto", default="auto"
         The peak rate, which is reached after a short warm-up and falls to zero as
-        training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise.
+        training ends. ``"auto"`` is 0.01 for Muon and 0.001 otherwise; 0.4 times
+        that for the relational PEM.
     batch_size : int, default=8
         The most sets in a step. A batch of very large sets holds fewer.
     max_epochs : int, default=None

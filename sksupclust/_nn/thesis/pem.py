@@ -45,8 +45,9 @@ class ThesisPEM(RowNetwork):
         )
         self.logit = nn.Linear(2 * width, 1)
         # From torch's default weights, little signal survives so many plain layers.
-        for layer in self.anchor[::2]:
-            nn.init.kaiming_normal_(layer.weight)
+        for layer in self.anchor:
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight)
 
     def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
         return Encoded(self.encoder(X, mask), mask, X)
