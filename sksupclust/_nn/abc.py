@@ -10,7 +10,7 @@ from sksupclust._nn.base import PairNetwork, symmetrize
 from sksupclust._nn.layers import DistanceLogits, Embedding
 from sksupclust._nn.losses import also_training, labelled, matrix_loss, row_loss
 from sksupclust._nn.refine import Refinement
-from sksupclust._nn.relations import Compared, RelationLogits, Relations, by_sets
+from sksupclust._nn.relations import Compared, RelationLogits, Relations
 from sksupclust._nn.sampling import draw, take
 
 _ANCHORS_PER_SET = 24
@@ -51,13 +51,7 @@ class ABCNetwork(PairNetwork):
     def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         # X (B, n, features), mask (B, n) -> (B, n, n)
         inputs, points = self.locate(X)
-        if self.relations is None:
-            logits = self._score(inputs, points, mask, None)
-        else:
-            logits = by_sets(
-                self._score, self.relations, inputs, points, mask, compared
-            )
-        logits = symmetrize(logits)
+        logits = symmetrize(self.by_sets(self._score, inputs, points, mask, compared))
         if self.refine is None or self.refine.is_off():
             return logits
         return self.refine(inputs, mask, logits)
@@ -70,9 +64,10 @@ class ABCNetwork(PairNetwork):
         (inputs, points), compared = self.locate(X), more.get("compared")
         refine = self.refine if _refines_this_step() else None
         anchors = torch.arange(mask.shape[1], device=X.device).expand_as(mask)
+        drawn = None
         if refine is None and self.relations and mask.shape[1] > _ANCHORS_PER_SET:
-            anchors = draw(labelled(labels), _ANCHORS_PER_SET, random=True)
-        distances, logits = self._rows(inputs, points, mask, compared, anchors)
+            anchors = drawn = draw(labelled(labels), _ANCHORS_PER_SET, random=True)
+        distances, logits = self._rows(inputs, points, mask, compared, drawn)
         loss = row_loss(logits, labels, anchors)
         if self.relations is not None and compared is None:
             loss = also_training(loss, row_loss(distances, labels, anchors))
@@ -96,12 +91,12 @@ class ABCNetwork(PairNetwork):
         compared: Compared,
         anchors: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
-        """Return the anchors' logits by distance alone, and with the relations."""
+        """Return logits of anchors, or all: by distance, and with relations."""
         pairs = self.relate(points, points, compared)
         left = H = self.embed(inputs)  # (B, n, d)
         for block in self.blocks:
             left = H = block(H, H, mask, pairs)
-        if anchors is not None and anchors.shape != mask.shape:
+        if anchors is not None:
             left = take(H, anchors)
             pairs = self.relate(take(points, anchors), points, compared)
         distances = self.logits(left, H)

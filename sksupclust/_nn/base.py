@@ -1,14 +1,14 @@
 """What the rest of the package asks of a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from sksupclust._nn.chunks import in_chunks
+from sksupclust._nn.chunks import chunk_size, in_chunks, in_slices
 from sksupclust._nn.losses import matrix_loss
 from sksupclust._nn.relations import Compared, Pairs, Relations
 from sksupclust._nn.sampling import take
@@ -54,6 +54,26 @@ class PairNetwork(nn.Module):
         if self.relations is None:
             return None
         return Pairs(self.relations, left, right, compared)
+
+    def by_sets(
+        self,
+        function: Callable[[Tensor, Tensor, Tensor, Compared], Tensor],
+        inputs: Tensor,
+        points: Tensor,
+        mask: Tensor,
+        compared: Compared,
+    ) -> Tensor:
+        """Apply a function to as many sets at a time as have relations in cache."""
+        if self.relations is None or torch.is_grad_enabled():
+            return function(inputs, points, mask, compared)
+
+        def work(some: slice) -> Tensor:
+            tables = None if compared is None else compared[some]
+            return function(inputs[some], points[some], mask[some], tables)
+
+        B, n = mask.shape
+        size = chunk_size(n * n * self.relations.size, on_gpu=mask.is_cuda)
+        return in_slices(work, B, size, dim=0)
 
 
 class Encoded(NamedTuple):
@@ -104,10 +124,6 @@ class RowNetwork(PairNetwork, ABC):
         return in_chunks(
             lambda some: self.decode(sets, some), anchors, values_each=sets.H.numel()
         )
-
-    def relate_anchors(self, sets: Encoded, anchors: Tensor) -> Pairs | None:
-        """Return the relations of the anchors with all elements, if it reads any."""
-        return self.relate(take(sets.points, anchors), sets.points, sets.compared)
 
     def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         everything = torch.arange(X.shape[1], device=X.device).expand_as(mask)

@@ -18,7 +18,7 @@ from sksupclust._nn.losses import (
     names_clusters,
     row_loss,
 )
-from sksupclust._nn.relations import Compared, RelationLogits, Relations, by_sets
+from sksupclust._nn.relations import Compared, RelationLogits, Relations
 from sksupclust._nn.sampling import draw, spread, take
 
 _DISTANCE_ANCHORS, _RELATION_ANCHORS = 64, 24
@@ -70,10 +70,7 @@ class DACNetwork(RowNetwork):
 
     def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
         inputs, points = self.locate(X)
-        if self.relations is None:
-            H = self._attend(inputs, points, mask, None)
-        else:
-            H = by_sets(self._attend, self.relations, inputs, points, mask, compared)
+        H = self.by_sets(self._attend, inputs, points, mask, compared)
         return Encoded(H, mask, points, compared)
 
     def _attend(

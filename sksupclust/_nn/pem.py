@@ -80,7 +80,7 @@ class PEMNetwork(RowNetwork):
     def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
         (B, A), H = anchors.shape, sets.H
         rows = self.relative(H, anchors)  # (B * A, row_size, n)
-        if pairs := self.relate_anchors(sets, anchors):
+        if pairs := self.relate(take(sets.points, anchors), sets.points, sets.compared):
             rows = rows + mix_channels(self.related, pairs.whole).flatten(0, 1)
         real = sets.mask.repeat_interleave(A, dim=0)[:, None].float()
         state = self.anchor(take(H, anchors)).flatten(0, 1)  # (B * A, d)

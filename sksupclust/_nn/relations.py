@@ -161,25 +161,6 @@ class Pairs:
         return in_slices(work, A, size, dim=1)
 
 
-def by_sets(
-    function: Callable[[Tensor, Tensor, Tensor, Compared], Tensor],
-    relations: Relations,
-    inputs: Tensor,
-    points: Tensor,
-    mask: Tensor,
-    compared: Compared,
-) -> Tensor:
-    """Apply a function to as many sets at a time as have their relations in cache."""
-    B, n = mask.shape
-    size = chunk_size(n * n * relations.size, on_gpu=mask.is_cuda)
-
-    def work(some: slice) -> Tensor:
-        tables = None if compared is None else compared[some]
-        return function(inputs[some], points[some], mask[some], tables)
-
-    return in_slices(work, B, B if torch.is_grad_enabled() else size, dim=0)
-
-
 def mix_channels(layer: nn.Linear, relations: Tensor) -> Tensor:
     """Apply a layer with no bias along the third axis of ``(B, A, size, J)``."""
     flat = relations.flatten(0, 1)
