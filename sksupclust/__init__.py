@@ -10,7 +10,7 @@ from sksupclust._estimators.mil import MILClusterer
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._estimators.pem import PEMClusterer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ABCClusterer",
     "ADCCClusterer",
