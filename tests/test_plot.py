@@ -167,3 +167,48 @@ def test_bad_input_is_explained_and_opens_no_figure():
     with pytest.raises(NotFittedError):
         HistoryDisplay.from_estimator(ABCClusterer())
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("by_name", [True, False])
+def test_text_is_drawn_as_it_is_inside_its_box(frame, by_name):
+    left = np.arange(5.0)
+    columns = {"a": left, "b": left, "c": left + 0.8, "d": left + 0.4}
+    X = frame({**columns, "word": [*AWKWARD, None]})
+    display = ClusterDisplay.from_predictions(
+        X,
+        [0, 0, 1, 1, 2],
+        left,
+        boxes=list("abcd"),
+        text="word" if by_name else X["word"],
+    )
+    display.figure_.canvas.draw()
+    for ax in display.ax_:
+        assert [text.get_text() for text in ax.texts] == AWKWARD
+        for low, text in zip(left, ax.texts, strict=False):
+            drawn = text.get_window_extent().transformed(ax.transData.inverted())
+            assert low <= drawn.x0 < drawn.x1 <= low + 0.8
+            assert low <= drawn.y0 < drawn.y1 <= low + 0.4
+
+
+def test_text_stands_at_the_points_that_an_estimator_clustered():
+    X = ragged_sets(1, 0)[0][0]
+    words = [f"row {row}" for row in range(len(X))]
+    display = ClusterDisplay.from_estimator(
+        trained("ABCClusterer"), X, columns=[0, 1], text=words
+    )
+    assert [text.get_text() for text in display.ax_[0].texts] == words
+    assert_allclose([text.get_position() for text in display.ax_[0].texts], X[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("n", "text", "message"),
+    [
+        (3, ["a", "b"], "each of the set's 3 elements"),
+        (3, "abc", "each of the set's 3 elements"),
+        (5001, ["a"] * 5001, "at most 5000"),
+    ],
+)
+def test_text_that_cannot_be_drawn_is_refused(n, text, message):
+    with pytest.raises(ValueError, match=message):
+        ClusterDisplay.from_predictions(np.zeros((n, 2)), np.zeros(n), text=text)

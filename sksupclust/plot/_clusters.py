@@ -12,6 +12,7 @@ from sksupclust._input.labels import UNLABELLED
 from sksupclust.plot._canvas import PLAIN_TEXT, get_axes, shorten
 from sksupclust.plot._coordinates import locate
 from sksupclust.plot._inputs import Clusters, read_clusters, require_one_set
+from sksupclust.plot._text import find_text, read_text, write_text
 
 # Positions in matplotlib's tab20, strong colours first. Grey is for no cluster.
 _COLOURS = (0, 2, 4, 6, 8, 10, 12, 16, 18, 1, 3, 5, 7, 9, 11, 13, 17, 19)
@@ -36,6 +37,9 @@ class ClusterDisplay:
         The labels. Each that is given gets a panel.
     axis_names : pair of str, default=("", "")
         What to write on the two axes.
+    text : array-like of shape (n_elements,), default=None
+        A string to draw at each element, in place of the clusters' names. It is cut to
+        24 characters, and there may be up to 5,000.
 
     Attributes
     ----------
@@ -60,11 +64,13 @@ class ClusterDisplay:
         y_true: Any = None,
         y_pred: Any = None,
         axis_names: Sequence[Any] = ("", ""),
+        text: Any = None,
     ) -> None:
         self.coordinates = coordinates
         self.y_true = y_true
         self.y_pred = y_pred
         self.axis_names = axis_names
+        self.text = text
 
     @classmethod
     def from_estimator(
@@ -75,6 +81,7 @@ class ClusterDisplay:
         *,
         columns: Sequence[Any] | None = None,
         boxes: Sequence[Any] | None = None,
+        text: Any = None,
         **options: Any,
     ) -> Self:
         """Cluster a set, and draw it.
@@ -87,7 +94,7 @@ class ClusterDisplay:
             One set.
         y : array-like of shape (n_elements,), default=None
             Its true labels.
-        columns, boxes : list, default=None
+        columns, boxes, text : default=None
             As for :meth:`from_predictions`.
         **options
             Passed to :meth:`plot`.
@@ -99,7 +106,7 @@ class ClusterDisplay:
         """
         y_pred = require_one_set(estimator.predict(X))
         return cls.from_predictions(
-            X, y, y_pred, columns=columns, boxes=boxes, **options
+            X, y, y_pred, columns=columns, boxes=boxes, text=text, **options
         )
 
     @classmethod
@@ -111,6 +118,7 @@ class ClusterDisplay:
         *,
         columns: Sequence[Any] | None = None,
         boxes: Sequence[Any] | None = None,
+        text: Any = None,
         **options: Any,
     ) -> Self:
         """Draw a set with the labels given.
@@ -126,6 +134,8 @@ class ClusterDisplay:
             reduced to their principal components, standardised if they are dense.
         boxes : list of 4 names or positions, default=None
             The columns ``x0, y0, x1, y1``, to draw boxes in place of points.
+        text : array-like of shape (n_elements,) or a column's name, default=None
+            A string to draw at each element, such as the word in each box.
         **options
             Passed to :meth:`plot`.
 
@@ -135,7 +145,10 @@ class ClusterDisplay:
             The drawn display.
         """
         coordinates, names = locate(X, columns, boxes)
-        display = cls(coordinates, y_true=y_true, y_pred=y_pred, axis_names=names)
+        text = find_text(X, text)
+        display = cls(
+            coordinates, y_true=y_true, y_pred=y_pred, axis_names=names, text=text
+        )
         return display.plot(**options)
 
     def plot(
@@ -159,11 +172,14 @@ class ClusterDisplay:
         """
         places = np.asarray(self.coordinates, dtype=float)
         panels = _list_panels(self.y_true, self.y_pred, len(places))
+        lines = None if self.text is None else read_text(self.text, len(places))
         self.ax_ = get_axes(ax, len(panels), (5, 5))
         self.figure_ = self.ax_[0].figure
         for axes, (title, clusters, styles) in zip(self.ax_, panels, strict=True):
-            _draw(axes, places, clusters, styles)
-            if show_labels and len(clusters.names) <= _MOST_NAMES:
+            _draw(axes, places, clusters, styles, pale=lines is not None)
+            if lines is not None:
+                write_text(axes, places, lines)
+            elif show_labels and len(clusters.names) <= _MOST_NAMES:
                 _write_names(axes, places, clusters)
             axes.set_title(title)
             axes.set_xlabel(shorten(self.axis_names[0]), **PLAIN_TEXT)
@@ -223,7 +239,12 @@ def _match_styles(true: Clusters, found: Clusters) -> NDArray[np.intp]:
 
 
 def _draw(
-    ax: Any, places: NDArray[np.float64], clusters: Clusters, styles: NDArray[np.intp]
+    ax: Any,
+    places: NDArray[np.float64],
+    clusters: Clusters,
+    styles: NDArray[np.intp],
+    *,
+    pale: bool,
 ) -> None:
     from matplotlib import colormaps
     from matplotlib.collections import PolyCollection
@@ -240,6 +261,7 @@ def _draw(
         else:
             corners = some[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
             look: Any = {"facecolor": colour, "edgecolor": "0.25", "linewidth": 0.4}
+            look["alpha"] = 0.5 if pale else None  # so that text stays readable
             ax.add_collection(PolyCollection(corners, hatch=_HATCHES[shape], **look))
     ax.autoscale_view()
 
