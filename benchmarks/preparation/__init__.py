@@ -1,0 +1,1 @@
+"""Turn each public source into the table that the benchmarks read."""

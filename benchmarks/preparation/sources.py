@@ -1,0 +1,56 @@
+"""Read files of public GitHub repositories, at fixed commits."""
+
+import subprocess
+from io import BytesIO
+from pathlib import Path
+
+COMMITS = {
+    "AI-team-UoA/pyJedAI": "619b00eb18fd536ad51af8b6757d0a1c7955334b",
+    "altomator/EN-data_mining": "8ce905238e49d7b079d46cd770f97732e9434061",
+    "altomator/Image_Retrieval": "579d0efff5b2d23c1f7fffbf19acb23aae42e7ef",
+    "chongzhangFDU/Token-Path-Prediction-Datasets": (
+        "51a8b6b17bc55bbff1b06f06e868fea55232ea00"
+    ),
+    "clinc/oos-eval": "828f8093932c8fe6ca7936c3d2e52903b1c523de",
+    "danini/magsac": "823bc56f9e7948392200777c063957eb1b3a9ade",
+    "impresso/impresso-text-acquisition": "d5c2c1a0fe40ed60e9750b5c326443ab0cc8f950",
+    "jkkummerfeld/irc-disentanglement": "82ed04f9627a45d0d6f2ec3c8683c88eb408a0d5",
+    "joe817/HGCN-name-disambiguation": "c893eb48f09d300134f98201bbecd25d3a0510a8",
+    "matchescu/experiment-data": "2a1c33078ab10e3837b3d8567c95b1df132f7ed5",
+    "moj-analytical-services/splink_datasets": (
+        "75876d806d9eff72072d21878150ee50a96d5f41"
+    ),
+    "shenh10/mot_evaluation": "5dd51e5cb7b45992774ea150e4386aa0b02b586f",
+    "trungtpham/RCMSA": "0d5f3e3946015398b21e5e02c4fa541045a5a71b",
+}
+
+
+class Repository:
+    """One commit, which is downloaded into a folder unless that is there already."""
+
+    def __init__(self, name: str, parent: Path) -> None:
+        self.commit, self.folder = COMMITS[name], parent / name.replace("/", "+")
+        if not self.folder.exists():
+            partial = parent / f"{self.folder.name}.partial"
+            url = f"https://github.com/{name}"
+            subprocess.check_call(["git", "init", "--quiet", "--bare", partial])
+            subprocess.check_call(
+                ["git", "-C", partial, "fetch", "--depth=1", url, self.commit]
+            )
+            partial.rename(self.folder)
+
+    def open(self, path: str) -> BytesIO:
+        """Return a file's content."""
+        return BytesIO(self._git("cat-file", "blob", f"{self.commit}:{path}"))
+
+    def text(self, path: str) -> str:
+        """Return a text file's content."""
+        return self.open(path).read().decode()
+
+    def files(self, folder: str) -> list[str]:
+        """List the paths of all files below a folder, sorted."""
+        paths = self._git("ls-tree", "-rz", "--name-only", self.commit, folder)
+        return sorted(paths.decode().split("\0")[:-1])
+
+    def _git(self, *arguments: str) -> bytes:
+        return subprocess.check_output(["git", "-C", self.folder, *arguments])
