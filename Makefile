@@ -6,8 +6,8 @@ EXAMPLES ?= plot_
 
 .PHONY: demo test lint docs
 
-demo: .venvs/plot/ready
-	.venvs/plot/bin/python examples/demo.py
+demo: .venvs/examples/ready
+	.venvs/examples/bin/python examples/demo.py
 
 test: .venvs/test/ready
 	.venvs/test/bin/python -m pytest --numprocesses 2 --dist loadfile

@@ -1,4 +1,4 @@
-"""What attention, the refinement and a plain circle fit each do on curves (an hour)."""
+"""What attention, the refinement and a circle fit each do on curves (half an hour)."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -114,7 +114,7 @@ def rows(args: Namespace) -> Iterator[Row]:
 
 if __name__ == "__main__":
     parser = make_parser(__doc__, FAMILIES)
-    parser.add_argument("--budget", type=float, default=300, help="seconds a fit")
+    parser.add_argument("--budget", type=float, default=240, help="seconds a fit")
     parser.add_argument("--train-sets", type=int, default=2000)
     arguments = parser.parse_args()
     print_machine(arguments.device)

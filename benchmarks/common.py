@@ -1,12 +1,10 @@
-"""What the benchmark commands share: data, baselines, measuring and printing."""
+"""What the benchmark commands share: data, measuring and printing."""
 
 import argparse
-import json
 import multiprocessing
 import os
 import platform
 import resource
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
@@ -35,7 +32,6 @@ Row = Sequence[str]
 TRAIN_SEED, TEST_SEED = 0, 1
 
 
-ASSIGNERS = ("agglomerative", "filtering", "spectral")
 VARIANTS = {
     "ABC-multi": ABCClusterer(),
     "ABC-add": ABCClusterer(compat="additive"),
@@ -57,21 +53,25 @@ def make_estimator(
     )
 
 
-def run_targets(
+def run_parts(
     description: str | None,
     parts: Mapping[str, Callable[..., Iterable[Row]]],
-    *,
-    reads_data: bool = False,
 ) -> None:
     """Run the parts that the command line asks for, and print their one table."""
     parser = make_parser(description, parts)
-    if reads_data:
-        parser.add_argument("--data", type=Path, help="the folder of the real data")
-        parser.add_argument("--n-seeds", type=int, default=3)
+    parser.add_argument(
+        "--data", type=Path, default=Path("data"), help="the folder from prepare.py"
+    )
+    parser.add_argument("--n-seeds", type=int, default=3)
     args = parser.parse_args()
     print_machine(args.device)
     rows = (row for name in args.only for row in parts[name](args))
-    print_table(["measure", "target", "measured", "outcome"], rows)
+    print_table(["measure", "measured"], rows)
+
+
+def by_name(*parts: Callable[..., Iterable[Row]]) -> dict[str, Any]:
+    """Name each part after its function."""
+    return {part.__name__: part for part in parts}
 
 
 def make_parser(
@@ -107,26 +107,6 @@ def mean_score(
     )
 
 
-def tuned_linkage_ari(train: Data, test: Data, metric: str = "euclidean") -> float:
-    """Score average linkage at the cut that is best on 500 of the training sets."""
-
-    def grow(sets: Sequence[Any]) -> list[Any]:
-        return [linkage(X, "average", metric) if len(X) > 1 else None for X in sets]
-
-    def score(trees: Sequence[Any], labels: Sequence[Any], cut: float) -> float:
-        found = [
-            [0] if tree is None else fcluster(tree, cut, "distance") for tree in trees
-        ]
-        return mean_score(labels, found)
-
-    trees = grow(train[0][:500])
-    cuts = (
-        np.linspace(0.5, 0.95, 30) if metric == "cosine" else np.geomspace(0.2, 2, 30)
-    )
-    best = max(cuts, key=lambda cut: score(trees, train[1][:500], cut))
-    return score(grow(test[0]), test[1], best)
-
-
 def seeds(args: argparse.Namespace) -> range:
     """Return the seeds that a figure is the mean of."""
     return range(args.seed, args.seed + args.n_seeds)
@@ -134,7 +114,8 @@ def seeds(args: argparse.Namespace) -> range:
 
 def summarize(scores: Sequence[float]) -> str:
     """Word the mean of several seeds' scores, with their range."""
-    return f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
+    spread = f" ({min(scores):.3f} to {max(scores):.3f})" * (len(scores) > 1)
+    return f"{np.mean(scores):.3f}{spread}"
 
 
 def timed(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
@@ -155,19 +136,6 @@ def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     return function(*args), peak_memory()
 
 
-def call_in_checkout(module: str, function: str, checkout: Path, *args: Any) -> Any:
-    """Call a benchmark's function with the package of another checkout."""
-    if checkout is None:
-        raise SystemExit("This part needs another checkout. Name it with --baseline.")
-    code = f"import json, {module}; print(json.dumps({module}.{function}(*{args!r})))"
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code],
-        cwd=Path(__file__).parent,
-        env={**os.environ, "PYTHONPATH": str(checkout.resolve())},
-    )
-    return json.loads(printed)
-
-
 def peak_memory() -> float:
     """Return the most memory that this process has held, in GB."""
     unit = 1 if sys.platform == "darwin" else 1024
@@ -183,11 +151,6 @@ def predict_in_new_process(est: Any, X: Any) -> tuple[Any, float, float]:
 def _predict(est: Any, X: Any) -> tuple[Any, float]:
     est.predict(X[:50])  # one-off costs are not the set's
     return timed(est.predict, X)
-
-
-def outcome(met: bool) -> str:
-    """Word the outcome of a target."""
-    return "met" if met else "MISSED"
 
 
 def print_table(header: Row, rows: Iterable[Row]) -> None:

@@ -5,24 +5,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import TEST_SEED, TRAIN_SEED, Data
+from table_data import embed
 
 from sksupclust.preprocessing import sample_sets, split_sets
 
 BOX = ["x0", "y0", "x1", "y1"]
 
 
-def read_table(folder: Path | None, name: str) -> pd.DataFrame:
+def read_table(folder: Path, name: str) -> pd.DataFrame:
     """Read one of the CSV files."""
-    if folder is None:
-        raise SystemExit(f"This part reads {name}.csv.gz. Name its folder with --data.")
     return pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False)
 
 
-def _split(
-    table: pd.DataFrame, unseen: str = "test", **columns: str | list[str]
-) -> tuple[Data, Data]:
+def _split(table: pd.DataFrame, **columns: str | list[str]) -> tuple[Data, Data]:
     train, test = (
-        split_sets(table[table.split == part], **columns) for part in ("train", unseen)
+        split_sets(table[table.split == part], **columns) for part in ("train", "test")
     )
     return train, test
 
@@ -33,24 +30,16 @@ def newspapers(folder: Path) -> tuple[Data, Data]:
     return _split(table, by="page", features=features, label="article")
 
 
-def receipts(folder: Path, unseen: str = "test") -> tuple[Data, Data]:
+def receipts(folder: Path) -> tuple[Data, Data]:
     """Words into fields."""
     table = read_table(folder, "receipts")
-    return _split(
-        table, unseen, by="receipt", features=[*BOX, "n_chars"], label="field"
-    )
+    return _split(table, by="receipt", features=[*BOX, "n_chars"], label="field")
 
 
 def intents(folder: Path) -> tuple[Data, Data]:
     """Short texts into intents, none of which occurs in both parts."""
-    table, cache = read_table(folder, "intents"), Path(".cache", "intents.npy")
-    if not cache.exists():
-        from sentence_transformers import SentenceTransformer
-
-        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
-        cache.parent.mkdir(exist_ok=True)
-        np.save(cache, model.encode(table.text.tolist()))
-    vectors, unseen = np.load(cache), (table.split == "test").to_numpy()
+    table = read_table(folder, "intents")
+    vectors, unseen = embed(table.text, "intents"), (table.split == "test").to_numpy()
     train, test = (
         sample_sets(
             vectors[rows],

@@ -1,9 +1,12 @@
 """Splink on the tables of records, set up for each as its tutorials advise.
 
 It learns its m probabilities from the training labels and its u probabilities from
-random pairs. Its prior follows the size of the table that it clusters.
+random pairs. Its prior follows the size of the table that it clusters. Each comparison
+is dropped if the training sets score better without it. Products are joined by single
+best links, since a shop lists a product once.
 """
 
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -14,7 +17,8 @@ from common import Data
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 from table_data import mean_pairwise_f1
 
-MATCH_WEIGHTS = [-6, -4, -2, 0, 2, 4, 6, 8, 11, 15, 20]  # the thresholds to try
+MATCH_WEIGHTS = [*range(-10, 13), 14, 16, 20, 25]  # the thresholds to try
+MOST_ROWS_UNBLOCKED = 5000
 
 
 def _exact(column: str) -> Any:
@@ -48,6 +52,7 @@ def _citations(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
 def _products(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     name = t.name.str.replace(r"[-/]", "", regex=True)
     t = t.assign(
+        source_dataset=t.source,
         words=_words(name),
         codes=_words(name, r"\b(?=\w*\d)(?=\w*[a-z])\w{4,}"),
         brand=name.str.split().str[0],
@@ -58,19 +63,21 @@ def _products(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
         cl.PairwiseStringDistanceFunctionAtThresholds("codes", "levenshtein", [1, 2]),
         cl.ArrayIntersectAtSizes("description", [8, 4, 2]),
         _exact("brand"),
+        cl.JaccardAtThresholds("name", [0.9, 0.8, 0.7]),
     ]
-    return t, comparisons, ["l.source <> r.source and l.brand = r.brand"]
+    return t, comparisons, [block_on("brand")]
 
 
 def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     t = t.assign(postcode_fake=t.postcode_fake.str.upper())  # as its patterns expect
     comparisons = [
         *map(cl.NameComparison, ["first_name", "surname"]),
+        _similar("full_name"),
         cl.DateOfBirthComparison(
             "dob", input_is_string=True, invalid_dates_as_null=False
         ),
         cl.PostcodeComparison("postcode_fake"),
-        *map(_exact, ["birth_place", "occupation"]),
+        *map(_exact, ["birth_place", "occupation", "gender"]),
     ]
     blocks = [
         block_on("first_name", "surname"),
@@ -86,7 +93,7 @@ def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
             "substr(first_name, 1, 2)", "substr(surname, 1, 2)", "substr(dob, 1, 4)"
         ),
     ]
-    return t, comparisons, blocks
+    return t, comparisons, blocks if len(t) > MOST_ROWS_UNBLOCKED else []
 
 
 def _authors(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
@@ -117,44 +124,63 @@ def _linker(table: pd.DataFrame, settings: Any) -> Linker:
 
 
 class SplinkBaseline:
-    """Fit on labelled sets; the threshold is the best on those."""
+    """Fit on labelled sets; the comparisons and the threshold are the best on those."""
 
     def __init__(self, name: str, train: Data) -> None:
         self.name, (sets, labels) = name, train
-        table, comparisons, blocks = self._prepare(sets)
+        table, comparisons, _ = self._prepare(sets)
         table["label"] = (
             table.part.astype(str) + "-" + np.concatenate(labels).astype(str)
         )
         sizes = table.label.value_counts()
         self.matches_per_row = float((sizes * (sizes - 1)).sum() / len(table))
-        settings = SettingsCreator(
-            "dedupe_only",
-            comparisons=comparisons,
-            blocking_rules_to_generate_predictions=blocks,
-        )
-        linker = _linker(table, settings)
+        linker = _linker(table, self._settings(comparisons=comparisons))
         linker.training.estimate_u_using_random_sampling(2e6, seed=0)
         linker.training.estimate_m_from_label_column("label")
-        self.model = linker.misc.save_model_to_json()
-        found = self.predict(sets, MATCH_WEIGHTS)
-        scores = [mean_pairwise_f1(labels, some) for some in found]
-        self.threshold = MATCH_WEIGHTS[int(np.argmax(scores))]
+        self.comparisons = linker.misc.save_model_to_json()["comparisons"]
+        best, self.threshold = self._tune_threshold(train)
+        for dropped in list(self.comparisons):
+            before = self.comparisons
+            self.comparisons = [one for one in before if one is not dropped]
+            score, threshold = self._tune_threshold(train)
+            if score > best:
+                best, self.threshold = score, threshold
+            else:
+                self.comparisons = before
 
     def predict(self, sets: list, thresholds: list[int]) -> list[list[np.ndarray]]:
         """Return the labels of the sets, for each threshold."""
-        table = self._prepare(sets)[0]
+        table, _, blocks = self._prepare(sets)
         prior = min(self.matches_per_row * len(sets) / len(table), 0.5)
-        model = {**self.model, "probability_two_random_records_match": prior}
-        linker = _linker(table, model)
+        settings = self._settings(
+            comparisons=self.comparisons,
+            blocking_rules_to_generate_predictions=blocks,
+            probability_two_random_records_match=prior,
+        )
+        linker = _linker(table, settings)
         pairs = linker.inference.predict(threshold_match_weight=min(thresholds))
+        cluster = linker.clustering.cluster_pairwise_predictions_at_threshold
+        if "source_dataset" in table:
+            cluster = partial(
+                linker.clustering.cluster_using_single_best_links,
+                duplicate_free_datasets=list(table.source_dataset.unique()),
+            )
         found, ends = [], np.cumsum(list(map(len, sets)))[:-1]
         for weight in thresholds:
-            clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(
-                pairs, threshold_match_weight=weight
-            ).as_duckdbpyrelation()
-            ids = clusters.order("unique_id").select("cluster_id").df().cluster_id
-            found.append(np.split(ids.to_numpy(), ends))
+            clusters = cluster(pairs, threshold_match_weight=weight)
+            ids = clusters.as_duckdbpyrelation().order("unique_id").select("cluster_id")
+            found.append(np.split(ids.df().cluster_id.factorize()[0], ends))
+            clusters.drop_table_from_database_and_remove_from_cache()
         return found
+
+    def _tune_threshold(self, train: Data) -> tuple[float, int]:
+        found = self.predict(train[0], MATCH_WEIGHTS)
+        scores = [mean_pairwise_f1(train[1], some) for some in found]
+        return max(zip(scores, MATCH_WEIGHTS, strict=True))
+
+    def _settings(self, **settings: Any) -> SettingsCreator:
+        link_type = "link_only" if self.name == "products" else "dedupe_only"
+        return SettingsCreator(link_type, **settings)
 
     def _prepare(self, sets: list) -> tuple[pd.DataFrame, list, list]:
         table = pd.concat([X.assign(part=i) for i, X in enumerate(sets)])

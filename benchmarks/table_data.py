@@ -20,6 +20,12 @@ from sksupclust.metrics import (
 Score = Callable[[Sequence[Any], Sequence[Any]], float]
 
 EMBEDDED = ["mention", "head_lemma", "sentence"]
+BORROWED_TOGETHER = [
+    ["full_name", "first_name", "surname", "gender"],
+    ["dob"],
+    ["birth_place", "postcode_fake"],
+    ["occupation"],
+]
 
 
 def read(folder: Path, name: str) -> pd.DataFrame:
@@ -50,14 +56,25 @@ def train_and_test(table: pd.DataFrame) -> tuple[Data, Data]:
     return as_sets(table[table.split == "train"]), as_sets(table[table.split == "test"])
 
 
-def train_and_validation(table: pd.DataFrame, seed: int) -> tuple[Data, Data]:
-    """Return parts on which to choose settings; no test row is among them."""
-    train = table[table.split == "train"]
-    if (table.split == "val").any():
-        return as_sets(train), as_sets(table[table.split == "val"])
-    unit = pd.factorize(train["set_id" if "set_id" in train else "label"])[0]
-    held_out = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % 5 < 2
-    return as_sets(train[~held_out]), as_sets(train[held_out])
+def grown_people(folder: Path, n_copies: int) -> pd.DataFrame:
+    """Multiply the large part of people, so that namesakes multiply as in a register.
+
+    A new person takes each group of columns from another one with as many records.
+    """
+    people = pd.read_csv(folder / "people.csv.gz", dtype=str)
+    people = people[people.split == "large"].drop(columns="split")
+    people["label"] = people.label.factorize()[0]
+    people = people.sort_values("label", kind="stable", ignore_index=True)
+    sizes, rng, copies = np.bincount(people.label), np.random.default_rng(0), [people]
+    own_rows = np.argsort(sizes[people.label], kind="stable")
+    for number in range(1, n_copies):
+        copy = people.assign(label=people.label + number * len(sizes))
+        for columns in BORROWED_TOGETHER:
+            draw = rng.random(len(sizes))
+            other_rows = np.lexsort((draw[people.label], sizes[people.label]))
+            copy.loc[own_rows, columns] = people.loc[other_rows, columns].to_numpy()
+        copies.append(copy)
+    return pd.concat(copies).sample(frac=1, random_state=0, ignore_index=True)
 
 
 def fit(est: Any, train: Data, seed: int) -> Any:

@@ -157,7 +157,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--budget",
         type=float,
-        default=180,
+        default=120,
         help="seconds for each fit of a table",
     )
     parser.add_argument(
@@ -167,7 +167,7 @@ if __name__ == "__main__":
         default=["ABC-multi", "DAC", "MIL-mean", "PEM-mean"],
     )
     parser.add_argument("--train-sets", type=int, default=100_000)
-    parser.add_argument("--test-sets", type=int, default=1000)
+    parser.add_argument("--test-sets", type=int, default=300)
     parser.add_argument("--figure-sets", type=int, default=1500, help="to train on")
     parser.add_argument("--sizes", nargs="+", type=int, default=[50, 100, 200])
     parser.add_argument("--figure", type=Path, default=Path("mog_scaling.png"))

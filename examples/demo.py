@@ -1,48 +1,52 @@
-"""Train on Circles for a minute, and compare with an unsupervised baseline."""
+"""Deduplicate people and group receipts' words, in two minutes, and save a picture."""
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
-from sksupclust import ABCClusterer
-from sksupclust.datasets import make_circles_sets
+from sksupclust import GraphClusterer, PairClusterer
+from sksupclust.datasets import load_people, load_receipts
+from sksupclust.metrics import pairwise_f1_score
 from sksupclust.plot import ClusterDisplay
+from sksupclust.preprocessing import split_sets
 
 PICTURE = "demo.png"
 
+print("Records into people (the persons are real, the errors synthetic)")
+people = load_people()
+known, new = (people.frame[people.frame.split == part] for part in ("train", "test"))
+est = PairClusterer(random_state=0).fit(known[people.feature_names], known["label"])
+for name, found in {
+    "PairClusterer": est.predict(new),
+    "the same full name": new["full_name"].factorize()[0],
+}.items():
+    print(f"  {name:<20} pairwise F1 {pairwise_f1_score(new['label'], found):.3f}")
 
-def average_linkage(sets, cut):
-    model = AgglomerativeClustering(None, linkage="average", distance_threshold=cut)
-    return [model.fit_predict(points) for points in sets]
-
-
-def mean_ari(labels, predicted):
-    return np.mean(list(map(adjusted_rand_score, labels, predicted)))
-
-
-sets, labels = make_circles_sets(20_000, random_state=0)
-test_sets, test_labels = make_circles_sets(300, random_state=1)
-
-est = ABCClusterer(max_time=60, random_state=0, verbose=True).fit(sets, labels)
-best_cut = max(
-    np.linspace(0.1, 1, 10),
-    key=lambda cut: mean_ari(labels[:100], average_linkage(sets[:100], cut)),
+print("Words of real receipts into fields, from their boxes")
+receipts = load_receipts()
+known, new = (
+    receipts.frame[receipts.frame.split == part] for part in ("train", "test")
 )
-partitions = {
-    "ABCClusterer": est.predict(test_sets),
-    "Average linkage, cut tuned": average_linkage(test_sets, best_cut),
-}
-for name, predicted in partitions.items():
-    print(f"{name:<28} test ARI {mean_ari(test_labels, predicted):.3f}")
+est = GraphClusterer(max_time=90, random_state=0, verbose=True)
+est.fit(
+    *split_sets(known, by="receipt", features=receipts.feature_names, label="field")
+)
+sets = [words for _, words in new.groupby("receipt")]
+found = est.predict(sets)
+scores = np.array(list(map(adjusted_rand_score, [X["field"] for X in sets], found)))
+print(f"  mean ARI {scores.mean():.3f}; {np.mean(scores == 1):.0%} have no error")
 
-fig, axes = plt.subplots(3, 5, figsize=(12, 7.5), layout="constrained")
-for row, (name, shown) in zip(
-    axes, {"Truth": test_labels, **partitions}.items(), strict=True
-):
-    for ax, points, clusters in zip(row, test_sets, shown, strict=False):
-        ClusterDisplay.from_predictions(points, clusters, ax=ax, show_labels=False)
-        ax.set(title="", xticks=[], yticks=[], xlim=(-1, 1), ylim=(-1, 1), aspect=1)
-    row[0].set_ylabel(name)
-fig.savefig(PICTURE)
-print(f"Saved {PICTURE}")
+median_of_wrong = scores.argsort()[np.sum(scores < 1) // 2]
+figure, axes = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
+ClusterDisplay.from_predictions(
+    sets[median_of_wrong],
+    sets[median_of_wrong]["field"],
+    found[median_of_wrong],
+    boxes=["x0", "y0", "x1", "y1"],
+    text="text",
+    invert_y=True,
+    ax=axes,
+)
+plt.setp(axes, xticks=[], yticks=[])
+figure.savefig(PICTURE)
+print(f"Saved {PICTURE}: the median one of the receipts that have errors")

@@ -23,6 +23,11 @@ from sksupclust import (
 from sksupclust.datasets import make_mog_sets
 
 STORED = Path(__file__).parent / "estimators" / "stored"
+LOCAL_ONLY = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 # An estimator that is not listed here is checked with its defaults.
 _VARIANTS = {

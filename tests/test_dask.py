@@ -21,6 +21,7 @@ from sksupclust.dask import predict_table
 from sksupclust.metrics import adjusted_rand_scorer
 from sksupclust.preprocessing import PerSet, join_labels, split_sets
 from tests.helpers import (
+    LOCAL_ONLY,
     assert_all_close,
     assert_same_partition,
     ragged_sets,
@@ -36,12 +37,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 def client():
     with (
         LocalCluster(
-            host="127.0.0.1",
             n_workers=2,
             threads_per_worker=1,
             processes=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            **LOCAL_ONLY,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -219,14 +218,19 @@ def test_a_bad_set_is_named_by_its_key(table, message):
 def test_the_guides_streaming_recipe_learns(tmp_path):
     guide = (Path(__file__).parents[1] / "docs" / "dask.rst").read_text("utf-8")
     recipe = re.search(r"( +import numpy.*?partial_fit.*?)\n\n", guide, re.DOTALL)[1]
-    spread(long_table(60, 0)).to_parquet(tmp_path / "labelled")
-    names = {"dd": dd, "GraphClusterer": lambda: tiny(GraphClusterer)}
-    recipe = recipe.replace("range(20)", "range(4)").replace('"article"', '"truth"')
+    spread(long_table(60, 0)).to_parquet(tmp_path / "archive")
+    columns = {"by": "page", "features": ["x", "y"], "label": "truth"}
+    names = {
+        "dd": dd,
+        "GraphClusterer": lambda: tiny(GraphClusterer),
+        "columns": columns,
+    }
+    recipe = recipe.replace("range(20)", "range(4)").replace('"receipt"', '"page"')
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
         exec("if True:\n" + recipe, names)
     assert len(names["est"].history_) == 4 * 3
-    new = split_sets(long_table(30, 1), by="page", features=["x", "y"], label="truth")
+    new = split_sets(long_table(30, 1), **columns)
     assert names["est"].score(*new) > 0.8
 
 

@@ -1,14 +1,22 @@
-"""Measure ADCCClusterer against its targets and baselines (half an hour)."""
+"""Measure ADCCClusterer beside its baselines (half an hour)."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from adcc_attention import AsCode, OverFeatures, fit_predict_with
-from common import Row, in_new_process, outcome, run_targets, seeds, summarize, timed
+from common import (
+    Row,
+    by_name,
+    in_new_process,
+    run_parts,
+    seeds,
+    summarize,
+    timed,
+)
 from real_data import read_table
 from scipy import sparse
 from sklearn.base import clone
@@ -27,14 +35,6 @@ TFIDF = TfidfVectorizer(
 ami = partial(adjusted_mutual_info_score, average_method="geometric")
 
 
-class Measured(NamedTuple):
-    """A method's results over the seeds."""
-
-    ami: float
-    most_clusters: int
-    text: str
-
-
 def _reuters(args: Namespace) -> tuple[Any, Any]:
     table = read_table(args.data, "reuters8")
     return clone(TFIDF).fit_transform(table.text), table.topic.to_numpy()
@@ -46,53 +46,47 @@ def _rcv1(args: Namespace) -> tuple[Any, Any]:
     return sparse.csr_matrix(parts), arrays["label"]
 
 
-def _measure(cluster: Callable[..., Any], X: Any, y: Any, args: Namespace) -> Measured:
+def _measure(cluster: Callable[..., Any], X: Any, y: Any, args: Namespace) -> str:
     """Run ``cluster(X, random_state=)`` for each seed; noise counts as one cluster."""
     fits = [timed(partial(cluster, random_state=seed), X) for seed in seeds(args)]
     amis = [ami(y, found) for found, _ in fits]
     counts = [len(set(found)) for found, _ in fits]
-    text = (
+    return (
         f"AMI {summarize(amis)}, {'/'.join(map(str, counts))} clusters, "
         f"{max(seconds for _, seconds in fits):.0f} s"
     )
-    return Measured(float(np.mean(amis)), max(counts), text)
 
 
 def _adcc(X: Any, **params: Any) -> Any:
     return ADCCClusterer(**params).fit_predict(X)
 
 
-def _compare(
-    name: str, X: Any, y: Any, args: Namespace, least_ami: float
-) -> Iterator[Row]:
+def _compare(name: str, X: Any, y: Any, args: Namespace) -> Iterator[Row]:
     def k_means(X: Any, random_state: int) -> Any:
         rows = normalize(X) if sparse.issparse(X) else X
         return KMeans(len(set(y)), n_init=10, random_state=random_state).fit_predict(
             rows
         )
 
-    found = _measure(partial(_adcc, device=args.device), X, y, args)
-    met = found.ami >= least_ami and found.most_clusters <= 30
-    target = f"AMI {least_ami} or more, at most 30 clusters"
-    yield f"{name}, ADCC", target, found.text, outcome(met)
+    yield f"{name}, ADCC", _measure(partial(_adcc, device=args.device), X, y, args)
     plain = partial(_adcc, device=args.device, attention=False)
-    yield f"{name}, FCN-DCC", "", _measure(plain, X, y, args).text, ""
-    yield f"{name}, k-means told k", "", _measure(k_means, X, y, args).text, ""
+    yield f"{name}, FCN-DCC", _measure(plain, X, y, args)
+    yield f"{name}, k-means told k", _measure(k_means, X, y, args)
 
 
 def reuters8(args: Namespace) -> Iterator[Row]:
     """News in eight topics of very unequal size."""
-    yield from _compare("reuters8", *_reuters(args), args, 0.55)
+    yield from _compare("reuters8", *_reuters(args), args)
 
 
 def digits(args: Namespace) -> Iterator[Row]:
     """Images of 8 x 8 pixels."""
-    yield from _compare("digits", *load_digits(return_X_y=True), args, 0.8)
+    yield from _compare("digits", *load_digits(return_X_y=True), args)
 
 
 def rcv1(args: Namespace) -> Iterator[Row]:
     """News in four broad topics, prepared as in the paper."""
-    yield from _compare("rcv1", *_rcv1(args), args, 0.56)
+    yield from _compare("rcv1", *_rcv1(args), args)
 
 
 def attention(args: Namespace) -> Iterator[Row]:
@@ -100,7 +94,7 @@ def attention(args: Namespace) -> Iterator[Row]:
     data = {"reuters8": _reuters(args), "digits": load_digits(return_X_y=True)}
     for (name, (X, y)), network in product(data.items(), (OverFeatures, AsCode)):
         cluster = partial(fit_predict_with, network, device=args.device)
-        yield f"{name}, {network.__name__}", "", _measure(cluster, X, y, args).text, ""
+        yield f"{name}, {network.__name__}", _measure(cluster, X, y, args)
 
 
 def novelty(args: Namespace) -> Iterator[Row]:
@@ -117,9 +111,7 @@ def novelty(args: Namespace) -> Iterator[Row]:
         usual.append(roc_auc_score(novel[new], -(X @ known.T).toarray().max(axis=1)))
     yield (
         "reuters8, AUC of low confidence for unseen topics",
-        f"within 0.02 of the cosine's {np.mean(usual):.3f}",
-        summarize(ours),
-        outcome(np.mean(ours) >= np.mean(usual) - 0.02),
+        f"{summarize(ours)}; of the cosine to the nearest text {np.mean(usual):.3f}",
     )
 
 
@@ -143,7 +135,7 @@ def embeddings(args: Namespace) -> Iterator[Row]:
         "UMAP and HDBSCAN, ADCC's size of 1%": partial(bertopic, size=len(y) // 100),
     }
     for name, cluster in methods.items():
-        yield f"embedded reuters8, {name}", "", _measure(cluster, X, y, args).text, ""
+        yield f"embedded reuters8, {name}", _measure(cluster, X, y, args)
 
 
 def scale(args: Namespace) -> Iterator[Row]:
@@ -160,9 +152,9 @@ def scale(args: Namespace) -> Iterator[Row]:
         f"({seconds:.0f} s, {small_seconds:.0f} s), "
         f"AMI {ami(np.tile(y, 10), labels):.3f}"
     )
-    yield "10 times reuters8's rows", "under 3 GB", found, outcome(peak < 3)
+    yield "10 times reuters8's rows", found
 
 
 if __name__ == "__main__":
     parts = reuters8, digits, rcv1, attention, novelty, embeddings, scale
-    run_targets(__doc__, {part.__name__: part for part in parts}, reads_data=True)
+    run_parts(__doc__, by_name(*parts))

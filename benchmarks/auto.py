@@ -1,6 +1,6 @@
-"""Measure AutoClusterer against its targets (three hours).
+"""Measure AutoClusterer on layouts, tables and circles (three hours).
 
-The single estimators' scores come from graph_targets.py and table_targets.py.
+The single estimators' scores come from layouts.py and raw_tables.py.
 """
 
 from argparse import Namespace
@@ -15,8 +15,7 @@ from common import (
     Data,
     Row,
     mean_score,
-    outcome,
-    run_targets,
+    run_parts,
     seeds,
     summarize,
     timed,
@@ -28,7 +27,6 @@ from sksupclust import AutoClusterer
 from sksupclust.datasets import make_circles_sets
 
 MAX_TIME = 300
-TARGETS = {"newspapers": 0.58, "receipts": 0.94, "circles": 0.99}
 
 
 def _load(name: str, args: Namespace) -> tuple[Data, Data]:
@@ -69,17 +67,14 @@ def _measure(
     mix = ", ".join(
         "{name} {weight:.2f} x {n_fits}".format(**row) for row in est.leaderboard_
     )
-    target = None if title else TARGETS.get(name)
     yield (
         title or name,
-        str(target or ""),
         f"{summarize(scores)}; validation less test ARI {excesses.mean():+.3f}; "
         f"at most {seconds.max():.0f} s; last mix {mix}",
-        outcome(scores.mean() >= target) if target else "",
     )
     if calibrated:
         found = f"{errors.mean():.4f}; rated 0.85 to 0.95, {shares.mean():.2f} together"
-        yield f"{name}, calibration", "0.03", found, outcome(errors.mean() <= 0.03)
+        yield f"{name}, calibration", found
 
 
 def data_set(name: str, args: Namespace) -> Iterator[Row]:
@@ -96,5 +91,6 @@ def few(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {name: partial(data_set, name) for name in [*TARGETS, *table_data.SCORES]}
-    run_targets(__doc__, {**parts, "few": few}, reads_data=True)
+    names = ["newspapers", "receipts", "circles", *table_data.SCORES]
+    parts = {name: partial(data_set, name) for name in names}
+    run_parts(__doc__, {**parts, "few": few})

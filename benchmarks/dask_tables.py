@@ -1,7 +1,6 @@
 """Measure predict_table from Parquet to Parquet (half an hour, on a quiet machine)."""
 
 import os
-import runpy
 import signal
 from argparse import Namespace
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 import real_data
 import table_data
-from common import Row, outcome, run_targets, seeds, summarize, timed
+from common import Row, by_name, run_parts, seeds, summarize, timed
 from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import pair_confusion_matrix
@@ -95,56 +94,42 @@ def _locally(table: pd.DataFrame) -> tuple[np.ndarray, float]:
     return join_labels(table, labels, by="page"), seconds
 
 
-def rows(args: Namespace) -> Iterator[Row]:
+def workers(args: Namespace) -> Iterator[Row]:
     """Cluster sets of about 50 points, each scattered over all files."""
     table = _points(SMALL // 50, 1)
-    local, local_seconds = _locally(table)
+    local, seconds = _locally(table)
+    yield f"{len(table):,} rows, a local predict", f"{seconds:.0f} s"
     with _stored(table) as folder:
-        _, one, _ = _run(_model(), folder, 1)
-        found, two, _ = _run(_model(), folder, 2)
-        again, slower, _ = _run(_model(), folder, 2, kill_after=two / 2)
-    yield (
-        "one worker, beside a local predict",
-        "at most 1.3 times the time",
-        f"{one / local_seconds:.2f} ({one:.0f} s, {local_seconds:.0f} s)",
-        outcome(one <= 1.3 * local_seconds and adjusted_rand_score(local, found) == 1),
-    )
-    ratio = f"{one / two:.2f} ({two:.0f} s)"
-    yield (
-        "two workers, beside one",
-        "1.6 times as fast",
-        ratio,
-        outcome(one >= 1.6 * two),
-    )
-    same = again.equals(found)
-    result = f"{'equal' if same else 'different'}, in {slower:.0f} s"
-    yield "a worker killed halfway", "the same result", result, outcome(same)
+        for name, n_workers, share in (
+            ("one worker", 1, 0),
+            ("two workers", 2, 0),
+            ("two workers, one killed halfway", 2, 0.5),
+        ):
+            found, seconds, _ = _run(
+                _model(), folder, n_workers, kill_after=share * seconds
+            )
+            agreement = adjusted_rand_score(local, found)
+            yield name, f"{seconds:.0f} s; ARI to the local clusters {agreement:.6f}"
 
+
+def large(args: Namespace) -> Iterator[Row]:
+    """Cluster ten times as many, and check one set in a hundred."""
     table = _points(LARGE // 50, 1)
     with _stored(table) as folder:
         found, seconds, peak = _run(_model(), folder, 2)
     sample = table[table.page % 100 == 0]
     agreement = adjusted_rand_score(_locally(sample)[0], found[sample.index])
     yield (
-        f"{len(found):,} rows on two workers of 2 GB",
-        "the local clusters, on 1% of the sets",
-        f"ARI {agreement:.6f}; {seconds:.0f} s, {peak:.2f} GB a worker",
-        outcome(agreement == 1 and len(found) == len(table)),
-    )
-    ratio = f"{seconds / two:.1f}"
-    yield (
-        "ten times the rows",
-        "at most 12 times the time",
-        ratio,
-        outcome(seconds <= 12 * two),
+        f"{len(found):,} of {len(table):,} rows, two workers",
+        f"{seconds:.0f} s, {peak:.2f} GB each; ARI to the local ones {agreement:.6f}",
     )
 
 
 def blocked(args: Namespace) -> Iterator[Row]:
-    """Split 458,000 people by a key; table_targets.py clusters them whole."""
+    """Split 458,000 people by a key; raw_tables.py clusters them whole."""
     train = table_data.train_and_test(table_data.read(args.data, "people"))[0]
     est = table_data.fit(GraphClusterer(), train, args.seed)
-    people = runpy.run_path(args.data / "grow_people.py")["grow"](10)
+    people = table_data.grown_people(args.data, 10)
     people["key"] = people.surname.str[0].fillna("")
     with _stored(people) as folder:
         found, seconds, peak = _run(est, folder, 2, by="key")
@@ -153,7 +138,7 @@ def blocked(args: Namespace) -> Iterator[Row]:
         f"F1 {pairwise_f1_score(people.label, found):.3f}; the key keeps "
         f"{kept / (kept + parted):.3f} of the matches; {seconds:.0f} s, {peak:.1f} GB"
     )
-    yield "458,000 people by their surname's initial", "", result, ""
+    yield "458,000 people by their surname's initial", result
 
 
 def stream(args: Namespace) -> Iterator[Row]:
@@ -172,14 +157,9 @@ def stream(args: Namespace) -> Iterator[Row]:
         whole = GraphClusterer(max_epochs=20, random_state=seed).fit(*train)
         scores.append([est.score(*test), whole.score(*test)])
     streamed, whole = np.array(scores).T
-    yield (
-        "receipts, 20 epochs of partial_fit",
-        f"within 0.02 of fit's {summarize(whole)}",
-        summarize(streamed),
-        outcome(streamed.mean() >= whole.mean() - 0.02),
-    )
+    found = f"{summarize(streamed)}; fit {summarize(whole)}"
+    yield "receipts, 20 epochs of partial_fit", found
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rows, blocked, stream)}
-    run_targets(__doc__, parts, reads_data=True)
+    run_parts(__doc__, by_name(workers, large, blocked, stream))

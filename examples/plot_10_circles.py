@@ -1,9 +1,10 @@
 """
-Quick start: circles that cross
-===============================
+Find circles that cross
+=======================
 
 Distance cannot tell which of two crossing circles a point lies on. A model that has
-seen grouped examples can, by reading each point in the context of its set.
+seen grouped examples can, by reading each point in the context of its set. This is the
+thesis's synthetic task; :ref:`the figures <circles-figures>` say what solves it.
 """
 
 # %%
@@ -29,8 +30,8 @@ for ax in ClusterDisplay.from_predictions(points, truth, found, show_labels=Fals
     ax.set_aspect("equal")
 
 # %%
-# Behind the labels is a probability, for each pair, of lying on one circle. The
-# held-out loss was still falling, so a longer fit would do better.
+# Behind the labels is a probability, for each pair, of lying on one circle. Beside
+# it is the loss of each epoch.
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 AffinityDisplay.from_estimator(est, points, ax=left)
 HistoryDisplay.from_estimator(est, ax=right)

@@ -1,0 +1,45 @@
+"""
+Link two sources
+================
+
+Two tables each list a person at most once. Which rows match? Stack them with a column
+that names the source, and make that column ``distinct``.
+"""
+
+# %%
+# Two records of each person are dealt into the two sources, and then a fifth of the
+# rows is dropped, so that some have no match.
+import matplotlib.pyplot as plt
+import numpy as np
+
+from sksupclust import PairClusterer
+from sksupclust.datasets import load_people
+
+people = load_people()
+records = people.frame.groupby("label").head(2)
+records = records.assign(
+    source=np.where(records["label"].duplicated(), "census", "archive")
+).sample(frac=0.8, random_state=0)
+known, new = (records[records.split == part] for part in ("train", "test"))
+
+est = PairClusterer(distinct="source", random_state=0)
+est.fit(known[[*people.feature_names, "source"]], known["label"])
+
+# %%
+# No cluster has two rows of one source, so a join on the clusters gives the links.
+new = new.assign(found=est.predict(new))
+archive, census = (rows for _, rows in new.groupby("source"))
+links = archive.merge(census, on="found", suffixes=("_archive", "_census"))
+links[["full_name_archive", "full_name_census", "dob_archive", "dob_census"]].head(8)
+
+# %%
+n_right = (links["label_archive"] == links["label_census"]).sum()
+counts = {
+    "right": n_right,
+    "wrong": len(links) - n_right,
+    "missed": archive["label"].isin(census["label"]).sum() - n_right,
+}
+_, ax = plt.subplots(figsize=(5, 3.6), layout="constrained")
+ax.bar_label(ax.bar(list(counts), list(counts.values()), color=["C2", "C3", "C7"]))
+ax.set(ylabel="links", title=f"{len(archive)} rows against {len(census)}")
+plt.show()

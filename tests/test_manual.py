@@ -1,0 +1,148 @@
+"""Run the code of the README and the guide, with less data and shorter fits."""
+
+import copy
+import re
+import sys
+import textwrap
+from functools import partial
+from itertools import chain, repeat
+from pathlib import Path
+from types import SimpleNamespace
+
+import dask.dataframe as dd
+import distributed
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import HashingVectorizer
+
+import sksupclust
+from sksupclust import ADCCClusterer, AutoClusterer, datasets, preprocessing
+from tests.helpers import LOCAL_ONLY, tiny
+
+ROOT = Path(__file__).parents[1]
+
+# So few labels give warnings, which other tests check.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::UserWarning", "ignore::ResourceWarning"
+)
+
+
+def read_blocks(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    if page.endswith(".md"):
+        return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    blocks = re.findall(r"code-block:: python\n((?:\n|   .*\n)+)", text)
+    return list(map(textwrap.dedent, blocks))
+
+
+def run(page, names):
+    for number, block in enumerate(read_blocks(page), start=1):
+        exec(compile(block, f"{page}, block {number}", "exec"), names)
+    return names
+
+
+def fewer(load, key, counts):
+    data = load()
+    rank = data.frame.groupby("split")[key].rank(method="dense")
+    data.frame = data.frame[rank <= data.frame.split.map(counts)]
+    return lambda: copy.deepcopy(data)
+
+
+def shorten_fits(patch):
+    fit, sample_sets = sksupclust.SupervisedClusterer._fit, preprocessing.sample_sets
+
+    def one_epoch(est, *args, **kwargs):
+        if hasattr(est, "max_epochs"):
+            est.max_epochs = 1
+        if isinstance(est, AutoClusterer):
+            est.max_time, est.cv = None, 2
+        return fit(est, *args, **kwargs)
+
+    patch.setattr(sksupclust.SupervisedClusterer, "_fit", one_epoch)
+    patch.setattr(sksupclust, "ADCCClusterer", partial(tiny, ADCCClusterer))
+    patch.setattr(
+        preprocessing,
+        "sample_sets",
+        lambda X, y, n_sets, **sizes: sample_sets(X, y, 10, **sizes),
+    )
+
+
+@pytest.fixture(scope="module")
+def quick_start():
+    with pytest.MonkeyPatch.context() as patch:
+        shorten_fits(patch)
+        people = fewer(datasets.load_people, "label", {"train": 14, "test": 6})
+        receipts = fewer(datasets.load_receipts, "receipt", {"train": 20, "test": 90})
+        patch.setattr(datasets, "load_people", people)
+        patch.setattr(datasets, "load_receipts", receipts)
+        yield run("docs/quickstart.rst", {})
+
+
+@pytest.fixture
+def names(quick_start, tmp_path, monkeypatch):
+    """What the quick start defines, and what the pages ask the reader to bring."""
+    monkeypatch.chdir(tmp_path)
+    keys = chain("nynnynnnnyn", repeat("f"))
+    monkeypatch.setattr("builtins.input", lambda question: next(keys))
+    letters = HashingVectorizer(analyzer="char", n_features=32)
+    model = SimpleNamespace(encode=lambda texts: letters.transform(texts).toarray())
+    package = SimpleNamespace(SentenceTransformer=lambda name: model)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", package)
+
+    records, persons = quick_start["records"], quick_start["persons"]
+    left, right = np.triu_indices(20, 1)
+    texts = records.fillna("").agg(" ".join, axis=1).tolist()
+    return {
+        **quick_start,
+        **{name: copy.deepcopy(quick_start[name]) for name in ("est", "linker")},
+        "texts": texts,
+        "new_texts": texts[:9],
+        "topics": persons.tolist(),
+        "judged": pd.DataFrame(
+            {
+                "left": records.index[left],
+                "right": records.index[right],
+                "same": persons.to_numpy()[left] == persons.to_numpy()[right],
+            }
+        ),
+    }
+
+
+PAGES = [
+    page
+    for page in sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.rst"))
+    if read_blocks(page) and Path(page).stem not in ("quickstart", "dask")
+]
+
+
+def test_the_quick_start_finds_new_people(quick_start):
+    new = quick_start["new_records"], quick_start["new_persons"]
+    assert quick_start["linker"].score(*new) > 0.8
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_runs(page, names):
+    before = dict(names)
+    run(page, names)
+    assert names.keys() > before.keys()
+
+
+def test_the_readme_runs_by_itself(names):
+    found = run("README.md", {})
+    assert found["table"]["person"].notna().all()
+    assert len(pd.read_csv("answers.csv")) == 11
+    assert np.isfinite(found["search"].cv_results_["mean_test_score"]).all()
+
+
+def test_the_page_on_dask_runs(names, monkeypatch):
+    cluster = partial(distributed.LocalCluster, **LOCAL_ONLY)
+    monkeypatch.setattr(distributed, "LocalCluster", cluster)
+    # Workers fit by the real methods.
+    for cls in (AutoClusterer, sksupclust.GraphClusterer):
+        names[cls.__name__] = partial(tiny, cls)
+    words = names["words"].query("split == 'train'")
+    dd.from_pandas(words, npartitions=2).to_parquet("archive")
+    run("docs/dask.rst", names)
+    assert sorted(pd.read_parquet("clustered").index) == sorted(words.index)
+    assert 0.5 < names["best_recall"] < 1
