@@ -131,17 +131,27 @@ def _predict_partition(
     starts, ids = np.r_[0, ends[:-1]], np.empty(len(part), np.int64)
     next_id = first_id.item()
     batches = np.flatnonzero(np.diff(starts // _ROWS_PER_BATCH)) + 1
+    inputs, keys = _pick_inputs(est, part), part[by].take(starts[: len(ends)])
     with _one_thread():
         for batch in np.split(np.arange(len(ends)), batches) if len(part) else ():
             rows = [slice(starts[at], ends[at]) for at in batch]
-            found = _predict(est, [part.iloc[some] for some in rows], by)
+            found = _predict(
+                est, [inputs.iloc[some] for some in rows], keys.take(batch)
+            )
             for some, labels in zip(rows, found, strict=True):
                 ids[some] = np.where(labels < 0, -1, labels + next_id)
                 next_id += int(labels.max()) + 1
     return _with_ids(part, label, ids)
 
 
-def _predict(est: Any, sets: Sequence[Any], by: list[Any]) -> list[Indices]:
+def _pick_inputs(est: Any, part: Any) -> Any:
+    """Pick the columns once, and not in each set, unless users' code may read any."""
+    if isinstance(est, Pipeline) or est.features is not None or est._reader.keeps_raw:
+        return part
+    return part[find_columns(part, _needed_columns(est), "The table")]
+
+
+def _predict(est: Any, sets: Sequence[Any], keys: Any) -> list[Indices]:
     """Cluster sets; an error names the key of the one that it is about."""
     try:
         return est.predict(list(sets))
@@ -149,7 +159,7 @@ def _predict(est: Any, sets: Sequence[Any], by: list[Any]) -> list[Indices]:
         message = " ".join([str(error), *getattr(error, "__notes__", ())])
 
         def name(match: re.Match[str]) -> str:
-            first_row = sets[int(match[1])][by].head(1).to_dict("records")[0]
+            first_row = keys.take([int(match[1])]).to_dict("records")[0]
             key = ", ".join(f"{k}={shorten(value)}" for k, value in first_row.items())
             return f"{'The' if match[0][0] == 'S' else 'the'} set with {key}"
 

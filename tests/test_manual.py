@@ -56,7 +56,7 @@ def shorten_fits(patch):
         if hasattr(est, "max_epochs"):
             est.max_epochs = 1
         if isinstance(est, AutoClusterer):
-            est.max_time, est.cv = None, 2
+            est.max_time, est.cv, est.n_jobs = 2, 2, None
         return fit(est, *args, **kwargs)
 
     patch.setattr(sksupclust.SupervisedClusterer, "_fit", one_epoch)

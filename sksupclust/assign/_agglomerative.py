@@ -1,14 +1,15 @@
 """Average linkage on pair probabilities."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sksupclust._arrays import Indices, components
 from sksupclust._params import NON_NEGATIVE, PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._linkage import DEFAULT_SUPPORT, Merges, link_edges, link_matrix
+from sksupclust.assign._linkage import DEFAULT_SUPPORT, Merges, link_graphs, link_matrix
 from sksupclust.assign._scores import PairScores
 
 
@@ -56,24 +57,28 @@ class Agglomerative(Assigner):
     def _partition(
         self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
-        return [self._cut(scores, index, count) for index, count in enumerate(counts)]
+        merges = self._link(scores, counts)
+        return list(map(self._cut, merges, scores.sizes, counts))
 
-    def _cut(self, scores: PairScores, index: int, n_clusters: int | None) -> Indices:
-        n = scores.sizes[index]
-        left, right, levels = self._link(
-            scores, index, -np.inf if n_clusters else self.threshold
-        )
+    def _cut(self, merges: Merges, n: int, n_clusters: int | None) -> Indices:
+        left, right, levels = merges
         count = n - n_clusters if n_clusters else (levels > self.threshold).sum()
         return components(n, left[:count], right[:count])
 
-    def _link(self, scores: PairScores, index: int, threshold: float) -> Merges:
-        """Return a set's merges, down to ``threshold`` at least."""
-        edges = scores.edges(index)
+    def _link(self, scores: PairScores, counts: Sequence[int | None]) -> list[Merges]:
+        """Return each set's merges, down to the threshold, or all for a count."""
         cache = {} if scores.cache is None else scores.cache
-        key = "merges", index, self.support
-        if key not in cache or cache[key][0] > threshold:
-            if edges is None:
+        keys = [("merges", index, self.support) for index in range(len(counts))]
+        graphs: dict[float, dict[int, Any]] = defaultdict(dict)
+        for index, (key, count) in enumerate(zip(keys, counts, strict=True)):
+            lowest = -np.inf if count else self.threshold
+            if key in cache and cache[key][0] <= lowest:
+                continue
+            if (edges := scores.edges(index)) is None:
                 cache[key] = -np.inf, link_matrix(scores.matrices()[index])
             else:
-                cache[key] = threshold, link_edges(edges, threshold, self.support)
-        return cache[key][1]
+                graphs[lowest][index] = edges
+        for lowest, some in graphs.items():
+            for index, merges in link_graphs(some, lowest, self.support).items():
+                cache[keys[index]] = lowest, merges
+        return [cache[key][1] for key in keys]

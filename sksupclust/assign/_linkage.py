@@ -1,5 +1,6 @@
 """Average linkage, over a matrix or over only the pairs that have a score."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,29 @@ def link_matrix(matrix: NDArray[Any]) -> Merges:
     return Merges(left, right, -tree[:, 2])
 
 
-def link_edges(edges: sparse.csr_array, threshold: float, support: float) -> Merges:
+def link_graphs(
+    graphs: Mapping[int, sparse.csr_array], threshold: float, support: float
+) -> dict[int, Merges]:
+    """Apply ``link_edges`` to each graph. Small ones share their rounds, for speed."""
+    small = {i: g for i, g in graphs.items() if g.shape[0] <= _MOST_MERGED_EXACTLY}
+    found = {}
+    if len(small) > 1:
+        starts = np.cumsum([0, *(graph.shape[0] for graph in small.values())])
+        joined = sparse.block_diag(list(small.values()), format="csr")
+        left, right, levels = link_edges(joined, threshold, support, exact=True)
+        owner = np.searchsorted(starts, left, side="right") - 1
+        for number, (key, start) in enumerate(zip(small, starts, strict=False)):
+            own = owner == number
+            found[key] = Merges(left[own] - start, right[own] - start, levels[own])
+    return {
+        key: found[key] if key in found else link_edges(graph, threshold, support)
+        for key, graph in graphs.items()
+    }
+
+
+def link_edges(
+    edges: sparse.csr_array, threshold: float, support: float, *, exact: bool = False
+) -> Merges:
     """Return the merges above ``threshold``, the highest first.
 
     ``edges`` is symmetric, with no diagonal. Each round merges all pairs of clusters
@@ -49,7 +72,7 @@ def link_edges(edges: sparse.csr_array, threshold: float, support: float) -> Mer
     ceiling = np.ones(len(element))  # the level of each cluster's last merge
     size = np.ones(len(element), dtype=np.float32)
     inside: Floats = np.zeros_like(size)  # the number of edges inside each cluster
-    rng = np.random.default_rng(0)
+    rng = None if exact else np.random.default_rng(0)
     rounds = [Merges(element[:0], element[:0], ceiling[:0])]
     while totals.nnz:
         # No merge lifts a cluster's level above its best plain mean.
@@ -116,12 +139,12 @@ def _may_move(
     best: Indices,
     level: NDArray[np.float64],
     active: NDArray[np.bool_],
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
 ) -> NDArray[np.bool_]:
     itself = np.arange(len(best))
     mutual = best[best] == itself
     moves = mutual & (best < itself)
-    if active.sum() > _MOST_MERGED_EXACTLY:
+    if rng is not None and active.sum() > _MOST_MERGED_EXACTLY:
         # A huge cluster would gain one element per round. Let half of those near the
         # top level join their best match, if that stays put.
         stays = np.where(mutual, ~moves, rng.random(len(best)) < 0.5)

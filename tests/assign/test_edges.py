@@ -87,3 +87,18 @@ def test_support_changes_nothing_where_all_pairs_are_scored(seed):
     assert_same_partition(
         Agglomerative(support=8).assign(sparse.csr_array(P)), Agglomerative().assign(P)
     )
+
+
+@pytest.mark.parametrize("threshold", [-np.inf, 0.5])
+def test_graphs_linked_together_merge_as_they_do_alone(threshold):
+    rng, graphs = np.random.default_rng(0), {}
+    for key, n in enumerate([1, 2, 700, 30, 900, 1200, 8, 500]):
+        ends = rng.integers(n, size=(2, 4 * n))
+        scores = rng.integers(5, size=4 * n).astype(np.float32) / 8  # with ties
+        upper = sparse.triu(sparse.coo_array((scores + 0.1, ends), (n, n)), 1)
+        graphs[key] = sparse.csr_array(upper + upper.T)
+    together = _linkage.link_graphs(graphs, threshold, 2)
+    assert len(together[2].levels) > 100
+    for key, graph in graphs.items():
+        alone = _linkage.link_edges(graph, threshold, 2)
+        np.testing.assert_array_equal(together[key], alone)
