@@ -57,3 +57,12 @@ def rank_in_group(groups: NDArray[Any]) -> Indices:
     starts = positions.copy()
     starts[1:] *= groups[1:] != groups[:-1]
     return positions - np.maximum.accumulate(starts)
+
+
+def unique_pairs(
+    one: Indices, other: NDArray[np.integer], n: int
+) -> tuple[Indices, Indices]:
+    """Return each pair once, sorted, with the lower position first."""
+    keys = np.sort(np.minimum(one, other).astype(np.intp) * n + np.maximum(one, other))
+    left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n)
+    return left[left < right], right[left < right]

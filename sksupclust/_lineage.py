@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sksupclust._columns.tokens import Hashes
 from sksupclust._input.read_set import Example
-from sksupclust._input.split import Hashes
 
 _UNKNOWN_SHARE = 0.1
 

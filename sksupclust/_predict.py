@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from sksupclust._arrays import Floats, Indices, part_noise, renumber
-from sksupclust._graph.candidates import compare_adjacent, unique_pairs
+from sksupclust._arrays import Floats, Indices, part_noise, renumber, unique_pairs
+from sksupclust._graph.candidates import compare_adjacent
 from sksupclust._input.read_set import ReadSet
 from sksupclust._progress import progress
 from sksupclust._scorers.base import PairScorer

@@ -19,11 +19,10 @@ from sksupclust._active.choice import (
     spread_over_ranks,
     take_varied,
 )
-from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._arrays import Floats, Indices, Mask, unique_pairs
 from sksupclust._base import SupervisedClusterer
 from sksupclust._columns.cells import is_missing, shorten
 from sksupclust._estimators.pair import PairClusterer
-from sksupclust._graph.candidates import unique_pairs
 from sksupclust._input.frames import column_names, count_rows, take_rows
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
 from sksupclust._params import POSITIVE_COUNT, check_value

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from sksupclust._arrays import Indices, Mask, renumber
+from sksupclust._arrays import Indices, Mask, part_noise, renumber
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
 from sksupclust._input.targets import ClusterLabels
@@ -137,7 +137,7 @@ def _cut(example: Example, size: int, rng: np.random.Generator) -> Example:
     """Keep clusters that sort next to each other, so that they stay as crowded."""
     target = example.target
     groups = target.groups()
-    cluster = renumber(np.where(groups < 0, -1 - np.arange(len(groups)), groups))
+    cluster = renumber(part_noise(groups))
     place = (cluster - rng.integers(cluster.max() + 1)) % (cluster.max() + 1)
     if _UNITS_PER_FOLD * np.bincount(cluster).max() > size:
         place = rng.permutation(len(groups))

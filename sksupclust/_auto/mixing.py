@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from sksupclust._arrays import Floats, Table
 from sksupclust._input.targets import Pairs, Target
-from sksupclust.assign._edge_scores import EdgeScores
+from sksupclust.assign._edge_scores import LEAST_PROBABILITY, EdgeScores
 from sksupclust.assign._scores import MatrixScores, PairScores
 
 _SUREST = 1e-6  # float32 tells nothing closer to 1 apart
@@ -44,7 +44,7 @@ class Mix(NamedTuple):
         if pairs is None:
             np.fill_diagonal(mixed, 1)
             return mixed
-        upper = sparse.csr_array((np.maximum(mixed, 1e-30), pairs), (n, n))
+        upper = sparse.csr_array((np.maximum(mixed, LEAST_PROBABILITY), pairs), (n, n))
         return upper + upper.T
 
     def combine(self, probabilities: Mapping[str, Floats]) -> Floats:

@@ -13,6 +13,7 @@ from sksupclust._columns.base import Column, Comparisons
 from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.text import TextColumn
 from sksupclust._columns.tokens import (
+    HASH_MULTIPLIER,
     Occurrences,
     Prior,
     Tokens,
@@ -27,7 +28,6 @@ Source = tuple[tuple[Any, ...], str]
 
 _PAIRS_PER_CHUNK, _TOKENS_PER_CHUNK = 2**18, 2**24
 _MOST_JOINTLY_COUNTED = 8
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Records:
@@ -177,7 +177,7 @@ class Records:
             key = np.zeros(self.n_rows, dtype=np.uint64)
             for bit, column in enumerate(codes):
                 if pattern[pairs[0]] >> bit & 1:
-                    key = (key + (column + 1).astype(np.uint64)) * _MULTIPLIER
+                    key = (key + (column + 1).astype(np.uint64)) * HASH_MULTIPLIER
             known, asked = np.sort(key[self.distinct]), key[left[pairs]]
             counts[pairs] = known.searchsorted(asked, "right") - known.searchsorted(
                 asked

@@ -22,7 +22,7 @@ _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u30
 _LIST_SEPARATORS = re.compile("[,;|\u060c\u3001]")
 _DIGIT = re.compile(r"\d")
 _SHORTEST_CODE = 3
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Prior(NamedTuple):
@@ -108,7 +108,7 @@ class Tokens:
 
     def project(self, width: int) -> Floats:
         """Map each text to a unit vector, by random signs that the hashes decide."""
-        mixed = (self.hashes * _MULTIPLIER) >> np.uint64(32)
+        mixed = (self.hashes * HASH_MULTIPLIER) >> np.uint64(32)
         signs = (mixed[:, None] >> np.arange(width, dtype=np.uint64)) % 2 * 2.0 - 1
         vectors = self.present @ signs
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
@@ -143,7 +143,7 @@ def hash_trigrams(texts: Sequence[str]) -> Occurrences:
     characters = np.frombuffer(encoded, np.uint32).astype(np.uint64)
     owners = np.arange(len(texts)).repeat([len(text) for text in padded])
     packed = characters[:-2] << np.uint64(42) | characters[1:-1] << np.uint64(21)
-    hashes = (packed | characters[2:]) * _MULTIPLIER >> np.uint64(32)
+    hashes = (packed | characters[2:]) * HASH_MULTIPLIER >> np.uint64(32)
     inside = owners[:-2] == owners[2:]
     return owners[:-2][inside], hashes[inside].astype(np.uint32)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from sksupclust._arrays import Indices, Mask, Table, rank_in_group
+from sksupclust._arrays import Indices, Mask, Table, rank_in_group, unique_pairs
 from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.records import Records
 from sksupclust._columns.text import TextColumn
@@ -81,13 +81,6 @@ def find_candidates(
         one, other = map(np.concatenate, zip(*views, strict=True))
     kept = asked[one] | asked[other]
     return unique_pairs(one[kept], other[kept], n)
-
-
-def unique_pairs(one: Indices, other: NDArray[np.integer], n: int) -> Pairs:
-    """Return each pair once, sorted, with the lower position first."""
-    keys = np.sort(np.minimum(one, other).astype(np.intp) * n + np.maximum(one, other))
-    left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n)
-    return left[left < right], right[left < right]
 
 
 def nearest_pairs(points: Table, k: int, among: Mask | None = None) -> Pairs:

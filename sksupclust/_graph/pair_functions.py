@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Indices
+from sksupclust._arrays import Indices, unique_pairs
 from sksupclust._columns.cells import is_missing, shorten
-from sksupclust._graph.candidates import unique_pairs
 from sksupclust._input.frames import count_rows, take_rows
 from sksupclust._input.read_set import ReadSet
 

@@ -6,15 +6,13 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sksupclust._arrays import Mask, group_rows, renumber
+from sksupclust._arrays import Mask, group_rows, part_noise, renumber
+from sksupclust._columns.tokens import Hashes
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
 from sksupclust._input.subsets import sample_around_pairs, sample_examples
 from sksupclust._input.targets import ClusterLabels
-
-Hashes = NDArray[np.uint32]
 
 #: A lone training set with more rows than this is sampled from.
 LARGEST_LONE_SET = 200
@@ -118,7 +116,7 @@ def _split_table(
     """Hold out whole clusters, which are then scored among all rows of the table."""
     codes = example.target.groups()
     # Numbered by their first rows, so that clusters which resemble each other are near.
-    cluster = renumber(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+    cluster = renumber(part_noise(codes))
     sizes = np.bincount(cluster)
     order = rng.permutation(len(sizes))
     order = order[np.bincount(cluster, codes < 0)[order].argsort(kind="stable")]

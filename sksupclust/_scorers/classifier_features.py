@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Floats, Indices, Table
-from sksupclust._graph.candidates import nearest_pairs, neighbour_pairs, unique_pairs
+from sksupclust._arrays import Floats, Indices, Table, unique_pairs
+from sksupclust._graph.candidates import nearest_pairs, neighbour_pairs
 from sksupclust._graph.graphs import describe_candidates
 from sksupclust._graph.judged_pairs import draw_pairs
 from sksupclust._graph.relations import Described, ScaledSet

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sksupclust._arrays import Indices, Mask, rank_in_group
-from sksupclust._graph.candidates import find_candidates, nearest_pairs, unique_pairs
+from sksupclust._arrays import Indices, Mask, rank_in_group, unique_pairs
+from sksupclust._graph.candidates import find_candidates, nearest_pairs
 from sksupclust._graph.pair_functions import call_candidates
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._scorers.relating import Relator
+from sksupclust.assign._edge_scores import LEAST_PROBABILITY
 
 _SMALLEST_CUT_SET, _MOST_KEPT_SHARE = 80, 0.8
 _BEST_CANDIDATES, _NEAREST = 10, 24  # of each new row, that are its context
 _BEST_CLUSTERS, _ROWS_PER_CLUSTER = 2, 3
-_SURELY_APART = 1e-30  # not zero, which would mean unscored
 
 
 def cut_to_context(
@@ -54,7 +54,7 @@ def restore_edges(
     found = edges.tocoo()
     left, right = elements[found.row], elements[found.col]
     decided, same = judge_known(read, left, right)
-    scores = np.where(decided, np.maximum(same, _SURELY_APART), found.data)
+    scores = np.where(decided, np.maximum(same, LEAST_PROBABILITY), found.data)
     return sparse.csr_array((scores, (left, right)), (len(read),) * 2, edges.dtype)
 
 

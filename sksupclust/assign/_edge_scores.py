@@ -12,7 +12,7 @@ from sksupclust.assign._linkage import with_counts
 from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ties
 
 # Sparse arithmetic drops zeros, and would turn "surely apart" into "unscored".
-_LEAST_PROBABILITY = 1e-30
+LEAST_PROBABILITY = 1e-30
 
 
 class EdgeScores(PairScores):
@@ -60,5 +60,5 @@ def average_directions(scores: sparse.csr_array) -> sparse.csr_array:
     """Make scores symmetric: a pair scored both ways gets the mean."""
     totals = with_counts(scores)
     totals = totals + totals.T
-    means = np.maximum(totals.data.real / totals.data.imag, _LEAST_PROBABILITY)
+    means = np.maximum(totals.data.real / totals.data.imag, LEAST_PROBABILITY)
     return sparse.csr_array((means, totals.indices, totals.indptr), totals.shape)
