@@ -8,9 +8,9 @@ from common import Data, mean_score
 from scipy.cluster.hierarchy import cophenet, fcluster, linkage
 from scipy.spatial.distance import pdist
 
-CUTS = np.geomspace(0.002, 8, 240)
+CUTS = np.geomspace(0.002, 8, 1200)
 WEIGHTS = [0, 0.01, 0.03, 0.1, 0.3, 1]
-N_TUNING_SETS = 200
+N_TUNING_SETS = 500
 
 
 def _ari_at_cuts(tree: Any, labels: Any) -> Any:

@@ -18,6 +18,7 @@ from common import (
     timed,
     train_and_test,
 )
+from matplotlib.ticker import LogLocator
 from sklearn.metrics import normalized_mutual_info_score
 
 from sksupclust.datasets import make_circles_sets, make_mog_sets
@@ -147,6 +148,10 @@ def draw_mog_figures(args: Namespace) -> None:
     print_table(["variant", *(f"{n} elements" for n in args.sizes)], rows())
     axes[0].set(xscale="log", xlabel=f"seconds to train on {n_sets} sets", ylabel="ARI")
     axes[1].set(xscale="log", xlabel="seconds to cluster 1,000 sets")
+    for ax in axes:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
     fig.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     fig.savefig(args.figure)
     print(f"\nSaved {args.figure}")

@@ -24,6 +24,7 @@ sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "auto_examples",
     "ignore_pattern": r"demo\.py",
+    "ignore_repr_types": r"matplotlib|sksupclust\.plot",
     "download_all_examples": False,
     "within_subsection_order": "FileNameSortKey",
 }

@@ -35,7 +35,7 @@ ax.invert_yaxis()
 
 # %%
 # Over the whole table, a column's importance is how far the score falls when it is
-# shuffled. The three name columns stand in for one another, so each counts for little.
+# shuffled. The first name and surname count for little, since the full name has both.
 found = column_importance(est, X, new["label"], n_repeats=2, random_state=0)
 _, ax = plt.subplots(figsize=(6, 3.2), layout="constrained")
 ax.barh(X.columns, found.importances_mean, xerr=found.importances_std)
