@@ -109,7 +109,9 @@ def _needed_columns(est: Any) -> list[Any]:
     if isinstance(transformer, ColumnTransformer):  # which lists those it drops too
         for name, step, columns in transformer.transformers_:
             if name == "remainder" and step == "drop":
-                names = [n for i, n in enumerate(names) if not {i, n} & {*columns}]
+                # In scikit-learn 1.6 this is a UserList that warns when it is read.
+                dropped = set(getattr(columns, "data", columns))
+                names = [n for i, n in enumerate(names) if not {i, n} & dropped]
     if first is last and last.distinct is not None:
         names += list(last.distinct) if np.ndim(last.distinct) else [last.distinct]
     return list(dict.fromkeys(names))

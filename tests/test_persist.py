@@ -3,14 +3,18 @@ import inspect
 import io
 import pickle
 import pkgutil
+import warnings
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import skops.io
 import torch
+from packaging.version import parse
 from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
 
 from sksupclust.assign import Filtering
 from tests.helpers import (
@@ -90,9 +94,19 @@ def test_a_model_set_to_cuda_still_predicts_without_it(abc, data):
     assert_all_equal(labels, abc.predict(data[0]))
 
 
+def skip_if_stored_by_a_later_scikit_learn(path):
+    try:
+        with warnings.catch_warnings(action="error"):
+            pickle.loads(path.read_bytes())
+    except InconsistentVersionWarning as warning:
+        if parse(warning.original_sklearn_version) > parse(sklearn.__version__):
+            pytest.skip("holds objects of a later scikit-learn")
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_models_of_earlier_releases_load_whole(path):
+    skip_if_stored_by_a_later_scikit_learn(path)
     stored = pickle.loads(path.read_bytes())
     sets = [pd.DataFrame(X) if isinstance(X, dict) else X for X in stored["sets"]]
     for est in (stored["estimator"], pickle.loads(pickle.dumps(stored["estimator"]))):

@@ -38,7 +38,7 @@ FORMS = {
         name=" " + T.name.str.upper().str.replace(" ", "  ")
     ),
     "empty strings": lambda T: T.fillna(dict.fromkeys(TEXT, "")),
-    "all text": lambda T: T.astype(str),
+    "all text": lambda T: T.fillna(np.nan).astype(str),
     "dates": lambda T: T.assign(born=pd.to_datetime(T.born)),
     "categorical": lambda T: T.astype("category"),
     "nullable": pd.DataFrame.convert_dtypes,

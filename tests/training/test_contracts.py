@@ -55,7 +55,7 @@ def test_clipping_freezing_and_the_log_have_their_effect(capsys):
 def test_skorchs_checkpoints_hold_the_weights_that_are_kept(tmp_path):
     end = callbacks.TrainEndCheckpoint(dirname=tmp_path)
     kept = weights_after(scripted_losses(1, 2), end)
-    saved = torch.load(tmp_path / "train_end_params.pt").values()
+    saved = torch.load(tmp_path / "train_end_params.pt", weights_only=True).values()
     assert torch.equal(torch.cat([w.flatten() for w in saved]), kept)
 
     first = callbacks.Checkpoint(
