@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Timer
 from typing import Any
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ from sksupclust.metrics import pairwise_f1_score
 from sksupclust.preprocessing import join_labels, split_sets
 
 SMALL, LARGE, ROWS_PER_FILE, SET_SIZES = 500_000, 5_000_000, 62_500, (30, 70)
+# As the guide advises.
+NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
 
 def _points(n_sets: int, seed: int) -> pd.DataFrame:
@@ -57,6 +60,7 @@ def _run(
 ) -> tuple[pd.Series, float, float]:
     """Return the ids, the seconds, and the largest peak of a worker in GB."""
     with (
+        dask.config.set(NO_TRIMMING),
         LocalCluster(
             host="127.0.0.1",
             n_workers=n_workers,

@@ -9,6 +9,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from types import SimpleNamespace
 
+import dask
 import dask.dataframe as dd
 import distributed
 import numpy as np
@@ -21,6 +22,7 @@ from sksupclust import ADCCClusterer, AutoClusterer, datasets, preprocessing
 from tests.helpers import LOCAL_ONLY, tiny
 
 ROOT = Path(__file__).parents[1]
+TRIMMING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 
 # So few labels give warnings, which other tests check.
 pytestmark = pytest.mark.filterwarnings(
@@ -143,6 +145,7 @@ def test_the_page_on_dask_runs(names, monkeypatch):
         names[cls.__name__] = partial(tiny, cls)
     words = names["words"].query("split == 'train'")
     dd.from_pandas(words, npartitions=2).to_parquet("archive")
-    run("docs/dask.rst", names)
+    with dask.config.set({TRIMMING: dask.config.get(TRIMMING)}):  # to restore it
+        run("docs/dask.rst", names)
     assert sorted(pd.read_parquet("clustered").index) == sorted(words.index)
     assert 0.5 < names["best_recall"] < 1
