@@ -45,3 +45,34 @@ def linker(name):
 def _linker(name):
     est = tiny(GraphClusterer) if name == "Graph" else PairClusterer(random_state=0)
     return pickle.dumps(est.fit(*make_records(100, 0)))
+
+
+def make_every_type(n_people, seed, n_names=None):
+    """Return ``make_records``' people with every column type, as a dict of lists.
+
+    The last rows are a copy, and a blank one. With ``n_names``, people share names.
+    """
+    table, y = make_records(n_people, seed)
+    rng, n = np.random.default_rng(seed), len(y)
+
+    def of_each_person(draw):
+        values = [draw() for _ in range(n_people)]
+        return [values[person] if rng.random() < 0.85 else None for person in y]
+
+    def words(count):
+        return ["".join(rng.choice(SYLLABLES[:12], 2)) for _ in range(count)]
+
+    if n_names:
+        table["name"] = table.name.groupby(y).first().to_numpy()[y % n_names]
+    table["friends"] = of_each_person(lambda: words(3))
+    table["note"] = of_each_person(
+        lambda: " ".join([*words(12), f"x{rng.integers(999)}-b"])
+    )
+    table["member"] = of_each_person(lambda: bool(rng.integers(2)))
+    table["face"] = [
+        None if face is None else (face + rng.normal(0, 0.4, 4)).round(3).tolist()
+        for face in of_each_person(lambda: rng.normal(size=4))
+    ]
+    table["empty"] = None
+    table = table.reindex([*range(n), 0, n]).astype(object)
+    return table.where(table.notna(), None).to_dict("list"), [*y, y[0], n_people]

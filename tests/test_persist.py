@@ -1,8 +1,10 @@
 import copy
 import inspect
 import io
+import json
 import pickle
 import pkgutil
+import shutil
 import warnings
 
 import joblib
@@ -16,6 +18,7 @@ from packaging.version import parse
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
+from sksupclust.active import ActiveLabeler
 from sksupclust.assign import Filtering
 from tests.helpers import (
     STORED,
@@ -24,7 +27,7 @@ from tests.helpers import (
     assert_all_equal,
     trained,
 )
-from tests.store_models import outputs
+from tests.store_models import as_frames, outputs
 
 FILES = sorted(STORED.glob("*.pkl"))
 NAMES = [*all_variants(), "ADCCClusterer"]
@@ -94,6 +97,14 @@ def test_a_model_set_to_cuda_still_predicts_without_it(abc, data):
     assert_all_equal(labels, abc.predict(data[0]))
 
 
+def assert_same_outputs(found, stored):
+    # Comparisons are float16. Where another CPU's logarithm rounds one of them the
+    # other way, that pair moves by more than float32's error.
+    assert_all_close(found, stored, atol=1e-3)
+    errors = [abs(a - b)[b != 0] for a, b in zip(found, stored, strict=True)]
+    assert np.quantile(np.concatenate(errors), 0.95) < 1e-5
+
+
 def skip_if_stored_by_a_later_scikit_learn(path):
     try:
         with warnings.catch_warnings(action="error"):
@@ -108,9 +119,9 @@ def skip_if_stored_by_a_later_scikit_learn(path):
 def test_models_of_earlier_releases_load_whole(path):
     skip_if_stored_by_a_later_scikit_learn(path)
     stored = pickle.loads(path.read_bytes())
-    sets = [pd.DataFrame(X) if isinstance(X, dict) else X for X in stored["sets"]]
+    sets = as_frames(stored["sets"])
     for est in (stored["estimator"], pickle.loads(pickle.dumps(stored["estimator"]))):
-        assert_all_close(outputs(est, sets), stored["outputs"], atol=1e-3)
+        assert_same_outputs(outputs(est, sets), stored["outputs"])
         assert_all_equal(map(est.predict, sets), stored["labels"])
         assert repr(clone(est)) == repr(est)
     if hasattr(est, "partial_fit"):
@@ -126,6 +137,13 @@ def test_models_of_version_1_keep_their_architecture_through_a_refit(name):
         stored["estimator"].set_params(architecture="relational").partial_fit(
             stored["sets"], stored["labels"]
         )
+
+
+def test_a_stored_file_of_answers_opens_beside_its_table(tmp_path):
+    stored = json.loads((STORED / "answers_v2.json").read_text())
+    path = shutil.copy(STORED / "answers_v2.csv", tmp_path)
+    labeler = ActiveLabeler(pd.DataFrame(stored["table"]), path=path)
+    assert labeler.judgements_.tolist() == stored["judgements"]
 
 
 def test_stored_predictions_load():
