@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust import ADCCClusterer
-from sksupclust._adcc.autoencoder import Autoencoder, _run
+from sksupclust._neural.adcc.autoencoder import Autoencoder, _run
 
 
 class OverFeatures(Autoencoder):
@@ -52,5 +52,5 @@ class AsCode(Autoencoder):
 
 def fit_predict_with(network: type[Autoencoder], X: Any, **params: Any) -> Any:
     """Cluster with another autoencoder in the place of ADCC's."""
-    with mock.patch("sksupclust._adcc.estimator.Autoencoder", network):
+    with mock.patch("sksupclust._estimators.adcc.Autoencoder", network):
         return ADCCClusterer(**params).fit_predict(X)

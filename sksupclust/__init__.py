@@ -1,8 +1,8 @@
 """Supervised clustering: learn from grouped sets to group new ones the same way."""
 
-from sksupclust._adcc.estimator import ADCCClusterer
 from sksupclust._base import SupervisedClusterer
 from sksupclust._estimators.abc import ABCClusterer
+from sksupclust._estimators.adcc import ADCCClusterer
 from sksupclust._estimators.auto import AutoClusterer
 from sksupclust._estimators.dac import DACClusterer
 from sksupclust._estimators.graph import GraphClusterer

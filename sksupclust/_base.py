@@ -31,7 +31,22 @@ from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.reader import SetReader
 from sksupclust._input.split import LARGEST_LONE_SET, Sampling, split_examples
 from sksupclust._input.targets import Target, mean_agreement, read_targets
-from sksupclust._lineage import Lineage, Unfinished, describe_examples
+from sksupclust._model.lineage import Lineage, Unfinished, describe_examples
+from sksupclust._model.result import Predictor, ScoredBatch
+from sksupclust._model.rules import read_rules
+from sksupclust._model.selection import choose_assigner
+from sksupclust._neural.scorer import NetworkScorer
+from sksupclust._neural.training.budget import FitBudget, Interrupted, catch_interrupt
+from sksupclust._neural.training.devices import (
+    draw_seed,
+    float32_by_default,
+    resolve_prediction_device,
+)
+from sksupclust._neural.training.fingerprint import (
+    fingerprint,
+    hash_values,
+    open_checkpoint,
+)
 from sksupclust._params import Allowed, check_params
 from sksupclust._persist import (
     FORMAT_VERSION,
@@ -39,20 +54,9 @@ from sksupclust._persist import (
     migrate_from_version_1,
     read_version,
 )
-from sksupclust._predict import Predictor, ScoredBatch
 from sksupclust._progress import show_progress
-from sksupclust._rules import read_rules
-from sksupclust._scorers.base import PairScorer
-from sksupclust._scorers.network import NetworkScorer
-from sksupclust._selection import choose_assigner
+from sksupclust._scorer import PairScorer
 from sksupclust._shared_params import RUN_PARAMS, SHARED_PARAMS
-from sksupclust._training.budget import FitBudget, Interrupted, catch_interrupt
-from sksupclust._training.devices import (
-    draw_seed,
-    float32_by_default,
-    resolve_prediction_device,
-)
-from sksupclust._training.fingerprint import fingerprint, hash_values, open_checkpoint
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import Choice, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints_of_sets

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from sksupclust._columns import COLUMN_TYPES, IGNORE
+from sksupclust._neural.training.optimizers import OPTIMIZERS
 from sksupclust._params import (
     BOOLEAN,
     COUNT,
@@ -18,7 +19,6 @@ from sksupclust._params import (
     number,
     one_of,
 )
-from sksupclust._training.optimizers import OPTIMIZERS
 from sksupclust.assign._choices import ASSIGNERS
 
 _ASSIGNER = Allowed(

@@ -28,8 +28,8 @@ from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.reader import read_numbers_by_position
+from sksupclust._neural.training.devices import draw_seed, float32_by_default
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value
-from sksupclust._training.devices import draw_seed, float32_by_default
 from sksupclust.assign._constraints import read_pairs
 
 __all__ = ["column_importance", "explain_pairs", "top_features"]

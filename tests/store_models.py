@@ -19,8 +19,8 @@ from sksupclust import (
     GraphClusterer,
     PairClusterer,
 )
+from sksupclust._neural.training.devices import resolve_device
 from sksupclust._persist import FORMAT_VERSION
-from sksupclust._training.devices import resolve_device
 from tests.helpers import STORED, all_variants, dense, ragged_sets, tiny
 from tests.records import make_every_type
 

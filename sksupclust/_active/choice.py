@@ -9,10 +9,10 @@ from scipy.stats import rankdata
 from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._graph.candidates import compare_candidates, neighbour_pairs
-from sksupclust._graph.metric import distances
-from sksupclust._graph.pair_functions import call_candidates
 from sksupclust._input.read_set import ReadSet
+from sksupclust._matching.candidates import compare_candidates, neighbour_pairs
+from sksupclust._matching.metric import distances
+from sksupclust._matching.pair_functions import call_candidates
 
 _NEIGHBOURS = 12
 _NUMBER_DISCOUNT = 10  # of exact and numeric agreement, beside that of text

@@ -25,9 +25,9 @@ from sksupclust._columns.cells import is_missing, shorten
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._input.frames import column_names, count_rows, take_rows
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._model.rules import read_rules
+from sksupclust._neural.training.devices import draw_seed, float32_by_default
 from sksupclust._params import POSITIVE_COUNT, check_value
-from sksupclust._rules import read_rules
-from sksupclust._training.devices import draw_seed, float32_by_default
 from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
 

@@ -19,7 +19,7 @@ from sksupclust._auto.mixing import (
 )
 from sksupclust._auto.search import Candidate
 from sksupclust._input.read_set import Example
-from sksupclust._selection import Metric, Selection, choose_assigner
+from sksupclust._model.selection import Metric, Selection, choose_assigner
 
 _MOST_PAIRS, _GROUPS = 300_000, 5
 

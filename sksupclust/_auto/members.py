@@ -16,13 +16,13 @@ from sksupclust._input.nesting import check_sizes
 from sksupclust._input.read_set import Example
 from sksupclust._input.reader import SetReader
 from sksupclust._input.split import LARGEST_LONE_SET, split_examples
-from sksupclust._lineage import Lineage
-from sksupclust._scorers.base import PairScorer
-from sksupclust._scorers.network import NetworkScorer
-from sksupclust._selection import choose_assigner
-from sksupclust._training.batching import bucket
-from sksupclust._training.budget import FitBudget
-from sksupclust._training.devices import draw_seed, float32_by_default
+from sksupclust._model.lineage import Lineage
+from sksupclust._model.selection import choose_assigner
+from sksupclust._neural.scorer import NetworkScorer
+from sksupclust._neural.training.batching import bucket
+from sksupclust._neural.training.budget import FitBudget
+from sksupclust._neural.training.devices import draw_seed, float32_by_default
+from sksupclust._scorer import PairScorer
 from sksupclust.assign._choices import Choice, list_choices, list_edge_choices
 
 _ELEMENTS_PER_BATCH = 2**12

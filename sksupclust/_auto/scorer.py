@@ -18,13 +18,13 @@ from sksupclust._auto.members import start_member
 from sksupclust._auto.mixing import Mix, as_matrices, as_scores, scored_pairs
 from sksupclust._auto.search import Candidate, Search
 from sksupclust._base import SupervisedClusterer
-from sksupclust._graph.candidates import compare_candidates
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._scorers.base import PairScorer
-from sksupclust._scorers.known_rows import restore_edges
-from sksupclust._selection import Metric, Selection
-from sksupclust._training.budget import FitBudget, Interrupted, catch_interrupt
+from sksupclust._matching.candidates import compare_candidates
+from sksupclust._matching.known_rows import restore_edges
+from sksupclust._model.selection import Metric, Selection
+from sksupclust._neural.training.budget import FitBudget, Interrupted, catch_interrupt
+from sksupclust._scorer import PairScorer
 from sksupclust.assign._choices import Choice
 from sksupclust.assign._scores import PairScores
 

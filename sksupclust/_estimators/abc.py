@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
-from sksupclust._nn.abc import ABCNetwork
-from sksupclust._nn.compat import COMPATS
-from sksupclust._nn.thesis.abc import ThesisABC
+from sksupclust._neural.networks.abc import ABCNetwork
+from sksupclust._neural.networks.compat import COMPATS
+from sksupclust._neural.networks.thesis.abc import ThesisABC
 from sksupclust._params import COUNT, POSITIVE_COUNT, Allowed, one_of
 from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner

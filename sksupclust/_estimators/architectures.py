@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from sksupclust._base import SupervisedClusterer
+from sksupclust._neural.relational import RelationalScorer
+from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._params import Allowed, one_of
-from sksupclust._scorers.network import NetworkScorer
-from sksupclust._scorers.relational import RelationalScorer
 from sksupclust._shared_params import SHARED_PARAMS
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
-from sksupclust._nn.dac import AnchoredDAC, MinLossDAC
-from sksupclust._nn.thesis.dac import ThesisDAC, ThesisMinLossDAC
+from sksupclust._neural.networks.dac import AnchoredDAC, MinLossDAC
+from sksupclust._neural.networks.thesis.dac import ThesisDAC, ThesisMinLossDAC
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
 from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from sksupclust._base import SupervisedClusterer
+from sksupclust._neural.graph.scorer import GraphScorer
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
-from sksupclust._scorers.graph import GraphScorer
 from sksupclust._shared_params import FUNCTION, SHARED_PARAMS
 from sksupclust.assign._base import Assigner
 

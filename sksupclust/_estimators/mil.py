@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
-from sksupclust._nn.mil import MILNetwork
-from sksupclust._nn.thesis.mil import ThesisMIL
+from sksupclust._neural.networks.mil import MILNetwork
+from sksupclust._neural.networks.thesis.mil import ThesisMIL
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
 from sksupclust._shared_params import check_heads
 from sksupclust.assign._base import Assigner

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
-from sksupclust._nn.pem import PEMNetwork
-from sksupclust._nn.thesis.pem import ThesisPEM
+from sksupclust._neural.networks.pem import PEMNetwork
+from sksupclust._neural.networks.thesis.pem import ThesisPEM
 from sksupclust._params import Allowed, one_of
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import list_choices

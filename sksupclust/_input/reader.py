@@ -11,6 +11,7 @@ from sksupclust._arrays import Floats, Table
 from sksupclust._columns import IGNORE
 from sksupclust._input.arrays import check_shape, read_array
 from sksupclust._input.drift import Profile, measure_profile
+from sksupclust._input.features import fit_transformer, seeded_clone, transform_sets
 from sksupclust._input.frames import (
     as_python,
     column_names,
@@ -26,7 +27,6 @@ from sksupclust._input.nesting import depth
 from sksupclust._input.ordering import find_distinct, inspect_raw_rows
 from sksupclust._input.read_set import ReadSet, Source
 from sksupclust._input.schema import Parsed, Schema, infer_schema
-from sksupclust._input.transformers import fit_transformer, seeded_clone, transform_sets
 
 _TEXT = "text"  # the one column of a set that is a list of texts
 

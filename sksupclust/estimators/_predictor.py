@@ -1,5 +1,5 @@
 """Where stored predictions look for their class."""
 
-from sksupclust._predict import PerSetList
+from sksupclust._model.result import PerSetList
 
 __all__ = ["PerSetList"]

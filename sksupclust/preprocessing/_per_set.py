@@ -7,10 +7,10 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils._set_output import _safe_set_output
 from sklearn.utils.validation import check_is_fitted
 
+from sksupclust._input.features import fit_transformer, transform_sets
 from sksupclust._input.frames import is_dictionaries, is_frame, pool_rows
 from sksupclust._input.labels import is_one_set
 from sksupclust._input.nesting import depth, holds_one_set, list_sets
-from sksupclust._input.transformers import fit_transformer, transform_sets
 
 
 class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

@@ -4,15 +4,15 @@ import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from sksupclust._adcc.autoencoder import (
+from sksupclust._neural.adcc.autoencoder import (
     Autoencoder,
     JointNetwork,
     LayerAttention,
     fix_spread,
 )
-from sksupclust._adcc.batches import RowPairs
-from sksupclust._adcc.graph import connect_mutually
-from sksupclust._adcc.objective import Objective
+from sksupclust._neural.adcc.batches import RowPairs
+from sksupclust._neural.adcc.graph import connect_mutually
+from sksupclust._neural.adcc.objective import Objective
 
 POINTS = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
 EDGES = connect_mutually(POINTS, 3, np.ones(len(POINTS), int))

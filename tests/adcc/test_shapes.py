@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import ADCCClusterer
-from sksupclust._adcc.graph import connect_mutually
 from sksupclust._arrays import components
+from sksupclust._neural.adcc.graph import connect_mutually
 
 
 def blobs(sizes, n_columns, distance, seed=0):

@@ -9,7 +9,7 @@ from sksupclust._auto.mixing import JudgedPairs, Mix, learn_weights
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example, ReadSet, Source
 from sksupclust._input.targets import ClusterLabels
-from sksupclust._selection import _measure_optimism
+from sksupclust._model.selection import _measure_optimism
 
 
 def example(target, number=0):

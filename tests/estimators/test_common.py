@@ -160,14 +160,18 @@ def run_on_a_pretend_device(name, monkeypatch, tamper=lambda network: None):
     _, _, batch = network_and_batch(name, 2)
     est = trained(name)
     # Pretend tensors have no values to branch on.
-    monkeypatch.setattr("sksupclust._nn.abc._refines_this_step", lambda: True)
-    monkeypatch.setattr("sksupclust._nn.refine.Refinement.is_off", lambda _: False)
     monkeypatch.setattr(
-        "sksupclust._nn.mil.MILNetwork.forward",
+        "sksupclust._neural.networks.abc._refines_this_step", lambda: True
+    )
+    monkeypatch.setattr(
+        "sksupclust._neural.networks.refine.Refinement.is_off", lambda _: False
+    )
+    monkeypatch.setattr(
+        "sksupclust._neural.networks.mil.MILNetwork.forward",
         lambda self, X, _: self._matrix(X[:1], None),
     )
     monkeypatch.setattr(
-        "sksupclust._nn.thesis.dac.ThesisMinLossDAC.decode",
+        "sksupclust._neural.networks.thesis.dac.ThesisMinLossDAC.decode",
         lambda self, sets, anchors: self.rows(sets, anchors)[1],
     )
     with FakeTensorMode():

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from sksupclust import ABCClusterer, DACClusterer, GraphClusterer, PairClusterer
 from sksupclust._input.pair_lists import PairList, read_pair_lists
 from sksupclust._input.targets import read_targets
-from sksupclust._scorers import known_rows
+from sksupclust._matching import known_rows
 from sksupclust.preprocessing import join_labels
 from tests.estimators.test_steering import CLEAR, VARIANTS
 from tests.helpers import assert_all_equal, ragged_sets, tiny, together, trained

@@ -8,9 +8,9 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from sksupclust import ABCClusterer, DACClusterer, MILClusterer, PEMClusterer
-from sksupclust._scorers import relational
-from sksupclust._scorers.network_scores import RowScores
-from sksupclust._training.pruning import zero_unless_useful
+from sksupclust._neural import relational
+from sksupclust._neural.scores import RowScores
+from sksupclust._neural.training.pruning import zero_unless_useful
 from sksupclust.assign._scores import Rows
 from tests.helpers import assert_all_close, tiny, together
 from tests.records import make_records

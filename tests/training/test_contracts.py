@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from skorch import callbacks
 
 from sksupclust import ABCClusterer, GraphClusterer, PairClusterer
-from sksupclust._training.devices import has_bfloat16
+from sksupclust._neural.training.devices import has_bfloat16
 from sksupclust.preprocessing import PerSet
 from tests.helpers import assert_all_equal, ragged_sets, tiny
 from tests.training.test_fit import Spy, flat_weights, scripted_losses

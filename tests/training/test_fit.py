@@ -7,8 +7,9 @@ import torch
 from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, ProgressBar
 
-from sksupclust import ABCClusterer, SupervisedClusterer, _base, _selection
-from sksupclust._training import batching, budget
+from sksupclust import ABCClusterer, SupervisedClusterer, _base
+from sksupclust._model import selection as _selection
+from sksupclust._neural.training import batching, budget
 from tests.helpers import assert_all_equal, press_ctrl_c, ragged_sets, tiny
 
 

@@ -4,10 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sksupclust._training import budget as budget_module
-from sksupclust._training.batching import bucket
-from sksupclust._training.budget import Budget
-from sksupclust._training.optimizers import Muon, orthogonalize
+from sksupclust._neural.training import budget as budget_module
+from sksupclust._neural.training.batching import bucket
+from sksupclust._neural.training.budget import Budget
+from sksupclust._neural.training.optimizers import Muon, orthogonalize
 
 
 @given(st.lists(st.integers(1, 3000)), st.integers(1, 9), st.booleans())

@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import Callback
 
 from sksupclust import ABCClusterer, ADCCClusterer, GraphClusterer, PairClusterer, _base
-from sksupclust._training import checkpoints
+from sksupclust._neural.training import checkpoints
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import (
     all_variants,

@@ -1,0 +1,1 @@
+"""A fitted model: how a fit makes it, and how it clusters new sets."""

@@ -1,0 +1,192 @@
+"""Choose the assigner, and measure the fit, on the held-out sets."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksupclust._arrays import Floats, Indices, Mask, part_noise, renumber
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.targets import Target, adjusted_rand
+from sksupclust._neural.training.batching import bucket
+from sksupclust.assign._base import assign_labels
+from sksupclust.assign._choices import Choice, make_assigner
+from sksupclust.assign._constraints import Constraints, read_constraints
+from sksupclust.assign._copies import no_copies
+from sksupclust.assign._scores import CachedScores, PairScores
+
+#: Rates predicted cluster ids against the true ones.
+Metric = Callable[[Indices, Indices], float]
+
+_FEWEST_SCORES, _MOST_SETS = 5, 300
+_ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
+_OUTSIZED = 10  # times the median set
+_CLUSTERS_PER_PART, _MOST_PARTS = 3, 10
+_TRIVIAL_MARGIN, _FILTERING_MARGIN = 0.05, 0.02
+_GROUPS_TO_CROSS_VALIDATE = 5
+
+
+class Selection(NamedTuple):
+    """What the held-out sets say."""
+
+    choice: Choice
+    score: float  # the mean ARI of the assigner that will be used
+    trivial: float  # that of the better of one cluster and only singletons
+    optimism: float = 0  # what the score gains from being chosen on the same sets
+    filtering: Choice | None = None  # the best such choice, if it is about as good
+
+    def warn_if_trivial(self) -> None:
+        """Warn of a model that is no better than having none."""
+        if self.score < min(self.trivial + _TRIVIAL_MARGIN, 1 - _TRIVIAL_MARGIN):
+            warnings.warn(
+                f"The held-out score is {self.score:.2f}, no better than the "
+                f"{self.trivial:.2f} of a trivial answer. Check that the labels are in "
+                "the order of the rows and that the columns say what belongs together, "
+                "or train for longer on more sets.",
+                stacklevel=2,
+            )
+
+
+def choose_assigner(
+    choices: Sequence[Choice],
+    given: Any,
+    examples: Sequence[Example],
+    score_pairs: Callable[[list[int]], PairScores],
+    deadline: float,
+    metric: Metric | None = None,
+) -> Selection:
+    """Pick the choice of best mean ``metric``, or the first unless clearly beaten.
+
+    ``score_pairs`` scores the examples at some positions. The result's score is the
+    ARI of the ``given`` assigner, if there is one. ARI is the default metric too.
+    """
+    # One outsized set would cost more than all the others, and count no more.
+    sizes = np.array([len(example.read) for example in examples])
+    largest = max(_OUTSIZED * np.median(sizes), _ELEMENTS_BETWEEN_CLOCK_CHECKS)
+    used = np.flatnonzero(sizes <= largest)[:_MOST_SETS]
+    n_parts = {
+        at: 1 if len(used) >= _FEWEST_SCORES else _count_parts(examples[at].target)
+        for at in used.tolist()
+    }
+    if sum(n_parts.values()) < _FEWEST_SCORES:
+        choices = choices[:1]
+    assigners = [*map(make_assigner, choices), *([] if given is None else [given])]
+    of_sets, of_parts, batch_time = [], [], 0.0
+    for batch in bucket(
+        sizes[used],
+        max_elements=_ELEMENTS_BETWEEN_CLOCK_CHECKS,
+        rng=np.random.default_rng(0),  # a cut by the clock then favours no size
+    ):
+        start, indices = monotonic(), used[batch].tolist()
+        sets = [examples[index].read for index in indices]
+        found = _partition(assigners, score_pairs(indices), sets)
+        for index, partitions in zip(indices, found, strict=True):
+            target = examples[index].target
+            trivial = [np.zeros(len(target), np.intp), np.arange(len(target))]
+            scores = _score(target, partitions + trivial, n_parts[index], metric)
+            of_sets.append(scores[0, 0])
+            of_parts += list(scores[1:, :, : len(choices)])
+        batch_time = max(batch_time, monotonic() - start)
+        if monotonic() + batch_time > deadline:
+            break
+    best, optimism = 0, 0.0
+    if len(of_parts) >= _FEWEST_SCORES:
+        aris, wanted = np.array(of_parts).swapaxes(0, 1)
+        best = _pick(wanted)
+        optimism = _measure_optimism(aris, wanted) if given is None else 0
+    means = np.mean(of_sets, axis=0).tolist()
+    score = means[best if given is None else -3]
+    as_good = [
+        at
+        for at, (name, _) in enumerate(choices)
+        if name == "filtering" and means[at] >= means[best] - _FILTERING_MARGIN
+    ]
+    filtering = choices[max(as_good, key=means.__getitem__)] if as_good else None
+    return Selection(choices[best], score, max(means[-2:]), optimism, filtering)
+
+
+def _partition(
+    assigners: Sequence[Any], scores: PairScores, sets: Sequence[ReadSet]
+) -> list[list[Indices]]:
+    """Return each set's partition by each assigner, under the set's rules."""
+    cached, constraints = CachedScores(scores), list(map(_constrain, sets))
+    copies = [no_copies(len(read)) for read in sets]
+    # Linkage down to a low threshold serves the higher ones too.
+    order = np.argsort([getattr(a, "threshold", 0) for a in assigners], kind="stable")
+    found = {i: assign_labels(assigners[i], cached, constraints, copies) for i in order}
+    return [
+        [part_noise(found[at][position]) for at in range(len(assigners))]
+        for position in range(len(sets))
+    ]
+
+
+def _constrain(read: ReadSet) -> Constraints | None:
+    rules = read.source.rules
+    own = None if rules is None else rules.take(read.rows)
+    return read_constraints(len(read), f"set {read.number}", rules=own)
+
+
+def _pick(scores: Floats) -> int:
+    """Return the column that most surely beats the first."""
+    gains = scores - scores[:, :1]
+    # Less one standard error: the best of many tries wins by luck otherwise.
+    errors = gains.std(axis=0, ddof=1) / np.sqrt(len(gains))
+    return int((gains.mean(axis=0) - errors).argmax())
+
+
+def _measure_optimism(aris: Floats, wanted: Floats) -> float:
+    """Return the ARI that the pick loses if made without the rows it is rated on."""
+    groups = np.arange(len(aris)) % _GROUPS_TO_CROSS_VALIDATE
+    picks = np.array([_pick(wanted[groups != g]) for g in range(groups.max() + 1)])
+    unseen = aris[np.arange(len(aris)), picks[groups]]
+    return max(float((aris[:, _pick(wanted)] - unseen).mean()), 0)
+
+
+def _counted_clusters(target: Target) -> Indices:
+    """Label the clusters whose rows are scored; the other rows get -1."""
+    groups = target.groups()
+    counted = (groups >= 0) & (True if target.counted is None else target.counted)
+    clusters = np.full(len(groups), -1)
+    clusters[counted] = renumber(groups[counted])
+    return clusters
+
+
+def _count_parts(target: Target) -> int:
+    """Say into how many parts a set may be dealt, each as good as a set of its own."""
+    count = (_counted_clusters(target).max() + 1) // _CLUSTERS_PER_PART
+    return int(np.clip(count, 1, _MOST_PARTS))
+
+
+def _score(
+    target: Target, partitions: list[Indices], n_parts: int, metric: Metric | None
+) -> Floats:
+    """Rate partitions on the whole set, then on each part: by ARI, and by ``metric``.
+
+    The result has shape ``(1 + n_parts, 2, len(partitions))``.
+    """
+    clusters = _counted_clusters(target) if n_parts > 1 or metric else None
+    parts = [
+        slice(None) if clusters is None else (clusters >= 0) & (clusters % count == at)
+        for count in (1, n_parts)
+        for at in range(count)
+    ]
+
+    def rate(ids: Indices) -> list[tuple[float, float]]:
+        counts = target.count_agreements(ids)
+        aris = [adjusted_rand(counts[:, rows].sum(axis=1)) for rows in parts]
+        if metric is None or target.clusters is None:
+            return list(zip(aris, aris, strict=True))
+        wanted = [_apply(metric, target.clusters, ids, rows) for rows in parts[1:]]
+        return list(zip(aris, [np.nan, *wanted], strict=True))
+
+    distinct = {ids.tobytes(): ids for ids in partitions}  # most agree
+    scores = {key: rate(ids) for key, ids in distinct.items()}
+    return np.stack([scores[ids.tobytes()] for ids in partitions], axis=-1)
+
+
+def _apply(metric: Metric, true: Indices, ids: Indices, rows: Mask | slice) -> float:
+    """Rate some rows, with those that they were joined to, so that wrong joins show."""
+    seen = np.isin(ids, ids[rows]) & (true >= 0)
+    return metric(true[seen], ids[seen])

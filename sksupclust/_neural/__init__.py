@@ -1,0 +1,1 @@
+"""All that needs torch: the networks, their training, and the scorers on them."""

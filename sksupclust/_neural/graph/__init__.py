@@ -1,0 +1,1 @@
+"""GraphClusterer's scorer: the edges of a set, their batches and their scores."""

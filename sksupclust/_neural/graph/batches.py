@@ -1,0 +1,157 @@
+"""Feed the graphs of labelled sets to the trainer."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sksupclust._arrays import Mask
+from sksupclust._input.labels import UNLABELLED
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.targets import Target
+from sksupclust._matching.describer import ScaledSet
+from sksupclust._neural.batches import TrainingSets
+from sksupclust._neural.graph.edges import (
+    Graph,
+    GraphBuilder,
+    RankedPairs,
+    count_cut_off,
+)
+from sksupclust._neural.training.batching import Inputs, pad, pad_with_mask
+from sksupclust._neural.training.budget import Budget
+
+_ELEMENTS_PER_SET = 64  # larger sets count as several in a batch
+_FEWEST_STEPS_PER_EPOCH = 20  # of tables, which are thinned anew at each step
+_SETS_TO_MEASURE, _ELEMENTS_TO_MEASURE = 200, 10_000
+_MOST_CUT_OFF_SHARE = 0.05
+
+
+class TrainingGraphs(TrainingSets):
+    """Graphs, built when first read and kept while they fit in memory."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        scale: Callable[[ReadSet], ScaledSet],
+        builder: GraphBuilder,
+        budget: Budget | None = None,
+    ) -> None:
+        super().__init__(examples, self._table, budget, None, _ELEMENTS_PER_SET)
+        self.scale, self.builder = scale, builder
+        self.compares = builder.relations.comparison_scaling is not None
+
+    def plan(self, batch_size: int, rng: np.random.Generator) -> list[list[int]]:
+        batches: list[list[int]] = []
+        repeats = self.compares and self.budget is not None
+        while len(batches) < (_FEWEST_STEPS_PER_EPOCH if repeats else 1):
+            batches += super().plan(batch_size, rng)
+        return batches
+
+    def load(self, indices: list[int]) -> Inputs:
+        graphs, targets = zip(*map(self._load, indices), strict=True)
+        inputs = pad_graphs(graphs)
+        inputs["labels"] = pad([target.for_loss() for target in targets], UNLABELLED)
+        if any(target.counted is not None for target in targets):
+            counted = [
+                np.ones(len(t), bool) if t.counted is None else t.counted
+                for t in targets
+            ]
+            inputs["counted"] = pad(counted)
+        return inputs
+
+    def graph(self, index: int) -> Graph:
+        """Return the whole graph of one set."""
+        if self.compares and self.budget is not None:
+            return self.builder.select(self._scaled(index), self._ranked(index))
+        return self._keep(
+            "graph", index, lambda: self.builder.build(self._scaled(index))
+        )
+
+    def sample(self) -> list[Inputs]:
+        """Return the first few graphs, each as the network's input."""
+        return [pad_graphs([self.graph(index)]) for index in self._first_sets()]
+
+    def warn_if_disconnected(self) -> None:
+        """Warn of true clusters that the edges cannot hold together."""
+        targets = [self.examples[index].target for index in self._first_sets()]
+        if targets[0].listed_pairs() is not None:  # which are all made edges
+            return
+        cut_off = sum(
+            count_cut_off(self.graph(index).neighbours, target)
+            for index, target in enumerate(targets)
+        )
+        share = cut_off / sum(len(target.labelled_rows()) for target in targets)
+        if share > _MOST_CUT_OFF_SHARE:
+            remedy = (
+                "Raise n_neighbors, or give pair_features that pick out the matches."
+                if self.builder.candidates is None
+                else "Let candidates return more of the pairs that belong together."
+            )
+            warnings.warn(
+                f"The training graph leaves true clusters disconnected: {share:.0%} of "
+                f"the elements have no path to the rest of theirs. {remedy}",
+                stacklevel=2,
+            )
+
+    def _first_sets(self) -> range:
+        count = 1 + int(self.sizes.cumsum().searchsorted(_ELEMENTS_TO_MEASURE))
+        return range(min(count, len(self), _SETS_TO_MEASURE))
+
+    def _load(self, index: int) -> tuple[Graph, Target]:
+        target = self.examples[index].target
+        kept = self._thin(target)
+        if kept is None:
+            return self.graph(index), target
+        scaled, rows = self._scaled(index), np.flatnonzero(kept)
+        if self.compares:
+            return self.builder.select(scaled, self._ranked(index), kept), target.take(
+                rows
+            )
+        some = ScaledSet(scaled.read.take(rows), scaled.table[rows], None)
+        if scaled.gaps is not None:
+            some = some._replace(gaps=scaled.gaps[rows])
+        return self.builder.build(some), target.take(rows)
+
+    def _thin(self, target: Target) -> Mask | None:
+        # A user's function may be too slow to run again at every step.
+        cheap = self.compares or self.builder.by_distance_alone
+        return super()._thin(target) if cheap else None
+
+    def _table(self, read: ReadSet) -> Any:
+        return self.scale(read).table
+
+    def _scaled(self, index: int) -> ScaledSet:
+        return self.scale(self.examples[index].read_with_pairs())
+
+    def _ranked(self, index: int) -> RankedPairs:
+        return self._keep(
+            "pairs", index, lambda: self.builder.rank(self._scaled(index))
+        )
+
+
+class EncoderGraphs(TrainingGraphs):
+    """Whole elements for an encoder, with only the edges the user's functions pick."""
+
+    def load(self, indices: list[int]) -> Inputs:
+        inputs = TrainingSets.load(self, indices)
+        if self.builder.by_distance_alone:
+            return inputs
+        return {**pad_graphs([self.graph(index) for index in indices]), **inputs}
+
+    def _thin(self, target: Target) -> None:
+        return None
+
+
+def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
+    """Stack graphs of different sizes."""
+    columns, remainders, neighbours, relations, compared, _ = zip(*graphs, strict=True)
+    X, mask = pad_with_mask(columns)
+    return {
+        "X": X,
+        "mask": mask,
+        "remainders": pad(remainders),
+        "neighbours": pad(neighbours, -1),
+        "relations": pad(relations),
+        "compared": pad(compared),
+    }

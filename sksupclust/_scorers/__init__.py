@@ -1,1 +1,0 @@
-"""Pair scorers: each learns same-cluster probabilities, and owns its fitted state."""
