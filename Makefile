@@ -4,13 +4,18 @@ PYTHON ?= python3
 # The gallery examples to run; the others are shown without their output.
 EXAMPLES ?= plot_
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-oldest lint docs
 
 demo: .venvs/examples/ready
 	.venvs/examples/bin/python examples/demo.py
 
 test: .venvs/test/ready
 	.venvs/test/bin/python -m pytest --numprocesses 2 --dist loadfile
+
+test-oldest:
+	$(PYTHON) -m venv --clear .venvs/oldest
+	.venvs/oldest/bin/pip install --quiet --constraint constraints-oldest.txt --editable ".[test]"
+	.venvs/oldest/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venvs/lint/ready
 	.venvs/lint/bin/ruff check .

@@ -1,14 +1,19 @@
 """Supervised clustering: learn from grouped sets to group new ones the same way."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from sksupclust._base import SupervisedClusterer
-from sksupclust._estimators.abc import ABCClusterer
-from sksupclust._estimators.adcc import ADCCClusterer
-from sksupclust._estimators.auto import AutoClusterer
-from sksupclust._estimators.dac import DACClusterer
-from sksupclust._estimators.graph import GraphClusterer
-from sksupclust._estimators.mil import MILClusterer
-from sksupclust._estimators.pair import PairClusterer
-from sksupclust._estimators.pem import PEMClusterer
+
+if TYPE_CHECKING:
+    from sksupclust._estimators.abc import ABCClusterer
+    from sksupclust._estimators.adcc import ADCCClusterer
+    from sksupclust._estimators.auto import AutoClusterer
+    from sksupclust._estimators.dac import DACClusterer
+    from sksupclust._estimators.graph import GraphClusterer
+    from sksupclust._estimators.mil import MILClusterer
+    from sksupclust._estimators.pair import PairClusterer
+    from sksupclust._estimators.pem import PEMClusterer
 
 __version__ = "0.2.0"
 __all__ = [
@@ -23,6 +28,15 @@ __all__ = [
     "SupervisedClusterer",
 ]
 
-# Pickles then name the public module, and survive a move of the private ones.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+
+def __getattr__(name: str) -> Any:
+    """Import an estimator when it is first asked for, since most of them load torch."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = f"{__name__}._estimators.{name.removesuffix('Clusterer').lower()}"
+    globals()[name] = getattr(import_module(module), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

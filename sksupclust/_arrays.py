@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import logit
 
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -66,3 +67,8 @@ def unique_pairs(
     keys = np.sort(np.minimum(one, other).astype(np.intp) * n + np.maximum(one, other))
     left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n)
     return left[left < right], right[left < right]
+
+
+def log_odds(probabilities: Floats, margin: float = 1e-6) -> Floats:
+    """Return finite log-odds. The default margin is what float32 resolves near 1."""
+    return logit(probabilities.clip(margin, 1 - margin))

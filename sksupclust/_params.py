@@ -1,12 +1,17 @@
-"""Check parameters against a table of allowed values."""
+"""Declare an estimator's parameters, and check them against allowed values."""
 
+import inspect
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
+
+T = TypeVar("T")
 
 _LONGEST_SHOWN = 200  # characters
 
@@ -71,3 +76,35 @@ def check_params(owner: Any, table: Mapping[str, Allowed]) -> None:
         if name in table:
             what = f"The {name!r} parameter of {type(owner).__name__}"
             check_value(what, value, table[name])
+
+
+def draw_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Reduce ``random_state`` to an integer, leaving NumPy's global generator alone."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def is_from_torch(value: Any, name: str) -> bool:
+    """Recognise an instance of a torch class, without loading torch to do so."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, attrgetter(name)(torch))
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters(cls: type[T]) -> type[T]:
+    """Give an estimator an ``__init__`` that stores its own and inherited parameters.
+
+    The class lists its own as a dataclass lists fields. It does not become one: a
+    subclass would inherit the defaults as attributes, and Dask takes dataclasses apart.
+    """
+    found = {}
+    for name, kind in inspect.get_annotations(cls).items():
+        if name in vars(cls) and not name.startswith("_"):
+            found[name] = kind, getattr(cls, name)
+            delattr(cls, name)
+    for name, inherited in inspect.signature(cls).parameters.items():
+        found.setdefault(name, (inherited.annotation, inherited.default))
+    fields = [(name, *spec) for name, spec in found.items()]
+    cls.__init__ = make_dataclass(cls.__name__, fields, kw_only=True).__init__  # type: ignore[method-assign, misc]
+    return cls

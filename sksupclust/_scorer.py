@@ -2,16 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
-import torch
-
-from sksupclust._arrays import Mask
+from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._neural.training.budget import FitBudget
 from sksupclust.assign._choices import Choice, list_choices
 from sksupclust.assign._scores import PairScores
+
+
+class Needs(NamedTuple):
+    """What a scorer asks of its input and of its fit. The settings alone decide it."""
+
+    #: Whether an element may be other than a vector.
+    any_shape: bool = False
+    #: The functions of the user's that read raw rows.
+    pair_features: Callable[..., Any] | None = None
+    candidates: Callable[..., Any] | None = None
+    #: How to cut large training sets.
+    of_numbers: Sampling = Sampling()
+    of_tables: Sampling = Sampling()
+    #: Whether it is quick enough to learn anew, with the held-out sets too.
+    refits: bool = False
+
+    def sampling(self, read: ReadSet) -> Sampling:
+        """Say how to cut training sets of this kind."""
+        return self.of_tables if read.is_table else self.of_numbers
+
+
+class Traits(NamedTuple):
+    """What a fitted scorer is like."""
+
+    #: The estimator's public attributes that describe it.
+    attributes: dict[str, Any]
+    #: Whether new sets must be in the units of the training sets.
+    uses_units: bool
+    #: The array types in which a row of zeros tells it nothing.
+    zero_is_blank_in: tuple[type, ...] = ()
+    #: Whether it scores only some pairs of a set, at a near-linear cost.
+    is_sparse: bool = False
+    #: What ``assigner="auto"`` may pick, its default first.
+    choices: Sequence[Choice] = list_choices("agglomerative", "filtering", "spectral")
 
 
 class PairScorer(ABC):
@@ -20,23 +51,25 @@ class PairScorer(ABC):
     Its constructor takes the settings, and does no work.
     """
 
-    #: Whether it can go on from a fitted state, as ``partial_fit`` asks.
-    incremental: ClassVar[bool] = False
-    #: Whether an element may be other than a vector.
-    any_shape: bool = False
-    #: The functions of the user's that read raw rows.
-    pair_features: Any = None
-    candidates: Any = None
+    @property
+    @abstractmethod
+    def needs(self) -> Needs:
+        """What it asks of its input."""
+
+    @property
+    @abstractmethod
+    def traits(self) -> Traits:
+        """What it is like, once fitted."""
 
     @abstractmethod
     def fit(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         """Learn from ``train``; raise ``Interrupted`` if cut short but usable."""
 
     @abstractmethod
-    def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
-        """Score a batch of sets that have elements."""
+    def score(self, sets: Sequence[ReadSet], device: Any) -> PairScores:
+        """Score a batch of sets that have elements; refuse one that is too large."""
 
     @abstractmethod
     def get_state(self) -> dict[str, Any]:
@@ -45,37 +78,3 @@ class PairScorer(ABC):
     @abstractmethod
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Take over what ``get_state`` gave, from a scorer with the same settings."""
-
-    @abstractmethod
-    def attributes(self) -> dict[str, Any]:
-        """Return the estimator's public attributes that describe this scorer."""
-
-    @abstractmethod
-    def find_blanks(self, read: ReadSet) -> Mask:
-        """Mark the elements whose numbers tell it nothing."""
-
-    @property
-    @abstractmethod
-    def depends_on_units(self) -> bool:
-        """Whether new sets must be in the units of the training sets."""
-
-    def refit(  # noqa: B027
-        self, everything: Callable[[], Sequence[Example]], budget: FitBudget
-    ) -> None:
-        """Learn from the held-out sets too, if that is cheap."""
-
-    def sampling(self, *, compares: bool) -> Sampling:
-        """Say how to cut large training sets, which may come with comparisons."""
-        return Sampling()
-
-    def choices(self) -> Sequence[Choice]:
-        """List what ``assigner="auto"`` may pick, its default first."""
-        return list_choices("agglomerative", "filtering", "spectral")
-
-    def check_sizes(self, sets: Sequence[ReadSet]) -> None:  # noqa: B027
-        """Refuse sets that are too large for these settings."""
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether it scores only some pairs of a set, at a near-linear cost."""
-        return False

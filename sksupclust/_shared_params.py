@@ -4,10 +4,8 @@ from collections.abc import Hashable, Mapping
 from os import PathLike
 
 import numpy as np
-import torch
 
 from sksupclust._columns import COLUMN_TYPES, IGNORE
-from sksupclust._neural.training.optimizers import OPTIMIZERS
 from sksupclust._params import (
     BOOLEAN,
     COUNT,
@@ -16,6 +14,7 @@ from sksupclust._params import (
     POSITIVE_COUNT,
     Allowed,
     instance_of,
+    is_from_torch,
     number,
     one_of,
 )
@@ -27,8 +26,17 @@ _ASSIGNER = Allowed(
 )
 _OPTIMIZER_CLASS = Allowed(
     "a torch optimiser class",
-    lambda value: isinstance(value, type) and issubclass(value, torch.optim.Optimizer),
+    lambda value: (
+        isinstance(value, type)
+        and hasattr(value, "zero_grad")
+        and hasattr(value, "step")
+    ),
 )
+_DEVICE = Allowed(
+    "'auto' or a torch device",
+    lambda value: isinstance(value, str) or is_from_torch(value, "device"),
+)
+_MODULE = Allowed("a torch module", lambda value: is_from_torch(value, "nn.Module"))
 
 # These may change after a fit. Every other parameter defines the model.
 RUN_PARAMS = {
@@ -40,7 +48,7 @@ RUN_PARAMS = {
     ),
     "min_cluster_size": POSITIVE_COUNT,
     "max_cluster_size": POSITIVE_COUNT | NONE,
-    "optimizer": one_of(*OPTIMIZERS) | _OPTIMIZER_CLASS,
+    "optimizer": one_of("muon", "adamw", "adam") | _OPTIMIZER_CLASS,
     "learning_rate": one_of("auto") | POSITIVE,
     "batch_size": POSITIVE_COUNT,
     "max_epochs": POSITIVE_COUNT | NONE,
@@ -51,7 +59,7 @@ RUN_PARAMS = {
     "checkpoint_dir": instance_of(str | PathLike, "a path") | NONE,
     "max_set_size": POSITIVE_COUNT | NONE,
     "callbacks": instance_of(list | tuple, "a list of skorch callbacks") | NONE,
-    "device": instance_of(str | torch.device, "'auto' or a torch device"),
+    "device": _DEVICE,
     "random_state": COUNT | instance_of(np.random.RandomState, "a RandomState") | NONE,
     "verbose": BOOLEAN | COUNT,
 }
@@ -75,7 +83,7 @@ SHARED_PARAMS = {
     | NONE,
     "hidden_size": POSITIVE_COUNT,
     "n_layers": POSITIVE_COUNT,
-    "encoder": instance_of(torch.nn.Module, "a torch module") | NONE,
+    "encoder": _MODULE | NONE,
 }
 
 

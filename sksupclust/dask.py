@@ -5,6 +5,7 @@ This needs the ``dask`` extra.
 
 import copy
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +14,6 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -148,7 +148,11 @@ def _predict_partition(
 
 def _pick_inputs(est: Any, part: Any) -> Any:
     """Pick the columns once, and not in each set, unless users' code may read any."""
-    if isinstance(est, Pipeline) or est.features is not None or est._reader.keeps_raw:
+    if (
+        isinstance(est, Pipeline)
+        or est.features is not None
+        or est._model.reader.keeps_raw
+    ):
         return part
     return part[find_columns(part, _needed_columns(est), "The table")]
 
@@ -185,6 +189,7 @@ def _one_thread() -> Iterator[None]:
     OpenMP starts a pool for each task's thread. BLAS has one for the whole process,
     which Dask's workers limit themselves.
     """
-    torch.get_num_threads()  # or else torch sets this thread's count at its first use
+    if torch := sys.modules.get("torch"):
+        torch.get_num_threads()  # or else it sets this thread's count at its first use
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         yield

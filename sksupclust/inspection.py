@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from scipy.special import logit
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._arrays import Floats, Indices, group_rows
+from sksupclust._arrays import Floats, group_rows, log_odds
 from sksupclust._base import SupervisedClusterer
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import (
@@ -26,15 +24,14 @@ from sksupclust._input.frames import (
 )
 from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
-from sksupclust._input.read_set import ReadSet
-from sksupclust._input.reader import read_numbers_by_position
-from sksupclust._neural.training.devices import draw_seed, float32_by_default
-from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value
+from sksupclust._input.parsing import read_numbers_by_position
+from sksupclust._model.result import Result
+from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value, draw_seed
 from sksupclust.assign._constraints import read_pairs
 
 __all__ = ["column_importance", "explain_pairs", "top_features"]
 
-_SUREST = 1e-7  # float32 cannot hold a probability nearer to 1
+_LEAST_DOUBT = 1e-7  # float32 cannot hold a probability nearer to 1
 _SCORERS = Allowed(
     "a scorer of sksupclust.metrics, or a dictionary of them",
     lambda value: all(
@@ -118,7 +115,6 @@ def column_importance(
     return found if several else found[""]
 
 
-@float32_by_default()
 def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
     """Return the log-odds that each column adds to each pair's being together.
 
@@ -161,33 +157,23 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
             f"est is a {type(est).__name__}. Pass one of sksupclust's supervised "
             "estimators, such as a search's best_estimator_ or a pipeline's last step."
         )
-    check_is_fitted(est)
-    sets, one_set = est._list_new_sets(X)
-    if not one_set:
+    result = Result.of(est, X)
+    if not result.one_set:
         raise ValueError("X holds several sets. Pass the one that the pairs are in.")
-    X, reader, predictor = sets[0], est._reader, est._predictor()
     names, ends = _list_columns(X), read_pairs(pairs, count_rows(X), "pairs")
     added = np.zeros((len(ends), len(names)))
     if not len(ends):
         return added
-    (read,) = reader.transform([X])
-    est._scorer.check_sizes([read])
-    rows, left, right = _place_pairs(read, ends)
-
-    def log_odds(read: ReadSet) -> Floats:
-        found = predictor.score_pairs(ReadSet(read.source, rows), left, right)
-        return logit(found.clip(_SUREST, 1 - _SUREST))
-
-    whole = log_odds(read)
-    used = getattr(est, "feature_names_in_", None)
-    reads_raw = reader.keeps_raw or column_names(X) is None
-    takes_gaps = column_names(X) is not None and not hasattr(
-        reader.features, "transform"
-    )
+    whole = log_odds(result.score_pairs(ends), _LEAST_DOUBT)
+    used, named = getattr(est, "feature_names_in_", None), column_names(X) is not None
+    reads_all = not named or result.model.reader.keeps_raw
+    takes_gaps = named and not hasattr(est.features_, "transform")
     for at, name in enumerate(names):
-        if used is None or reads_raw or str(name) in used:
+        if reads_all or used is None or str(name) in used:
             blank = replace_column(X, name, _blank(get_column(X, name), takes_gaps))
-            added[:, at] = whole - log_odds(reader.transform([blank])[0])
+            added[:, at] = whole - log_odds(
+                result.score_pairs(ends, blank), _LEAST_DOUBT
+            )
     return added
 
 
@@ -211,18 +197,6 @@ def _shuffle(data: Any, name: Any, rng: np.random.Generator) -> Any:
     if not _has_rows(data) or (names is not None and name not in names):
         return data
     return permute_column(data, name, rng.permutation(count_rows(data)))
-
-
-def _place_pairs(read: ReadSet, ends: Indices) -> tuple[Indices, Indices, Indices]:
-    """Return the rows to score, and where each pair's ends are among those."""
-    assert read.element is not None
-    at = read.element[ends].astype(np.intp)
-    # A blank row, or the second of two copies, is no element of its own.
-    extra = at < 0
-    extra[:, 1] |= at[:, 0] == at[:, 1]
-    added, index = np.unique(2 * ends[extra] + extra.nonzero()[1], return_inverse=True)
-    at[extra] = len(read) + index
-    return np.r_[read.rows, added // 2], at[:, 0], at[:, 1]
 
 
 def _blank(values: NDArray[Any], takes_gaps: bool) -> NDArray[Any]:

@@ -2,6 +2,7 @@ import inspect
 import os
 import pickle
 import signal
+import sys
 from functools import cache, wraps
 from pathlib import Path
 
@@ -129,6 +130,13 @@ def randomised(module):
     for param in module.parameters():
         param.data += 0.1 * torch.randn_like(param)
     return module.eval()
+
+
+def set_clock(monkeypatch, clock):
+    """Make the package read its time from ``clock``."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("sksupclust.") and hasattr(module, "monotonic"):
+            monkeypatch.setattr(module, "monotonic", clock)
 
 
 def press_ctrl_c():

@@ -1,20 +1,26 @@
 import re
+import subprocess
+import sys
+import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 import sksupclust
 
 PACKAGE = Path(sksupclust.__file__).parent
 # Each part may import those on the lines above its own.
 LAYERS = [
-    "_arrays _params _progress",
-    "_columns _nn _training datasets",
+    "_arrays _batches _budget _params _progress _persist estimators",
+    "_columns datasets",
     "_input",
-    "_graph assign metrics preprocessing",
-    "_scorers _rules _persist _lineage _shared_params plot",
-    "_predict _adcc",
-    "_selection estimators",
+    "assign metrics preprocessing",
+    "_scorer _shared_params plot",
+    "_matching",
+    "_neural",
+    "_model",
     "_base",
     "_auto",
     "_estimators",
@@ -43,4 +49,45 @@ def test_imports_point_down(path):
 
 
 def test_only_training_knows_skorch():
-    assert {path.name for path in PARTS if imported("skorch", path)} == {"_training"}
+    users = [path for path in PACKAGE.rglob("*.py") if imported("skorch", path)]
+    assert {path.parent.name for path in users} == {"training"}
+
+
+def test_every_import_is_declared_and_public():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    listed = [*project["dependencies"], *extras["plot"], *extras["dask"]]
+    declared = {re.match(r"[\w-]+", line)[0] for line in listed}
+    names = imported(r"(\w+)(?:\.[\w.]+)?(?: import | as |$)", PACKAGE) - {"sksupclust"}
+    names = {{"sklearn": "scikit-learn"}.get(name, name) for name in names}
+    assert names - sys.stdlib_module_names == declared
+    assert imported(r"(sklearn\S*(?:\._| import .*\b_)\w+)", PACKAGE) == set()
+
+
+def test_torch_is_loaded_only_for_a_network():
+    script = """
+        import sys
+        from sksupclust import PairClusterer, active, datasets, inspection
+        sets, labels = datasets.make_mog_sets(20, n_elements=10, random_state=0)
+        PairClusterer().fit(sets, labels).predict(sets)
+        print("torch" in sys.modules)
+        from sksupclust import GraphClusterer
+        print("torch" in sys.modules)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)])
+    assert printed.split() == [b"False", b"True"]
+
+
+def test_the_oldest_constraints_are_the_declared_bounds():
+    def versions(name, operator):
+        text = (PACKAGE.parent / name).read_text()
+        found = re.findall(rf"([\w-]+)(?:\[.*\])?{operator}([\d.]+)", text)
+        return {name: Version(number) for name, number in found}
+
+    oldest, declared = (
+        versions("constraints-oldest.txt", "=="),
+        versions("pyproject.toml", ">="),
+    )
+    assert oldest == {
+        n: v for n, v in declared.items() if n not in ("setuptools", "splink")
+    }

@@ -18,7 +18,8 @@ import pytest
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import sksupclust
-from sksupclust import ADCCClusterer, AutoClusterer, datasets, preprocessing
+from sksupclust import ADCCClusterer, AutoClusterer, _base, datasets, preprocessing
+from sksupclust._active import labeler
 from tests.helpers import LOCAL_ONLY, tiny
 
 ROOT = Path(__file__).parents[1]
@@ -52,7 +53,7 @@ def fewer(load, key, counts):
 
 
 def shorten_fits(patch):
-    fit, sample_sets = sksupclust.SupervisedClusterer._fit, preprocessing.sample_sets
+    fit, sample_sets = _base.fit_estimator, preprocessing.sample_sets
 
     def one_epoch(est, *args, **kwargs):
         if hasattr(est, "max_epochs"):
@@ -61,7 +62,8 @@ def shorten_fits(patch):
             est.max_time, est.cv, est.n_jobs = 2, 2, None
         return fit(est, *args, **kwargs)
 
-    patch.setattr(sksupclust.SupervisedClusterer, "_fit", one_epoch)
+    for module in (_base, labeler):
+        patch.setattr(module, "fit_estimator", one_epoch)
     patch.setattr(sksupclust, "ADCCClusterer", partial(tiny, ADCCClusterer))
     patch.setattr(
         preprocessing,
@@ -124,16 +126,19 @@ def test_the_quick_start_finds_new_people(quick_start):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_a_page_runs(page, names):
-    before = dict(names)
+def test_a_page_runs_and_leaves_the_readers_data_alone(page, names):
+    data = {name: names[name] for name in ("records", "persons", "words", "judged")}
+    before = copy.deepcopy(data)
     run(page, names)
-    assert names.keys() > before.keys()
+    assert [name for name in data if not data[name].equals(before[name])] == []
 
 
 def test_the_readme_runs_by_itself(names):
     found = run("README.md", {})
-    assert found["table"]["person"].notna().all()
-    assert len(pd.read_csv("answers.csv")) == 11
+    person, answers = found["table"]["person"].to_numpy(), pd.read_csv("answers.csv")
+    joined = person[answers.left] == person[answers.right]
+    assert joined.tolist() == (answers.answer == "yes").tolist()
+    assert len(answers) == 11
     assert np.isfinite(found["search"].cv_results_["mean_test_score"]).all()
 
 

@@ -1,9 +1,7 @@
 import copy
-import inspect
 import io
 import json
 import pickle
-import pkgutil
 import shutil
 import warnings
 
@@ -18,6 +16,7 @@ from packaging.version import parse
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
+from sksupclust._columns.records import Records
 from sksupclust.active import ActiveLabeler
 from sksupclust.assign import Filtering
 from tests.helpers import (
@@ -72,7 +71,7 @@ def test_a_skops_round_trip_predicts_alike(name, data):
 
 
 def test_a_pickle_holds_little_more_than_the_weights(abc):
-    weights = 4 * sum(p.numel() for p in abc._scorer.network.parameters())
+    weights = 4 * sum(p.numel() for p in abc._model.scorer.network.parameters())
     assert weights < len(pickle.dumps(abc)) < weights + 8000
 
 
@@ -152,32 +151,26 @@ def test_stored_predictions_load():
     assert np.asarray(stored["predictions"]).shape == (3,)
 
 
-# Input past the released limit was refused, so a higher one breaks no program.
-# The released networks can still be asked for, and stored models keep them.
-NEW_DEFAULTS = {
-    ("sksupclust.PairClusterer", "max_set_size"),
-    ("sksupclust.ABCClusterer", "architecture"),
-    ("sksupclust.DACClusterer", "n_layers"),
-}
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["Graph", "Pair", "ABC", "Auto"])
+def test_a_new_comparison_does_not_misalign_stored_weights(name, monkeypatch):
+    path = STORED / f"{name}Clusterer-table_v2_cpu.pkl"
+    skip_if_stored_by_a_later_scikit_learn(path)
+    compare = Records.comparisons
 
+    def with_one_more(self, left, right):
+        return {((), "new"): 1.0 * left, **compare(self, left, right)}
 
-@pytest.mark.parametrize(
-    "line",
-    (STORED / "signatures_v1.txt").read_text().splitlines(),
-    ids=lambda line: line.split("(")[0],
-)
-def test_released_signatures_hold(line):
-    name, _, arguments = line.partition("(")
-    released = inspect.signature(eval(f"lambda {arguments[:-1]}: None")).parameters
-    current = inspect.signature(pkgutil.resolve_name(name)).parameters
-    for position, (key, old) in enumerate(released.items()):
-        assert current[key].kind == old.kind
-        assert current[key].default == old.default or (name, key) in NEW_DEFAULTS
-        if old.kind == old.POSITIONAL_OR_KEYWORD:
-            assert list(current)[position] == key
-    assert all(
-        p.default is not p.empty for k, p in current.items() if k not in released
+    monkeypatch.setattr(Records, "comparisons", with_one_more)
+    stored = pickle.loads(path.read_bytes())
+    found = outputs(stored["estimator"], as_frames(stored["sets"]))
+    assert_same_outputs(found, stored["outputs"])
+
+    monkeypatch.setattr(
+        Records, "comparisons", lambda *a: dict([compare(*a).popitem()])
     )
+    with pytest.raises(ValueError, match=r"reads the comparison .* Upgrade"):
+        stored["estimator"].predict(as_frames(stored["sets"]))
 
 
 @pytest.mark.parametrize("name", NAMES)

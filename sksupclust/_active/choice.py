@@ -29,7 +29,7 @@ class Pool(NamedTuple):
 
 def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
     """Rank a set's candidates with no labels."""
-    if read.source.records is None:
+    if not read.is_table:
         table = read.numbers.reshape(len(read), -1).astype(np.float64)
         scale = normalize if sparse.issparse(table) else StandardScaler().fit_transform
         points = scale(table)
@@ -54,10 +54,8 @@ def _rank_records(
     read: ReadSet, left: Indices, right: Indices, compared: Any
 ) -> Floats:
     """Give each pair the better of its ranks under two kinds of similarity."""
-    assert read.source.records is not None
     by_column, whole = [], np.zeros(len(left))
-    sources = read.source.records.sources()
-    for values, (columns, what) in zip(compared.T, sources, strict=True):
+    for values, (columns, what) in zip(compared.T, read.records.names, strict=True):
         if what in ("trigrams", "cosine") and len(columns) == 1:
             by_column.append(values)
         elif what in ("trigrams", "words, cosine") and len(columns) > 1:

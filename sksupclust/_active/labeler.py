@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -19,15 +18,17 @@ from sksupclust._active.choice import (
     spread_over_ranks,
     take_varied,
 )
-from sksupclust._arrays import Floats, Indices, Mask, unique_pairs
+from sksupclust._arrays import Indices, Mask
 from sksupclust._base import SupervisedClusterer
 from sksupclust._columns.cells import is_missing, shorten
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._input.frames import column_names, count_rows, take_rows
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._model.fit import fit_estimator, fit_reader
+from sksupclust._model.model import make_scorer
+from sksupclust._model.result import Result
 from sksupclust._model.rules import read_rules
-from sksupclust._neural.training.devices import draw_seed, float32_by_default
-from sksupclust._params import POSITIVE_COUNT, check_value
+from sksupclust._params import POSITIVE_COUNT, check_value, draw_seed
 from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
 
@@ -87,28 +88,28 @@ class ActiveLabeler:
         self._seed = draw_seed(random_state)
         self._unfitted = est = _prepare_estimator(estimator, self._seed)
         (X,) = list_sets(X, one_set=True)
-        n = count_rows(X)
-        if n < 2 or not (holds_one_set(X, 1) or est._make_scorer().any_shape):
+        n, needs = count_rows(X), make_scorer(est).needs
+        if n < 2 or not (holds_one_set(X, 1) or needs.any_shape):
             raise ValueError("X must be one table with two rows or more. Pass one set.")
         check_sizes([X], est.max_set_size, type(est).__name__)
         # A copy, since the user may go on editing theirs.
         self._table = X = take_rows(X, np.arange(n))
         (self._rules,) = read_rules(est, [X])
-        self._reader, (self._read,) = est._read_first([X], self._seed)
+        self._reader, (self._read,) = fit_reader(est, [X], self._seed)
         # What a user's function reads of a table, the automatic comparisons rank.
-        ranked, scorer = self._read, est._make_scorer()
-        if scorer.pair_features is not None and column_names(X) is not None:
-            plain = PairClusterer(candidates=scorer.candidates)
-            ranked = plain._read_first([X], self._seed)[1][0]
-        self._pool = make_pool(ranked, scorer.candidates)
-        element = self._element
+        ranked = self._read
+        if needs.pair_features is not None and column_names(X) is not None:
+            plain = PairClusterer(candidates=needs.candidates)
+            ranked = fit_reader(plain, [X], self._seed)[1][0]
+        self._pool = make_pool(ranked, needs.candidates)
+        element = self._read.elements_of()
         self._first_copy = np.where(element < 0, np.arange(n), self._read.rows[element])
 
         self._answers = Answers(n)
         self._file = None if path is None else AnswerFile(path, X, n)
         self._answers.update([] if self._file is None else self._file.load())
         self._fitted: tuple[bytes, SupervisedClusterer] | None = None
-        self._scored: tuple[SupervisedClusterer, Any] | None = None
+        self._scored: Result | None = None
 
     @property
     def judgements_(self) -> Indices:
@@ -126,7 +127,7 @@ class ActiveLabeler:
         if self._fitted is None or self._fitted[0] != judgements.tobytes():
             reading = self._reader, [self._read]
             est = clone(self._unfitted)
-            est._fit(self._table, judgements, one_epoch=False, read=reading)
+            fit_estimator(est, self._table, judgements, reading=reading)
             self._fitted = judgements.tobytes(), est
         return self._fitted[1]
 
@@ -151,7 +152,8 @@ class ActiveLabeler:
         if not len(open_):
             return np.empty((0, 2), dtype=np.intp)
         if len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
-            order = nearest_the_boundary(self._score_pool()[open_], n, rng)
+            probabilities = self._result().look_up(*self._pool)
+            order = nearest_the_boundary(probabilities[open_], n, rng)
         else:
             # Matches may be very rare, or the most similar pairs no matches.
             none = rng.random() < 0.5 and len(self._answers) >= _ROUND
@@ -200,7 +202,7 @@ class ActiveLabeler:
             if not waiting:
                 waiting = self.query().tolist()
                 if len(self.judgements_) >= _ROUND and self._has_both_answers():
-                    before, clusters = clusters, self._cluster()
+                    before, clusters = clusters, self._result().labels()
                     change = _describe_change(before, clusters)
             if not waiting:
                 print(f"{self._describe_answers()} No pair is left to ask about.")
@@ -242,11 +244,6 @@ class ActiveLabeler:
             cannot_link=self._answers.pairs(NO)[~contradicted],
         )
 
-    @property
-    def _element(self) -> Indices:
-        assert self._read.element is not None
-        return self._read.element.astype(np.intp)
-
     def _record(self, answers: Sequence[Answer]) -> None:
         if self._file is not None:
             self._file.append(answers)
@@ -274,23 +271,12 @@ class ActiveLabeler:
             is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
         return is_open
 
-    @float32_by_default()
-    def _scores(self) -> Any:
-        """Return the current model's scores on the table's elements."""
-        est, read = self.estimator_, self._read
-        if self._scored is None or self._scored[0] is not est:
-            if not est._scorer.is_sparse:  # which spares Pair the other pairs
-                left, right = (self._element[end].clip(min=0) for end in self._pool)
-                read = replace(read, required=unique_pairs(left, right, len(read)))
-            self._scored = est, est._scorer.score([read], est._predictor().device)
-        return self._scored[1]
-
-    def _score_pool(self) -> Floats:
-        return self._scores().look_up(0, *(self._element[end] for end in self._pool))
-
-    def _cluster(self) -> Indices:
-        """Cluster the elements without steering, from the scores at hand."""
-        return self.estimator_.assigner_.assign(self._scores().affinities()[0])
+    def _result(self) -> Result:
+        """Return what the current model makes of the table, without steering."""
+        est = self.estimator_
+        if self._scored is None or self._scored.est is not est:
+            self._scored = Result(est, [self._read], [None], focus=self._pool)
+        return self._scored
 
     def _describe_answers(self) -> str:
         counts = [f"{len(self._answers.pairs(w))} {w}" for w in (YES, NO, UNSURE)]

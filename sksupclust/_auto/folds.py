@@ -1,20 +1,20 @@
-"""Deal labelled data into folds: by set, or by cluster where sets are few."""
+"""Deal labelled data into folds: by set, or inside the sets where those are few."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from sksupclust._arrays import Indices, Mask, part_noise, renumber
-from sksupclust._input.pair_lists import PairList
+from sksupclust._arrays import part_noise, renumber
 from sksupclust._input.read_set import Example
+from sksupclust._input.split import Parts, Share, split_pairs, split_table
 from sksupclust._input.targets import ClusterLabels
 
-_FEWEST_SETS_TO_DEAL, _MANY_SETS = 3, 150
-_FOLDS_OF_FEW, _FOLDS_OF_MANY = 4, 10
+_FEWEST_SETS_TO_DEAL = 3
 _UNITS_PER_FOLD = 3  # the fewest clusters, rows or pairs that are worth holding out
 _LARGEST_NUMERIC = 2000  # rows of a held-out set, all of whose pairs may be scored
 
@@ -26,111 +26,64 @@ class Fold(NamedTuple):
     held_out: list[Example]
 
 
-class Folds(NamedTuple):
-    """The folds, and whether labels are so few that each is worth training."""
-
-    folds: list[Fold]
-    all_needed: bool
-
-
 def make_folds(
-    examples: Sequence[Example], cv: Any, most_rows: int, rng: np.random.Generator
-) -> Folds:
+    examples: Sequence[Example], cv: Any, most_rows: int, seed: int
+) -> list[Fold]:
     """Return folds that each hold out up to ``most_rows`` rows.
 
     If nothing can be spared, there is one fold, which holds out nothing.
     """
-    many = cv is None and len(examples) >= _MANY_SETS
-    n_folds = cv or (_FOLDS_OF_MANY if many else _FOLDS_OF_FEW)
-    if not isinstance(n_folds, Integral):
-        folds = list(_follow_splitter(examples, cv))
+    by_number = {example.read.number: example for example in examples}
+    if not isinstance(cv, Integral):
+        splits = check_cv(cv).split(np.arange(max(by_number) + 1))
+        sides = [
+            [[by_number[n] for n in s if n in by_number] for s in f] for f in splits
+        ]
     elif len(examples) >= _FEWEST_SETS_TO_DEAL:
-        count = min(int(n_folds), len(examples))
-        folds = [
-            Fold(
-                [one for at, one in enumerate(examples) if at % count != fold],
+        count = min(int(cv), len(examples))
+        sides = [
+            [
+                [e for at, e in enumerate(examples) if at % count != fold],
                 list(examples[fold::count]),
-            )
+            ]
             for fold in range(count)
         ]
     else:
-        dealt = [_deal_inside(one, int(n_folds), rng) for one in examples]
-        folds = [
-            Fold(*(list(side) for side in zip(*of_sets, strict=True)))
-            for of_sets in zip(*dealt, strict=True)
+        shares = [Share(Fraction(1, int(cv)), fold) for fold in range(cv)]
+        parts = [[_split_inside(one, s, seed) for one in examples] for s in shares]
+        sides = [
+            [[e for p in some for e in p[side]] for side in (0, 1)] for some in parts
         ]
-    folds = [
-        Fold(_judged(train), _judged(_limit(held_out, most_rows, rng)))
-        for train, held_out in folds
-    ]
-    folds = [fold for fold in folds if fold.train and fold.held_out]
-    return Folds(folds or [Fold(list(examples), [])], not many)
+    rng = np.random.default_rng(seed)
+    folds = [Fold(_judged(a), _judged(_limit(b, most_rows, rng))) for a, b in sides]
+    return [f for f in folds if f.train and f.held_out] or [Fold(list(examples), [])]
 
 
-def _follow_splitter(examples: Sequence[Example], cv: Any) -> Iterator[Fold]:
-    by_number = {example.read.number: example for example in examples}
-    for sides in check_cv(cv).split(np.arange(max(by_number) + 1)):
-        yield Fold(*([by_number[n] for n in side if n in by_number] for side in sides))
-
-
-def _deal_inside(
-    example: Example, n_folds: int, rng: np.random.Generator
-) -> list[tuple[Example | None, Example | None]]:
-    """Return what each fold trains on and holds out of one set."""
-    read, target = example
-    if isinstance(target, PairList):
-        fold = _deal(target.array[:, 2], n_folds, rng)
-        if len(fold) < _UNITS_PER_FOLD * n_folds:
-            return [(example, None)] * n_folds
-        return [
-            (
-                Example(read, replace(target, array=target.array[fold != at])),
-                Example(read, replace(target, array=target.array[fold == at])),
-            )
-            for at in range(n_folds)
-        ]
-    groups, rows = target.groups(), target.labelled_rows()
-    if len(rows) < _UNITS_PER_FOLD * n_folds:
-        return [(example, None)] * n_folds
-    cluster, fold = renumber(groups[rows]), np.full(len(target), -1)
-    sizes = np.bincount(cluster)
-    if (sizes > 1).sum() >= n_folds and len(sizes) >= _UNITS_PER_FOLD * n_folds:
-        fold[rows] = _deal(sizes, n_folds, rng)[cluster]
-    else:  # a fold without one of a few clusters would be unlike the whole
-        fold[rows] = _deal(cluster, n_folds, rng)
-    return [
-        (example.take(np.flatnonzero(fold != at)), _count_only(example, fold == at))
-        for at in range(n_folds)
-    ]
-
-
-def _deal(kinds: Indices, n_folds: int, rng: np.random.Generator) -> Indices:
-    """Give each unit a fold, so that every kind is spread evenly."""
-    return np.lexsort((rng.random(len(kinds)), kinds)).argsort() % n_folds
-
-
-def _count_only(example: Example, held: Mask) -> Example:
-    """Hold out some rows, if possible among the others, which make the task as hard."""
-    if isinstance(example.target, ClusterLabels):
-        return Example(example.read, replace(example.target, counted=held))
-    return example.take(np.flatnonzero(held))
+def _split_inside(example: Example, share: Share, seed: int) -> Parts:
+    rng, is_new = np.random.default_rng(seed), np.ones(len(example.read), dtype=bool)
+    if (codes := example.target.clusters) is None:
+        return split_pairs(example, share, is_new, rng, _UNITS_PER_FOLD)
+    sizes = np.bincount(codes + 1)[1:]
+    rows, clusters, with_matches = sizes.sum(), (sizes > 0).sum(), (sizes > 1).sum()
+    if share.fraction * rows < _UNITS_PER_FOLD:
+        return [example], [], ~is_new
+    if share.fraction * min(clusters, _UNITS_PER_FOLD * with_matches) < _UNITS_PER_FOLD:
+        # A fold without one of a few clusters would be unlike the whole, so deal rows.
+        codes = np.where(codes < 0, codes, np.arange(len(codes)))
+    return split_table(example, codes, share, is_new, rng)
 
 
 def _limit(
-    examples: Sequence[Example | None], most_rows: int, rng: np.random.Generator
+    examples: Sequence[Example], most_rows: int, rng: np.random.Generator
 ) -> Iterator[Example]:
     """Yield sets until they have ``most_rows`` in all, cutting down the large ones."""
     count = 0
     for example in examples:
-        if example is not None and count < most_rows:
-            compares = example.read.source.records is not None
-            largest = most_rows if compares else min(most_rows, _LARGEST_NUMERIC)
-            count += min(len(example.target), largest)
-            yield (
-                example
-                if len(example.target) <= largest
-                else _cut(example, largest, rng)
-            )
+        if count < most_rows:
+            size, is_table = len(example.read), example.read.is_table
+            largest = most_rows if is_table else min(most_rows, _LARGEST_NUMERIC)
+            count += min(size, largest)
+            yield example if size <= largest else _cut(example, largest, rng)
 
 
 def _cut(example: Example, size: int, rng: np.random.Generator) -> Example:
@@ -142,8 +95,10 @@ def _cut(example: Example, size: int, rng: np.random.Generator) -> Example:
     if _UNITS_PER_FOLD * np.bincount(cluster).max() > size:
         place = rng.permutation(len(groups))
     rows = np.sort(np.lexsort((place, groups < 0))[:size])
-    kept = example.take(rows)
-    return kept if target.counted is None else _count_only(kept, target.counted[rows])
+    read, kept = example.take(rows)
+    if isinstance(kept, ClusterLabels) and target.counted is not None:
+        kept = replace(kept, counted=target.counted[rows])
+    return Example(read, kept)
 
 
 def _judged(examples: Any) -> list[Example]:

@@ -1,19 +1,22 @@
 """Mix several scorers' pair probabilities, and learn how from held-out pairs."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from sksupclust._arrays import Floats, Table
-from sksupclust._input.targets import Pairs, Target
+from sksupclust._arrays import Floats, Table, log_odds
+from sksupclust._input.read_set import Example
+from sksupclust._input.targets import Pairs
 from sksupclust.assign._edge_scores import LEAST_PROBABILITY, EdgeScores
 from sksupclust.assign._scores import MatrixScores, PairScores
 
-_SUREST = 1e-6  # float32 tells nothing closer to 1 apart
+# Alike members share the weight, and one with little is not worth its time to predict.
 _SHRINKAGE, _LEAST_WEIGHT = 0.02, 0.08
+_MOST_PAIRS = 300_000  # ample for a few weights and lines
 _CALIBRATION_PRIOR = 5.0  # in pairs' worth of evidence that none is needed
 
 
@@ -84,29 +87,23 @@ def scored_pairs(matrices: Sequence[Table]) -> Pairs | None:
 
 
 def judge_pairs(
-    matrices: Mapping[str, Table], target: Target, most: int, rng: np.random.Generator
+    held_out: Sequence[tuple[Example, Mapping[str, Table]]], rng: np.random.Generator
 ) -> JudgedPairs:
-    """Collect up to ``most`` of a held-out set's pairs that a mix would score."""
-    pairs = scored_pairs(list(matrices.values())) or target.listed_pairs()
-    left, right = pairs or np.triu_indices(len(target), 1)
-    same = target.judge(left, right)
-    usable = same >= 0
-    if target.counted is not None:  # over the folds, each pair then counts once
-        usable &= target.counted[left]
-    kept = np.flatnonzero(usable)
-    kept = rng.choice(kept, most, replace=False) if len(kept) > most else kept
-    pairs = left[kept], right[kept]
-    found = {name: _look_up(matrix, pairs) for name, matrix in matrices.items()}
-    return JudgedPairs(found, same[kept].astype(np.float64))
-
-
-def pool(parts: Sequence[JudgedPairs]) -> JudgedPairs:
-    """Join the pairs of several sets."""
-    found = {
-        name: np.concatenate([part.probabilities[name] for part in parts])
-        for name in parts[0].probabilities
-    }
-    return JudgedPairs(found, np.concatenate([part.same for part in parts]))
+    """Collect the pairs that a mix would score, from each set's matrices by name."""
+    found, truth, most = defaultdict(list), [], _MOST_PAIRS // len(held_out) + 1
+    for (_, target), matrices in held_out:
+        pairs = scored_pairs(list(matrices.values())) or target.listed_pairs()
+        left, right = pairs or np.triu_indices(len(target), 1)
+        same = target.judge(left, right)
+        usable = same >= 0
+        if target.counted is not None:  # over the folds, each pair then counts once
+            usable &= target.counted[left]
+        kept = rng.permutation(np.flatnonzero(usable))[:most]
+        truth.append(same[kept].astype(np.float64))
+        for name, matrix in matrices.items():
+            found[name].append(_look_up(matrix, (left[kept], right[kept])))
+    pooled = {name: np.concatenate(parts) for name, parts in found.items()}
+    return JudgedPairs(pooled, np.concatenate(truth))
 
 
 def fit_mix(pairs: JudgedPairs) -> Mix:
@@ -138,7 +135,7 @@ def learn_weights(pairs: JudgedPairs, lines: Mapping[str, Line]) -> dict[str, fl
 def _fit_line(probabilities: Floats, same: Floats) -> Line:
     """Fit Platt's correction, which few pairs leave close to none."""
     scored = ~np.isnan(probabilities)
-    odds, same = _to_odds(probabilities[scored]).astype(np.float64), same[scored]
+    odds, same = log_odds(probabilities[scored]).astype(np.float64), same[scored]
     features = np.c_[odds, np.ones(len(odds))]
 
     def loss(line: Floats) -> tuple[float, Floats]:
@@ -156,7 +153,7 @@ def _fit_line(probabilities: Floats, same: Floats) -> Line:
 def _correct(probabilities: Floats, line: Line | None) -> Floats:
     if line is None:
         return probabilities
-    return expit(line[0] * _to_odds(probabilities) + line[1])
+    return expit(line[0] * log_odds(probabilities) + line[1])
 
 
 def _look_up(matrix: Table, pairs: Pairs | None) -> Floats:
@@ -168,14 +165,10 @@ def _look_up(matrix: Table, pairs: Pairs | None) -> Floats:
     return np.where(found > 0, found, np.nan) if sparse.issparse(matrix) else found
 
 
-def _to_odds(probabilities: Floats) -> Floats:
-    return logit(probabilities.clip(_SUREST, 1 - _SUREST))
-
-
 def _mean_by_odds(values: Sequence[Floats]) -> Floats:
     if len(values) == 1:
         return values[0]
-    return expit(_mean(list(map(_to_odds, values)), [1.0] * len(values)))
+    return expit(_mean(list(map(log_odds, values)), [1.0] * len(values)))
 
 
 def _mean(values: Sequence[Floats], weights: Sequence[float]) -> Floats:

@@ -1,6 +1,7 @@
 """A scorer over scorers, which it finds by cross-validation."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -8,32 +9,40 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-import torch
 from sklearn.base import clone
 
-from sksupclust._arrays import Mask, Table
-from sksupclust._auto.blend import learn_mix, rate_mix
-from sksupclust._auto.folds import make_folds
-from sksupclust._auto.members import start_member
-from sksupclust._auto.mixing import Mix, as_matrices, as_scores, scored_pairs
+from sksupclust._arrays import Table
+from sksupclust._auto.folds import Fold, make_folds
+from sksupclust._auto.members import linkage_choices
+from sksupclust._auto.mixing import (
+    Mix,
+    as_matrices,
+    as_scores,
+    fit_mix,
+    judge_pairs,
+    scored_pairs,
+)
 from sksupclust._auto.search import Candidate, Search
 from sksupclust._base import SupervisedClusterer
+from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._matching.candidates import compare_candidates
 from sksupclust._matching.known_rows import restore_edges
-from sksupclust._model.selection import Metric, Selection
-from sksupclust._neural.training.budget import FitBudget, Interrupted, catch_interrupt
-from sksupclust._scorer import PairScorer
-from sksupclust.assign._choices import Choice
+from sksupclust._model.model import make_scorer
+from sksupclust._model.selection import ScoreFunction, Selection, choose_assigner
+from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._scores import PairScores
 
 Named = Sequence[tuple[str, SupervisedClusterer]]
 
 _LARGEST_QUADRATIC = 5000  # in a larger set, a near-linear member is preferred
+# Every member scores the held-out rows, which must take a small part of the time.
 _HELD_OUT_ROWS_PER_SECOND, _HELD_OUT_ROWS = 50, (1000, 20_000)
 _MOST_ROWS_COMPARED_ONCE = 50_000
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS, _SECONDS_AFTER_CTRL_C = 0.04, 15, 2
+# With few labels, short fits on all of a few folds beat a long one on a part of them.
+_SETS_FOR_LONG_FITS, _FOLDS_OF_FEW, _FOLDS_OF_MANY, _SHORT_FIT_SHARE = 150, 4, 10, 1 / 8
 _MANY_SETS, _LARGEST_SMALL_SET, _MOST_COLUMNS = 200, 300, 16
 
 
@@ -45,27 +54,55 @@ class AutoScorer(PairScorer):
     defaults: Callable[[], Named]
     shared: Mapping[str, Any]  # the parameters that every member takes over
     cv: Any
-    metric: Metric | None
+    metric: ScoreFunction | None
     assigner: Any  # the user's, if it is not to be chosen
     n_jobs: int | None
 
-    members: dict[str, list[SupervisedClusterer]] = field(
-        init=False, default_factory=dict
-    )
+    templates: dict[str, SupervisedClusterer] = field(init=False, repr=False)
+    members: dict[str, list[PairScorer]] = field(init=False, repr=False)
     #: The best mix, then perhaps a near-linear one for large sets.
     mixes: list[Mix] = field(init=False, default_factory=list)
-    selection: Selection = field(init=False, repr=False)
+    selection: Selection = field(
+        init=False, default=Selection(("agglomerative", {}), np.nan, np.nan)
+    )
     leaderboard: list[dict[str, Any]] = field(init=False, default_factory=list)
 
-    def __post_init__(self) -> None:
-        for _, template in self.given or ():  # the one reader serves them all
-            scorer = template._make_scorer()
-            self.any_shape |= scorer.any_shape
-            self.pair_features = self.pair_features or scorer.pair_features
-            self.candidates = self.candidates or scorer.candidates
+    @property
+    def needs(self) -> Needs:
+        # One reader serves all members, and each cuts the large sets itself.
+        each = [make_scorer(template).needs for _, template in self.given or ()]
+        whole = Sampling(by_cluster=True, cuts_pair_lists=False)
+        return Needs(
+            any(one.any_shape for one in each),
+            next((one.pair_features for one in each if one.pair_features), None),
+            next((one.candidates for one in each if one.candidates), None),
+            whole,
+            whole,
+        )
+
+    @property
+    def traits(self) -> Traits:
+        best = self.mixes[0].weights
+        each = [self.members[name][0].traits for name in best]
+        weights = [
+            best.get(n, 0) / len(of) for n, of in self.members.items() for _ in of
+        ]
+        attributes = {
+            "leaderboard_": self.leaderboard,
+            "weights_": np.array(weights),
+            "validation_score_": self.selection.score - self.selection.optimism,
+            "element_shape_": each[0].attributes["element_shape_"],
+        }
+        return Traits(
+            attributes,
+            any(one.uses_units for one in each),
+            min((one.zero_is_blank_in for one in each), key=len),
+            any(one.is_sparse for one in each),
+            [self.selection.choice],
+        )
 
     def fit(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         if self.given is not None:  # the user may change theirs after the fit
             self.given = [(name, clone(template)) for name, template in self.given]
@@ -82,114 +119,65 @@ class AutoScorer(PairScorer):
         if interrupts:
             raise Interrupted
 
-    def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
-        mix = self._mix_for(max(map(len, sets)))
-        named = [(n, one._scorer) for n in mix.weights for one in self.members[n]]
-        named.sort(key=lambda member: not member[1].is_sparse)
-        if named[0][1].is_sparse and self.candidates is None:
+    def score(self, sets: Sequence[ReadSet], device: Any) -> PairScores:
+        mix = self._mix_for(max(sets, key=len))
+        is_sparse = {
+            name: self.members[name][0].traits.is_sparse for name in mix.weights
+        }
+        if any(is_sparse.values()):
             sets = list(map(_with_comparisons, sets))
-        found: list[dict[str, list[Table]]] = [
-            {name: [] for name in mix.weights} for _ in sets
-        ]
+        found: list[dict[str, list[Table]]] = [defaultdict(list) for _ in sets]
         asked = None
-        for name, scorer in named:
-            if not scorer.is_sparse and asked is None:
+        for name in sorted(mix.weights, key=lambda name: not is_sparse[name]):
+            if not is_sparse[name] and asked is None:
                 asked = list(map(_require_scored, sets, found))
-            matrices = as_matrices(scorer.score(asked or sets, device))
-            for of_set, matrix in zip(found, matrices, strict=True):
-                of_set[name].append(matrix)
+            for scorer in self.members[name]:
+                matrices = as_matrices(scorer.score(asked or sets, device))
+                for of_set, matrix in zip(found, matrices, strict=True):
+                    of_set[name].append(matrix)
         return as_scores(list(map(_honour_known, map(mix.apply, found), sets)))
 
-    def find_blanks(self, read: ReadSet) -> Mask:
-        blanks = [scorer.find_blanks(read) for scorer in self._scorers(self.mixes[0])]
-        return np.all(blanks, axis=0)
-
-    @property
-    def depends_on_units(self) -> bool:
-        return any(s.depends_on_units for s in self._scorers(self.mixes[0]))
-
-    @property
-    def is_sparse(self) -> bool:
-        return any(scorer.is_sparse for scorer in self._scorers(self.mixes[0]))
-
-    def sampling(self, *, compares: bool) -> Sampling:
-        return Sampling(by_cluster=True, cuts_pair_lists=False)  # members cut their own
-
-    def choices(self) -> Sequence[Choice]:
-        return [self.selection.choice]
-
-    def check_sizes(self, sets: Sequence[ReadSet]) -> None:
-        for read in sets if self.mixes else ():
-            for name in self._mix_for(len(read)).weights:
-                member = self.members[name][0]
-                member._scorer.check_sizes([read])
-                if len(read) > (member.max_set_size or inf):
-                    raise ValueError(
-                        f"Set {read.number} has {len(read)} distinct rows, but "
-                        f"{name!r} takes at most {member.max_set_size}, and no "
-                        "near-linear estimator did nearly as well. Split the set, or "
-                        "fit with estimators=[('graph', GraphClusterer())]."
-                    )
-
-    def attributes(self) -> dict[str, Any]:
-        weights = [
-            self.mixes[0].weights.get(name, 0) / len(members)
-            for name, members in self.members.items()
-            for _ in members
-        ]
-        return {
-            "leaderboard_": self.leaderboard,
-            "weights_": np.array(weights),
-            "validation_score_": self.selection.score - self.selection.optimism,
-            "element_shape_": self._scorers(self.mixes[0])[0].attributes()[
-                "element_shape_"
-            ],
-        }
-
     def get_state(self) -> dict[str, Any]:
-        return {
-            "given": self.given,
-            "members": {
-                name: [member._scorer.get_state() for member in members]
-                for name, members in self.members.items()
-            },
-            "mixes": [mix._asdict() for mix in self.mixes],
-        }
+        members = {n: [one.get_state() for one in of] for n, of in self.members.items()}
+        mixes = [mix._asdict() for mix in self.mixes]
+        return {"given": self.given, "members": members, "mixes": mixes}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.given, self.mixes = state["given"], [Mix(**m) for m in state["mixes"]]
+        self._make_templates()
         self._load_members(state["members"])
 
-    def _templates(self) -> dict[str, SupervisedClusterer]:
-        templates = {}
+    def _make_templates(self) -> None:
+        self.templates = {}
         for name, template in self.given or self.defaults():
             own = template.get_params(deep=False)
             shared = {key: v for key, v in self.shared.items() if key in own}
             if own.get("device") != "auto":
                 shared.pop("device", None)
-            templates[name] = clone(template).set_params(**shared)
-        return templates
+            self.templates[name] = clone(template).set_params(**shared)
 
     def _load_members(self, states: Mapping[str, Sequence[Any]]) -> None:
-        templates = self._templates()
-        self.members = {
-            name: [start_member(templates[name], state) for state in of_name]
-            for name, of_name in states.items()
-        }
+        self.members = {}
+        for name, of_name in states.items():
+            self.members[name] = [make_scorer(self.templates[name]) for _ in of_name]
+            for scorer, state in zip(self.members[name], of_name, strict=True):
+                scorer.set_state(state)
 
     def _plan(self, train: Sequence[Example], budget: FitBudget) -> Search:
-        templates, seconds = self._templates(), budget.max_time or inf
+        self._make_templates()
         if self.given is None and not _suits_attention(train):
-            del templates["abc"]
-        n_rows = sum(len(example.read) for example in train)
-        compares = train[0].read.source.records is not None and self.candidates is None
+            del self.templates["abc"]
+        seconds, n_rows = budget.max_time or inf, sum(len(one.read) for one in train)
         most_rows = int(np.clip(_HELD_OUT_ROWS_PER_SECOND * seconds, *_HELD_OUT_ROWS))
-        if compares and n_rows <= min(_MOST_ROWS_COMPARED_ONCE, 4 * most_rows):
-            for example in train:
-                compare_candidates(example.read, keep=True)
+        is_small = n_rows <= min(_MOST_ROWS_COMPARED_ONCE, 4 * most_rows)
+        for read, _ in train if is_small else ():
+            read.compared = _with_comparisons(read).compared
+        many = self.cv is None and len(train) >= _SETS_FOR_LONG_FITS
+        cv = self.cv or (_FOLDS_OF_MANY if many else _FOLDS_OF_FEW)
         return Search(
-            [Candidate(name, template) for name, template in templates.items()],
-            make_folds(train, self.cv, most_rows, np.random.default_rng(budget.seed)),
+            [Candidate(name, template) for name, template in self.templates.items()],
+            make_folds(train, cv, most_rows, budget.seed),
+            1 if many else _SHORT_FIT_SHARE,
             budget.end - min(_CLOSING_SHARE * seconds, _MOST_CLOSING_SECONDS),
             budget.seed,
             self.n_jobs,
@@ -197,46 +185,80 @@ class AutoScorer(PairScorer):
         )
 
     def _keep_best(self, search: Search, deadline: float) -> None:
-        usable, folds = search.usable(), search.folds.folds
-        winners = [one for one in usable if not one.dropped] or usable
-        best = learn_mix(winners, folds)
-        self.selection = rate_mix(
-            best, winners, folds, self.assigner, self.metric, deadline
-        )
-        self.selection.warn_if_trivial()
+        usable, folds = search.usable(), search.folds
+        best = _learn_mix([one for one in usable if not one.dropped] or usable, folds)
+        mixed = [one for one in usable if one.name in best.weights]
+        self._choose_assigner(best, mixed, folds, deadline)
         self.mixes = [best]
-        linear = [
-            one
-            for one in usable
-            if one.fits[0].is_sparse and one.is_close_to(usable, slow=False)
-        ]
-        if linear and any(
-            one.fits[0].is_quadratic for one in winners if one.name in best.weights
-        ):
-            self.mixes.append(learn_mix(linear, folds))
+        close = [one for one in usable if one.is_close_to(usable, slow=False)]
+        linear = [one for one in close if one.trial.is_sparse]
+        # A network that is not sparse reads all pairs, even when asked for a few.
+        if linear and any(c.template._has_network > c.trial.is_sparse for c in mixed):
+            self.mixes.append(_learn_mix(linear, folds))
         used = [c for c in usable if any(c.name in mix.weights for mix in self.mixes)]
-        fits = {one.name: list(one.fits.values()) for one in used}
-        self._load_members({n: [fit.state for fit in of] for n, of in fits.items()})
-        rows = [
-            one.describe(best.weights.get(one.name, 0.0)) for one in search.candidates
-        ]
+        self._load_members({c.name: [f.state for f in c.fits.values()] for c in used})
+        rows = [c.describe(best.weights.get(c.name, 0.0)) for c in search.candidates]
         self.leaderboard = sorted(
-            rows, key=lambda row: -np.nan_to_num(row["score"], nan=-2)
+            rows, key=lambda r: -np.nan_to_num(r["score"], nan=-2)
         )
         # Those of one fold say it all.
-        warned = [warning for some in fits.values() for warning in some[0].warned]
-        for category, message in dict.fromkeys(warned):
-            warnings.warn(message, category, stacklevel=2)
+        for kind, message in dict.fromkeys(w for c in used for w in c.fits[0].warned):
+            warnings.warn(message, kind, stacklevel=2)
 
-    def _mix_for(self, n_elements: int) -> Mix:
-        limit = min(
-            self.members[name][0].max_set_size or inf for name in self.mixes[0].weights
-        )
-        return self.mixes[-1 if n_elements > min(limit, _LARGEST_QUADRATIC) else 0]
+    def _choose_assigner(
+        self, mix: Mix, mixed: list[Candidate], folds: list[Fold], deadline: float
+    ) -> None:
+        choices = linkage_choices(any(c.trial.is_sparse for c in mixed), folds[0].train)
+        self.selection = Selection(choices[0], np.nan, np.nan)
+        if held_out := _held_out(mixed, folds):
+            examples = [example for example, _ in held_out]
+            found = [{n: [m] for n, m in each.items()} for _, each in held_out]
+            self.selection = choose_assigner(
+                choices,
+                self.assigner,
+                examples,
+                lambda some: as_scores([mix.apply(found[at]) for at in some]),
+                deadline,
+                self.metric,
+            )
+            self.selection.warn_if_trivial()
 
-    def _scorers(self, mix: Mix) -> list[PairScorer]:
-        """Return one scorer of each name in a mix."""
-        return [self.members[name][0]._scorer for name in mix.weights]
+    def _mix_for(self, largest: ReadSet) -> Mix:
+        """Return the best mix that takes a set of this size."""
+        limits = {n: one.max_set_size or inf for n, one in self.templates.items()}
+        limit = min(_LARGEST_QUADRATIC, *(limits[n] for n in self.mixes[0].weights))
+        mix = self.mixes[-1 if len(largest) > limit else 0]
+        for name in mix.weights:
+            if len(largest) > limits[name]:
+                raise ValueError(
+                    f"Set {largest.number} has {len(largest)} distinct rows, but "
+                    f"{name!r} takes at most {limits[name]}, and no near-linear "
+                    "estimator did nearly as well. Split the set, or fit with "
+                    "estimators=[('graph', GraphClusterer())]."
+                )
+        return mix
+
+
+def _held_out(
+    candidates: Sequence[Candidate], folds: Sequence[Fold]
+) -> list[tuple[Example, dict[str, Table]]]:
+    """Return the sets that all of these held out, with what each predicted."""
+    return [
+        (example, {one.name: one.fits[fold].held_out[at] for one in candidates})
+        for fold in sorted(set.intersection(*(set(one.fits) for one in candidates)))
+        for at, example in enumerate(folds[fold].held_out)
+    ]
+
+
+def _learn_mix(candidates: Sequence[Candidate], folds: Sequence[Fold]) -> Mix:
+    """Weigh and calibrate candidates; with nothing held out, they count alike."""
+    if not (held_out := _held_out(candidates, folds)):
+        return Mix({one.name: 1 / len(candidates) for one in candidates}, {})
+    mix = fit_mix(judge_pairs(held_out, np.random.default_rng(0)))
+    if len(mix.weights) == len(candidates):
+        return mix
+    # Without the others, it scores other pairs.
+    return _learn_mix([one for one in candidates if one.name in mix.weights], folds)
 
 
 def _suits_attention(train: Sequence[Example]) -> bool:
@@ -244,7 +266,7 @@ def _suits_attention(train: Sequence[Example]) -> bool:
     first = train[0].read
     return (
         len(train) >= _MANY_SETS
-        and first.source.records is None
+        and not first.is_table
         and first.numbers.shape[1] <= _MOST_COLUMNS
         and max(len(example.read) for example in train) <= _LARGEST_SMALL_SET
     )
@@ -252,7 +274,8 @@ def _suits_attention(train: Sequence[Example]) -> bool:
 
 def _with_comparisons(read: ReadSet) -> ReadSet:
     """Compare a table's candidates once for all members."""
-    if read.source.records is None or read.known is not None:  # they need only a part
+    # A user's function may list the candidates, and known ids spare most of them.
+    if not read.is_table or read.source.raw is not None or read.known is not None:
         return read
     return replace(read, compared=compare_candidates(read))
 

@@ -23,9 +23,10 @@ from sksupclust._columns.tokens import (
 )
 from sksupclust._progress import progress
 
-#: What a comparison is named by: its source columns, and what it measures.
-Source = tuple[tuple[Any, ...], str]
+#: The columns that a comparison reads, and what it measures. Stored models keep these.
+ComparisonName = tuple[tuple[Any, ...], str]
 
+_AGREEING_ROWS: ComparisonName = (), "rows that agree alike"
 _PAIRS_PER_CHUNK, _TOKENS_PER_CHUNK = 2**18, 2**24
 _MOST_JOINTLY_COUNTED = 8
 
@@ -66,22 +67,26 @@ class Records:
         parts = [slice(start, start + size) for start in range(0, len(left) or 1, size)]
         values = None
         for some in progress(parts, "Comparing rows"):
-            found = list(self.comparisons(left[some], right[some]).values())
+            found = self.comparisons(left[some], right[some])
             if values is None:
+                self.names = [_AGREEING_ROWS, *found]
                 values = np.empty((len(left), 1 + len(found)), dtype=np.float16)
-            values[some, 1:] = np.array(found, dtype=np.float32).T
+            values[some, 1:] = np.array(list(found.values()), dtype=np.float32).T
         assert values is not None
         values[:, 0] = np.log(self._count_agreeing_rows(left, right))
         return values
 
-    def sources(self) -> list[Source]:
-        """Name the columns of ``compare``'s result."""
+    @cached_property
+    def names(self) -> list[ComparisonName]:
+        """The names of the columns of ``compare``'s result."""
         none = np.empty(0, dtype=np.intp)
-        return [((), "rows that agree alike"), *self.comparisons(none, none)]
+        return [_AGREEING_ROWS, *self.comparisons(none, none)]
 
-    def comparisons(self, left: Indices, right: Indices) -> dict[Source, Floats]:
+    def comparisons(
+        self, left: Indices, right: Indices
+    ) -> dict[ComparisonName, Floats]:
         """Compare pairs of rows, column by column and as wholes."""
-        found: dict[Source, Floats] = {}
+        found: dict[ComparisonName, Floats] = {}
         for name, column in self.columns.items():
             missing = np.float32(1) * ~column.both_filled(left, right)
             own = {"missing": missing, **column.compare(left, right)}
@@ -89,7 +94,8 @@ class Records:
         for name in self.strings:
             if len(self.strings) > 1:
                 elsewhere = self._found_elsewhere(name, left, right)
-                found[tuple(self.strings), f"{name!r} in another column"] = elsewhere
+                others = (other for other in self.strings if other != name)
+                found[(name, *others), "in another column"] = elsewhere
             if self.order is not None:
                 between = self._count_between(name, left, right).items()
                 found.update({((name, self.order_name), k): v for k, v in between})

@@ -1,21 +1,19 @@
 """Attention Based Clustering."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._neural.networks.abc import ABCNetwork
 from sksupclust._neural.networks.compat import COMPATS
 from sksupclust._neural.networks.thesis.abc import ThesisABC
-from sksupclust._params import COUNT, POSITIVE_COUNT, Allowed, one_of
+from sksupclust._params import COUNT, POSITIVE_COUNT, Allowed, one_of, with_parameters
 from sksupclust._shared_params import check_heads
-from sksupclust.assign._base import Assigner
 
 
+@with_parameters
 class ABCClusterer(ArchitectureClusterer):
     """Attention Based Clustering: self-attention over a set, then a score a pair.
 
@@ -73,78 +71,20 @@ device, random_state, verbose
     array([0, 0, 1, 1])
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **ArchitectureClusterer._allowed,
         "compat": one_of(*COMPATS),
         "n_heads": POSITIVE_COUNT,
         "n_refinements": COUNT,
     }
-    _elements_per_set = 32
+    _relational: ClassVar[Mapping[str, Any]] = {"elements_per_set": 32}
 
-    def __init__(
-        self,
-        *,
-        compat: str = "multiplicative",
-        architecture: str = "relational",
-        hidden_size: int = 32,
-        n_layers: int = 4,
-        n_heads: int = 2,
-        n_refinements: int = 4,
-        features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
-        assigner: str | Assigner = "auto",
-        distinct: Any = None,
-        min_cluster_size: int = 1,
-        max_cluster_size: int | None = None,
-        encoder: torch.nn.Module | None = None,
-        standardize: bool | str = "auto",
-        target: str = "labels",
-        optimizer: str | type[torch.optim.Optimizer] = "muon",
-        learning_rate: float | str = "auto",
-        batch_size: int = 16,
-        max_epochs: int | None = None,
-        max_time: float | None = None,
-        validation_fraction: float = 0.1,
-        patience: int | str | None = "auto",
-        warm_start: bool = False,
-        checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 10_000,
-        callbacks: Sequence[Any] | None = None,
-        device: str | torch.device = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        super().__init__(
-            hidden_size=hidden_size,
-            n_layers=n_layers,
-            features=features,
-            column_types=column_types,
-            assigner=assigner,
-            distinct=distinct,
-            min_cluster_size=min_cluster_size,
-            max_cluster_size=max_cluster_size,
-            encoder=encoder,
-            standardize=standardize,
-            target=target,
-            optimizer=optimizer,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            max_epochs=max_epochs,
-            max_time=max_time,
-            validation_fraction=validation_fraction,
-            patience=patience,
-            warm_start=warm_start,
-            checkpoint_dir=checkpoint_dir,
-            max_set_size=max_set_size,
-            callbacks=callbacks,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.compat = compat
-        self.architecture = architecture
-        self.n_heads = n_heads
-        self.n_refinements = n_refinements
+    compat: str = "multiplicative"
+    hidden_size: int = 32
+    n_heads: int = 2
+    n_refinements: int = 4
+    batch_size: int = 16
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new ABC network for elements of this shape."""

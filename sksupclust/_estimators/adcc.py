@@ -26,9 +26,9 @@ from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import count_rows, is_frame
 from sksupclust._input.nesting import check_sizes, list_sets
 from sksupclust._input.ordering import find_distinct
-from sksupclust._input.reader import read_numbers_by_position
+from sksupclust._input.parsing import read_numbers_by_position
 from sksupclust._neural.adcc.autoencoder import Autoencoder
-from sksupclust._neural.adcc.batches import Rows, encode_rows
+from sksupclust._neural.adcc.batches import RowBatches, encode_rows
 from sksupclust._neural.adcc.graph import connect_mutually
 from sksupclust._neural.adcc.hierarchy import build_hierarchy, cut_hierarchy
 from sksupclust._neural.adcc.joint_training import JointTraining
@@ -37,7 +37,6 @@ from sksupclust._neural.adcc.readout import merge_fragments
 from sksupclust._neural.adcc.scaling import RowScale, measure_rows
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.devices import (
-    draw_seed,
     float32_by_default,
     resolve_device,
     seeded,
@@ -53,10 +52,12 @@ from sksupclust._params import (
     Allowed,
     check_params,
     check_value,
+    draw_seed,
     number,
     one_of,
+    with_parameters,
 )
-from sksupclust._persist import FORMAT_VERSION, all_or_nothing, read_version
+from sksupclust._persist import FORMAT_VERSION, migrate_adcc
 from sksupclust._shared_params import RUN_PARAMS
 
 _PRETRAINING_STEPS = 300
@@ -75,6 +76,7 @@ _SIZES = Allowed(
 )
 
 
+@with_parameters
 class ADCCClusterer(
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
@@ -181,6 +183,7 @@ class ADCCClusterer(
     3
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **RUN_PARAMS,
         "n_clusters": POSITIVE_COUNT | NONE,
@@ -197,61 +200,29 @@ class ADCCClusterer(
         "update_period": POSITIVE_COUNT,
     }
 
-    n_features_in_: int
-    history_: History
-    n_clusters: int | None = None  # for models stored before it was a parameter
-    _layers: dict[str, Any]  # the arguments of the fitted autoencoder
-
-    def __init__(
-        self,
-        *,
-        n_clusters: int | None = None,
-        attention: bool = True,
-        min_cluster_size: int | str = "auto",
-        readout: str = "merged",
-        n_components: int = 32,
-        hidden_layer_sizes: Sequence[int] = (256,),
-        dropout: float = 0.2,
-        n_neighbors: int | str = "auto",
-        metric: str = "auto",
-        solver: str = "alternating",
-        pretrain_epochs: int | str = "auto",
-        update_period: int = 1,
-        max_epochs: int | None = None,
-        max_time: float | None = None,
-        optimizer: str | type[torch.optim.Optimizer] = "adam",
-        learning_rate: float | str = 0.002,
-        batch_size: int = 256,
-        checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 2_000_000,
-        callbacks: Sequence[Any] | None = None,
-        device: str | torch.device = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.attention = attention
-        self.min_cluster_size = min_cluster_size
-        self.readout = readout
-        self.n_components = n_components
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.dropout = dropout
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.solver = solver
-        self.pretrain_epochs = pretrain_epochs
-        self.update_period = update_period
-        self.max_epochs = max_epochs
-        self.max_time = max_time
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.checkpoint_dir = checkpoint_dir
-        self.max_set_size = max_set_size
-        self.callbacks = callbacks
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    n_clusters: int | None = None
+    attention: bool = True
+    min_cluster_size: int | str = "auto"
+    readout: str = "merged"
+    n_components: int = 32
+    hidden_layer_sizes: Sequence[int] = (256,)
+    dropout: float = 0.2
+    n_neighbors: int | str = "auto"
+    metric: str = "auto"
+    solver: str = "alternating"
+    pretrain_epochs: int | str = "auto"
+    update_period: int = 1
+    max_epochs: int | None = None
+    max_time: float | None = None
+    optimizer: str | type[torch.optim.Optimizer] = "adam"
+    learning_rate: float | str = 0.002
+    batch_size: int = 256
+    checkpoint_dir: str | PathLike[str] | None = None
+    max_set_size: int | None = 2_000_000
+    callbacks: Sequence[Any] | None = None
+    device: str | torch.device = "auto"
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool | int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn an embedding of the rows, and cluster them.
@@ -270,9 +241,10 @@ class ADCCClusterer(
         """
         start = monotonic()
         check_params(self, self._allowed)
-        with all_or_nothing(self), float32_by_default():
-            self._seed = draw_seed(self.random_state)
-            interrupted = self._learn(self._read(X, fresh=True), start)
+        draft = copy.copy(self)  # so that a failure leaves an earlier fit whole
+        with float32_by_default():
+            interrupted = draft._learn(draft._read(X, fresh=True), start)
+        self.__dict__ = draft.__dict__
         if interrupted:
             raise KeyboardInterrupt
         return self
@@ -338,7 +310,7 @@ class ADCCClusterer(
         return rate_rows(new, self._rows, self._spacing, cosine=self._scale.cosine)
 
     def _require_current_format(self, feature: str) -> None:
-        if not hasattr(self, "_merges"):
+        if self._merges is None:
             raise ValueError(
                 f"This model was stored in format version 1, which lacks what "
                 f"{feature} needs. Refit it."
@@ -365,6 +337,7 @@ class ADCCClusterer(
 
     def _learn(self, table: Table, start: float) -> bool:
         """Fit in place, and say whether the user interrupted."""
+        self._seed = draw_seed(self.random_state)
         auto_cosine = self.metric == "auto" and sparse.issparse(table)
         self._scale = measure_rows(table, cosine=auto_cosine or self.metric == "cosine")
         rows = self._scale.apply(table)
@@ -375,9 +348,16 @@ class ADCCClusterer(
         self._rows = rows[distinct].astype(np.float32)
         self._spacing = measure_spacing(self._rows, cosine=self._scale.cosine)
         self._merges = np.empty((0, 2), dtype=np.intp)
-        self._layers = _describe_layers(self.get_params(), self.n_features_in_)
+        self._layers: dict[str, Any] = {
+            "n_features": table.shape[1],
+            "hidden_sizes": self.hidden_layer_sizes,
+            "width": self.n_components,
+            "attention": self.attention,
+            "dropout": self.dropout,
+        }
+        self.history_: History = []
         with seeded(self._seed, resolve_device(self.device)):
-            self._network, self.history_ = Autoencoder(**self._layers), []
+            self._network = Autoencoder(**self._layers)
             labels, interrupted = np.zeros(1, dtype=np.intp), False
             if len(distinct) > 1:
                 counts = np.bincount(copy_of)
@@ -405,7 +385,7 @@ class ADCCClusterer(
         interrupted = False
         if trainer.checkpoint is None or trainer.checkpoint.saved is None:
             interrupted = self._record(
-                "pretraining", *pretrainer.run(self._network, Rows(rows))
+                "pretraining", *pretrainer.run(self._network, RowBatches(rows))
             )
             if interrupted and not pretrainer.budget.has_learned():
                 raise KeyboardInterrupt
@@ -489,10 +469,7 @@ class ADCCClusterer(
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if read_version(self, state) == 1 and "_network" in state:
-            params = state.pop("_fitted_params")
-            state["_layers"] = _describe_layers(params, state["n_features_in_"])
+        state = migrate_adcc(type(self), state)
         if isinstance(state.get("_rows"), tuple):
             state["_rows"] = sparse.csr_array(*state["_rows"])
         self.__dict__.update(state)
@@ -522,13 +499,3 @@ def _check_count(n_clusters: int, n_distinct: int) -> None:
             f"n_clusters={n_clusters}, but the training data has only {n_distinct} "
             f"distinct rows (n_samples={n_distinct}). Ask for fewer."
         )
-
-
-def _describe_layers(params: Mapping[str, Any], n_features: int) -> dict[str, Any]:
-    return {
-        "n_features": n_features,
-        "hidden_sizes": params["hidden_layer_sizes"],
-        "width": params["n_components"],
-        "attention": params["attention"],
-        "dropout": params["dropout"],
-    }

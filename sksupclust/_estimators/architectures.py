@@ -1,15 +1,17 @@
 """What ABC, DAC, MIL and PEM share: a choice of three architectures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from sksupclust._base import SupervisedClusterer
 from sksupclust._neural.relational import RelationalScorer
 from sksupclust._neural.scorer import NetworkScorer
-from sksupclust._params import Allowed, one_of
+from sksupclust._params import Allowed, one_of, with_parameters
 from sksupclust._shared_params import SHARED_PARAMS
+from sksupclust.assign._choices import Choice
 
 
+@with_parameters
 class ArchitectureClusterer(SupervisedClusterer):
     """Base of the estimators that have an ``architecture``."""
 
@@ -17,20 +19,15 @@ class ArchitectureClusterer(SupervisedClusterer):
         **SHARED_PARAMS,
         "architecture": one_of("relational", "prenorm", "thesis"),
     }
-    _in_version_1: ClassVar[Mapping[str, Any]] = {"architecture": "prenorm"}
-    #: With relations, a larger set counts as several in a batch.
-    _elements_per_set: ClassVar[int] = 128
-    #: With relations, what the automatic learning rate is multiplied by.
-    _rate_factor: ClassVar[float] = 1
+    #: The settings of a ``RelationalScorer`` that suit this network.
+    _relational: ClassVar[Mapping[str, Any]] = {}
+    #: What ``assigner="auto"`` may pick, if not every assigner.
+    _choices: ClassVar[Sequence[Choice]] = ()
 
-    architecture: str
+    architecture: str = "relational"
 
     def _make_scorer(self) -> NetworkScorer:
-        settings = self._network_settings()
+        settings = {"build": self.build_module, "choices": self._choices}
         if self.architecture != "relational":
-            return NetworkScorer(**settings)
-        return RelationalScorer(
-            **settings,
-            elements_per_set=self._elements_per_set,
-            rate_factor=self._rate_factor,
-        )
+            return NetworkScorer.with_parameters_of(self, **settings)
+        return RelationalScorer.with_parameters_of(self, **settings, **self._relational)

@@ -1,23 +1,26 @@
 """The best mix of estimators for the data, within a time budget."""
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._auto.members import with_reader
 from sksupclust._auto.scorer import AutoScorer, Named
 from sksupclust._base import SupervisedClusterer
 from sksupclust._estimators.abc import ABCClusterer
 from sksupclust._estimators.graph import GraphClusterer
 from sksupclust._estimators.pair import PairClusterer
+from sksupclust._model.lineage import Lineage
+from sksupclust._model.model import Model
 from sksupclust._params import NONE, Allowed, instance_of, number
 from sksupclust._shared_params import SHARED_PARAMS
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._choices import make_assigner
+from sksupclust.assign._choices import given_assigner
 from sksupclust.metrics import _SetScorer
 
 # What the one reader, or the one assigner, decides for all members.
@@ -116,8 +119,8 @@ device, random_state, verbose
     weights_ : ndarray of shape (n_members,)
         Their weights, which sum to 1. A member kept only for large sets has 0.
     validation_score_ : float
-        The mix's mean ARI on held-out data, with its weights and its assigner chosen
-        without that data; NaN if there was too little to hold out.
+        The mix's mean ARI on held-out data, with its assigner chosen without that
+        data; NaN if there was too little to hold out.
 
     See Also
     --------
@@ -141,6 +144,7 @@ device, random_state, verbose
     ['graph', 'pair']
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **SHARED_PARAMS,
         "estimators": _ESTIMATORS | NONE,
@@ -150,7 +154,7 @@ device, random_state, verbose
         | NONE,
         "n_jobs": number("an integer other than 0", bool, Integral) | NONE,
     }
-    _scorer: AutoScorer
+    _has_network = False
     validation_fraction = 0  # the scorer holds out its own folds
 
     def __init__(
@@ -194,8 +198,15 @@ device, random_state, verbose
     def estimators_(self) -> list[SupervisedClusterer]:
         """The fitted members, each of which can predict on its own."""
         check_is_fitted(self)
-        members = self._scorer.members.values()
-        return [with_reader(one, self._reader) for some in members for one in some]
+        auto, members = cast(AutoScorer, self._model.scorer), []
+        for name, scorers in auto.members.items():
+            for scorer in scorers:
+                members.append(est := clone(auto.templates[name]))
+                model = Model.unfitted(est, self._model.reader, self._model.seed)
+                model.scorer.set_state(scorer.get_state())
+                model.lineage = Lineage(complete=False)
+                model.install(est)
+        return members
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters, and if ``deep`` those of the named ``estimators``.
@@ -241,6 +252,7 @@ device, random_state, verbose
     def _check_params(self) -> None:
         super()._check_params()
         taken = set(self.get_params(deep=False))
+        shared = inspect.signature(SupervisedClusterer).parameters
         for name, est in self.estimators or ():
             if name in taken or "__" in name:
                 raise ValueError(
@@ -249,7 +261,7 @@ device, random_state, verbose
                 )
             taken.add(name)
             for key in _NOT_FOR_MEMBERS:
-                default, value = getattr(SupervisedClusterer, key), getattr(est, key)
+                default, value = shared[key].default, getattr(est, key)
                 if value is not default and not np.array_equal(value, default):
                     raise ValueError(
                         f"The estimator {name!r} has its own {key}, but all members "
@@ -258,15 +270,12 @@ device, random_state, verbose
 
     def _make_scorer(self) -> AutoScorer:
         names = (*_NOT_FOR_MEMBERS, "target", "device")
-        assigner: str | Assigner | None = self.assigner
-        if isinstance(assigner, str):
-            assigner = None if assigner == "auto" else make_assigner((assigner, {}))
         return AutoScorer(
             given=self.estimators,
             defaults=_default_estimators,
             shared={name: getattr(self, name) for name in names},
             cv=self.cv,
             metric=None if self.scoring is None else self.scoring._score,
-            assigner=assigner,
+            assigner=given_assigner(self.assigner),
             n_jobs=self.n_jobs,
         )

@@ -1,18 +1,15 @@
 """Deep Amortized Clustering."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._neural.networks.dac import AnchoredDAC, MinLossDAC
 from sksupclust._neural.networks.thesis.dac import ThesisDAC, ThesisMinLossDAC
-from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
+from sksupclust._params import POSITIVE_COUNT, Allowed, one_of, with_parameters
 from sksupclust._shared_params import check_heads
-from sksupclust.assign._base import Assigner
 from sksupclust.assign._choices import list_choices
 
 _NETWORKS: dict[str, tuple[Any, Any]] = {
@@ -21,6 +18,7 @@ _NETWORKS: dict[str, tuple[Any, Any]] = {
 }
 
 
+@with_parameters
 class DACClusterer(ArchitectureClusterer):
     """Deep Amortized Clustering: find one cluster, take it out, and look again.
 
@@ -81,78 +79,21 @@ random_state, verbose
     True
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **ArchitectureClusterer._allowed,
         "strategy": one_of(*_NETWORKS),
         "n_heads": POSITIVE_COUNT,
         "n_inducing_points": POSITIVE_COUNT,
     }
-    _elements_per_set = 64
+    _relational: ClassVar[Mapping[str, Any]] = {"elements_per_set": 64}
+    _choices = list_choices("filtering")  # the others need an n x n matrix
 
-    def __init__(
-        self,
-        *,
-        strategy: str = "anchored",
-        architecture: str = "relational",
-        hidden_size: int = 32,
-        n_layers: int = 4,
-        n_heads: int = 2,
-        n_inducing_points: int = 128,
-        features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
-        assigner: str | Assigner = "auto",
-        distinct: Any = None,
-        min_cluster_size: int = 1,
-        max_cluster_size: int | None = None,
-        encoder: torch.nn.Module | None = None,
-        standardize: bool | str = "auto",
-        target: str = "labels",
-        optimizer: str | type[torch.optim.Optimizer] = "muon",
-        learning_rate: float | str = "auto",
-        batch_size: int = 8,
-        max_epochs: int | None = None,
-        max_time: float | None = None,
-        validation_fraction: float = 0.1,
-        patience: int | str | None = "auto",
-        warm_start: bool = False,
-        checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 10_000_000,
-        callbacks: Sequence[Any] | None = None,
-        device: str | torch.device = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        super().__init__(
-            hidden_size=hidden_size,
-            n_layers=n_layers,
-            features=features,
-            column_types=column_types,
-            assigner=assigner,
-            distinct=distinct,
-            min_cluster_size=min_cluster_size,
-            max_cluster_size=max_cluster_size,
-            encoder=encoder,
-            standardize=standardize,
-            target=target,
-            optimizer=optimizer,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            max_epochs=max_epochs,
-            max_time=max_time,
-            validation_fraction=validation_fraction,
-            patience=patience,
-            warm_start=warm_start,
-            checkpoint_dir=checkpoint_dir,
-            max_set_size=max_set_size,
-            callbacks=callbacks,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.architecture = architecture
-        self.strategy = strategy
-        self.n_heads = n_heads
-        self.n_inducing_points = n_inducing_points
+    strategy: str = "anchored"
+    hidden_size: int = 32
+    n_heads: int = 2
+    n_inducing_points: int = 128
+    max_set_size: int | None = 10_000_000
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new DAC network for elements of this shape."""
@@ -169,10 +110,6 @@ random_state, verbose
         return ours(
             element_shape[0], **sizes, relational=self.architecture == "relational"
         )
-
-    def _network_settings(self) -> dict[str, Any]:
-        # The other assigners need an n x n matrix.
-        return {**super()._network_settings(), "assigners": list_choices("filtering")}
 
     def _check_params(self) -> None:
         super()._check_params()

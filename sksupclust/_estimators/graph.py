@@ -1,19 +1,18 @@
 """A network on the edges of a neighbour graph."""
 
-from collections.abc import Callable, Mapping, Sequence
-from os import PathLike
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, cast
 
-import numpy as np
 import torch
+from sklearn.utils.validation import check_is_fitted
 
 from sksupclust._base import SupervisedClusterer
 from sksupclust._neural.graph.scorer import GraphScorer
-from sksupclust._params import POSITIVE_COUNT, Allowed, one_of
+from sksupclust._params import POSITIVE_COUNT, Allowed, one_of, with_parameters
 from sksupclust._shared_params import FUNCTION, SHARED_PARAMS
-from sksupclust.assign._base import Assigner
 
 
+@with_parameters
 class GraphClusterer(SupervisedClusterer):
     """Score the edges of a neighbour graph by how their ends relate, and link them.
 
@@ -83,6 +82,7 @@ patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
     True
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **SHARED_PARAMS,
         "pair_features": FUNCTION,
@@ -90,82 +90,19 @@ patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
         "metric": one_of("auto", "euclidean", "cosine"),
         "candidates": FUNCTION,
     }
-    _scorer: GraphScorer
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 12,
-        metric: str = "auto",
-        features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
-        pair_features: Callable[[Any, Any], Any] | None = None,
-        candidates: Callable[[Any], Any] | None = None,
-        hidden_size: int = 24,
-        n_layers: int = 4,
-        assigner: str | Assigner = "auto",
-        distinct: Any = None,
-        min_cluster_size: int = 1,
-        max_cluster_size: int | None = None,
-        encoder: torch.nn.Module | None = None,
-        standardize: bool | str = "auto",
-        target: str = "labels",
-        optimizer: str | type[torch.optim.Optimizer] = "muon",
-        learning_rate: float | str = "auto",
-        batch_size: int = 16,
-        max_epochs: int | None = None,
-        max_time: float | None = None,
-        validation_fraction: float = 0.1,
-        patience: int | str | None = "auto",
-        warm_start: bool = False,
-        checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 2_000_000,
-        callbacks: Sequence[Any] | None = None,
-        device: str | torch.device = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        super().__init__(
-            hidden_size=hidden_size,
-            n_layers=n_layers,
-            features=features,
-            column_types=column_types,
-            assigner=assigner,
-            distinct=distinct,
-            min_cluster_size=min_cluster_size,
-            max_cluster_size=max_cluster_size,
-            encoder=encoder,
-            standardize=standardize,
-            target=target,
-            optimizer=optimizer,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            max_epochs=max_epochs,
-            max_time=max_time,
-            validation_fraction=validation_fraction,
-            patience=patience,
-            warm_start=warm_start,
-            checkpoint_dir=checkpoint_dir,
-            max_set_size=max_set_size,
-            callbacks=callbacks,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.pair_features = pair_features
-        self.candidates = candidates
+    n_neighbors: int = 12
+    metric: str = "auto"
+    pair_features: Callable[[Any, Any], Any] | None = None
+    candidates: Callable[[Any], Any] | None = None
+    hidden_size: int = 24
+    batch_size: int = 16
+    max_set_size: int | None = 2_000_000
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new edge network. It needs the metric that :meth:`fit` learns."""
-        return self._scorer.make_network(width=self.hidden_size, n_rounds=self.n_layers)
+        check_is_fitted(self)
+        return cast(GraphScorer, self._model.scorer).make_network(element_shape)
 
     def _make_scorer(self) -> GraphScorer:
-        return GraphScorer(
-            **self._network_settings(),
-            n_neighbors=self.n_neighbors,
-            metric=self.metric,
-            pair_features=self.pair_features,
-            candidates=self.candidates,
-        )
+        return GraphScorer.with_parameters_of(self)

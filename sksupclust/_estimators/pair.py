@@ -1,7 +1,6 @@
 """A classifier of pairs."""
 
 from collections.abc import Callable, Mapping
-from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +11,6 @@ from sksupclust._params import NONE, Allowed
 from sksupclust._shared_params import FUNCTION, SHARED_PARAMS
 from sksupclust.assign._base import Assigner
 
-_LARGEST_SET, _LARGEST_DENSE = 2_000_000, 10_000
 _CLASSIFIER = Allowed(
     "a scikit-learn classifier",
     lambda value: hasattr(value, "predict") and not isinstance(value, type),
@@ -25,9 +23,9 @@ class PairClusterer(SupervisedClusterer):
     A pair is described by its distance, by the absolute difference, minimum and
     maximum in up to 16 numeric columns, by the comparisons of a table's columns, and
     by ``pair_features``. Embeddings and sparse rows give their cosine distance alone.
-    It trains in seconds. In a set of numbers all pairs are scored, in O(n^2) time and
-    memory; in other tables only candidates are, at a near-linear cost. See
-    :ref:`methods` and :ref:`tables`.
+    It trains in seconds. In a set of up to 10,000 rows of numbers all pairs are scored,
+    in O(n^2) time and memory. In a larger one, and in other tables, only candidates
+    are, at a near-linear cost. See :ref:`methods` and :ref:`tables`.
 
     Parameters
     ----------
@@ -46,8 +44,7 @@ class PairClusterer(SupervisedClusterer):
         The share of the sets, rounded down and at most 500 sets, that is held out to
         choose the assigner. The classifier is then fitted again on all sets.
     max_set_size : int or None, default=2000000
-        The most elements in a set. A larger one is refused at once. At the default, a
-        set of numbers with over 10,000 rows has only its neighbours scored.
+        The most elements in a set. A larger one is refused at once.
     features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \
 target, max_time, random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
@@ -76,12 +73,14 @@ target, max_time, random_state, verbose
     array([0, 0, 1, 1])
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **SHARED_PARAMS,
         "classifier": _CLASSIFIER | NONE,
         "pair_features": FUNCTION,
         "candidates": FUNCTION,
     }
+    _has_network = False
 
     def __init__(
         self,
@@ -98,7 +97,7 @@ target, max_time, random_state, verbose
         target: str = "labels",
         max_time: float | None = None,
         validation_fraction: float = 0.3,
-        max_set_size: int | None = _LARGEST_SET,
+        max_set_size: int | None = 2_000_000,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | int = 0,
     ) -> None:
@@ -119,10 +118,8 @@ target, max_time, random_state, verbose
         self.random_state = random_state
 
     def _make_scorer(self) -> ClassifierScorer:
-        chosen = self.max_set_size != _LARGEST_SET
         return ClassifierScorer(
             classifier=self.classifier,
             pair_features=self.pair_features,
             candidates=self.candidates,
-            largest_dense=(self.max_set_size or inf) if chosen else _LARGEST_DENSE,
         )

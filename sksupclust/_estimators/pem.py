@@ -1,22 +1,21 @@
 """The Permutation Equivariant Model."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
 from sksupclust._neural.networks.pem import PEMNetwork
 from sksupclust._neural.networks.thesis.pem import ThesisPEM
-from sksupclust._params import Allowed, one_of
-from sksupclust.assign._base import Assigner
+from sksupclust._params import Allowed, one_of, with_parameters
 from sksupclust.assign._choices import list_choices
 
-_ANCHORS_PER_PASS = 4
+# Each anchor costs a pass over the set, so filtering tries few.
+_FILTERING = [(name, {**p, "n_anchors": 4}) for name, p in list_choices("filtering")]
 
 
+@with_parameters
 class PEMClusterer(ArchitectureClusterer):
     """The Permutation Equivariant Model: each anchor's cluster, without attention.
 
@@ -66,73 +65,19 @@ device, random_state, verbose
     True
     """
 
+    __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **ArchitectureClusterer._allowed,
         "pooling": one_of("mean", "max"),
     }
     _filters_large_sets = True
-    _rate_factor = 0.4  # at the full rate, a long fit diverges
+    # At the full rate, a long fit diverges.
+    _relational: ClassVar[Mapping[str, Any]] = {"rate_factor": 0.4}
+    _choices = (*list_choices("agglomerative", "spectral"), *_FILTERING)
 
-    def __init__(
-        self,
-        *,
-        pooling: str = "mean",
-        architecture: str = "relational",
-        hidden_size: int = 64,
-        n_layers: int = 6,
-        features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
-        assigner: str | Assigner = "auto",
-        distinct: Any = None,
-        min_cluster_size: int = 1,
-        max_cluster_size: int | None = None,
-        encoder: torch.nn.Module | None = None,
-        standardize: bool | str = "auto",
-        target: str = "labels",
-        optimizer: str | type[torch.optim.Optimizer] = "muon",
-        learning_rate: float | str = "auto",
-        batch_size: int = 16,
-        max_epochs: int | None = None,
-        max_time: float | None = None,
-        validation_fraction: float = 0.1,
-        patience: int | str | None = "auto",
-        warm_start: bool = False,
-        checkpoint_dir: str | PathLike[str] | None = None,
-        max_set_size: int | None = 10_000,
-        callbacks: Sequence[Any] | None = None,
-        device: str | torch.device = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        super().__init__(
-            hidden_size=hidden_size,
-            n_layers=n_layers,
-            features=features,
-            column_types=column_types,
-            assigner=assigner,
-            distinct=distinct,
-            min_cluster_size=min_cluster_size,
-            max_cluster_size=max_cluster_size,
-            encoder=encoder,
-            standardize=standardize,
-            target=target,
-            optimizer=optimizer,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            max_epochs=max_epochs,
-            max_time=max_time,
-            validation_fraction=validation_fraction,
-            patience=patience,
-            warm_start=warm_start,
-            checkpoint_dir=checkpoint_dir,
-            max_set_size=max_set_size,
-            callbacks=callbacks,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.architecture = architecture
-        self.pooling = pooling
+    pooling: str = "mean"
+    n_layers: int = 6
+    batch_size: int = 16
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new PEM network for elements of this shape."""
@@ -145,12 +90,3 @@ device, random_state, verbose
             pooling=self.pooling,
             relational=self.architecture == "relational",
         )
-
-    def _network_settings(self) -> dict[str, Any]:
-        # Each anchor costs a pass over the set, so filtering tries few.
-        filtering = [
-            (name, {**params, "n_anchors": _ANCHORS_PER_PASS})
-            for name, params in list_choices("filtering")
-        ]
-        choices = [*list_choices("agglomerative", "spectral"), *filtering]
-        return {**super()._network_settings(), "assigners": choices}

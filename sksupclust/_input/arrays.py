@@ -4,12 +4,12 @@ import datetime
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Table
 from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._params import is_from_torch
 
 
 def read_array(data: Any, index: int, *, any_shape: bool = False) -> Table:
@@ -45,10 +45,9 @@ def check_shape(table: Table, shape: tuple[int, ...], index: int, owner: str) ->
 def _as_table(data: Any, index: int, any_shape: bool) -> Table:
     if sparse.issparse(data):
         table = sparse.csr_array(data)
-    elif isinstance(data, torch.Tensor):
-        table = (data.float() if data.dtype == torch.bfloat16 else data).numpy(
-            force=True
-        )
+    elif is_from_torch(data, "Tensor"):
+        in_numpy = str(data.dtype) != "torch.bfloat16"
+        table = (data if in_numpy else data.float()).numpy(force=True)
     else:
         table = _as_array(data, index)
     if table.shape == (0,):

@@ -1,13 +1,21 @@
-"""Fit a user's scikit-learn transformer on pooled rows, and map sets through it."""
+"""Apply ``features``: pick columns by name, or map sets through a transformer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from sksupclust._input.frames import column_names, count_rows, is_frame, take_columns
+from sksupclust._columns import IGNORE
+from sksupclust._input.frames import (
+    column_names,
+    count_rows,
+    is_frame,
+    numeric_columns,
+    pool_rows,
+    take_columns,
+)
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -49,3 +57,51 @@ def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
             error.add_note(f"{type(transformer).__name__} failed on set {index}.")
             raise
     return results
+
+
+def fit_features(
+    features: Any,
+    sets: Sequence[Any],
+    column_types: Mapping[Any, str],
+    *,
+    only_numeric: bool,
+    seed: int,
+) -> Any:
+    """Return a fitted transformer, a list of names, or ``None`` for all columns.
+
+    With ``only_numeric``, other columns are read only if ``column_types`` says so.
+    """
+    if hasattr(features, "fit"):
+        return fit_transformer(seeded_clone(features, seed), pool_rows(sets))
+    if features is not None:
+        return list(features)
+    if not only_numeric:
+        return None
+    if all(column_names(data) is not None for data in sets):
+        wanted = {*numeric_columns(sets), *column_types}
+        names = dict.fromkeys([*(column_names(sets[0]) or ()), *column_types])
+        return [n for n in names if n in wanted and column_types.get(n) != IGNORE]
+    return [] if np.asarray(next(iter(sets[0]))).dtype.kind in "US" else None
+
+
+def apply_features(features: Any, sets: Sequence[Any]) -> dict[int, Any]:
+    """Return what ``fit_features`` makes of each set that has rows, by its number."""
+    filled = {index: data for index, data in enumerate(sets) if count_rows(data)}
+    if features is None:
+        return filled
+    if isinstance(features, list):
+        return {
+            index: take_columns(data, features, f"Set {index}")
+            if features
+            else np.empty((count_rows(data), 0))
+            for index, data in filled.items()
+        }
+    transformed = transform_sets(features, sets)
+    for index, data in filled.items():
+        if count_rows(transformed[index]) != count_rows(data):
+            raise ValueError(
+                f"features turned the {count_rows(data)} rows of set {index} into "
+                f"{count_rows(transformed[index])}. Use a transformer that keeps "
+                "every row."
+            )
+    return {index: transformed[index] for index in filled}

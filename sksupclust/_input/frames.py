@@ -7,13 +7,12 @@ from itertools import chain
 from numbers import Real
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_into_series
 from narwhals.exceptions import DuplicateError
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from sksupclust._arrays import Indices
 from sksupclust._columns.cells import Cells, as_objects, shorten
@@ -86,7 +85,9 @@ def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:
     if is_frame(data) or is_into_series(data):
         taken = _wrap(data)[rows]
         return (taken if keep_index else nw.maybe_reset_index(taken)).to_native()
-    return _safe_indexing(data.tocsr() if sparse.issparse(data) else data, rows)
+    if not hasattr(data, "shape"):
+        return [data[row] for row in rows]
+    return (data.tocsr() if sparse.issparse(data) else data)[rows]
 
 
 def find_columns(data: Any, names: Sequence[Any], what: str) -> list[Any]:
@@ -194,10 +195,9 @@ def _wrap(data: Any) -> Any:
         return nw.from_native(data, eager_only=True, allow_series=True)
     except DuplicateError:
         # find_columns refuses a repeated name only if a model reads that column.
-        counts = Counter(column_names(data))
-        return _wrap(
-            _safe_indexing(data, [counts[c] == 1 for c in data.columns], axis=1)
-        )
+        counts = Counter(names := column_names(data) or [])
+        kept = [at for at, name in enumerate(names) if counts[name] == 1]
+        return _wrap(data.iloc[:, kept] if hasattr(data, "iloc") else data.select(kept))
 
 
 def _shared_columns(tables: Sequence[Any]) -> list[Any]:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from sksupclust._input.frames import count_rows, is_dictionaries, is_frame, take_rows
+from sksupclust._params import is_from_torch
 
 
 def holds_one_set(X: Any, element_ndim: int) -> bool:
@@ -73,7 +73,7 @@ def depth(data: Any, element_ndim: int = 1) -> int:
     if not hasattr(data, "shape"):
         return 1 if isinstance(data, Mapping) else np.ndim(data)
     n_axes = len(data.shape)
-    if n_axes == 1 and not isinstance(data, torch.Tensor):
+    if n_axes == 1 and not is_from_torch(data, "Tensor"):
         items = np.asarray(take_rows(data, np.arange(min(1, len(data)))))
         if items.dtype == object:
             return depth(list(items), element_ndim) + (not len(items))

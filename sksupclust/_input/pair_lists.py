@@ -1,19 +1,21 @@
-"""Judgements on a few pairs of a set of any size, as rows ``(i, j, same)``."""
+"""Read ``y``. Judgements on pairs, in a matrix too, become rows ``(i, j, same)``."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, Mask, components, rank_in_group
 from sksupclust._columns.cells import is_missing, shorten
-from sksupclust._input.frames import is_frame
-from sksupclust._input.labels import UNLABELLED
-from sksupclust._input.nesting import check_set_count, depth
-from sksupclust._input.targets import Judgements, Pairs, Target
+from sksupclust._input.frames import count_rows, is_frame
+from sksupclust._input.labels import UNLABELLED, encode_label_sets
+from sksupclust._input.nesting import check_set_count, depth, list_sets
+from sksupclust._input.targets import ClusterLabels, Judgements, Pairs, Target
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class PairList(Target):
 
     array: Indices  # (m, 3)
     n_rows: int
+    #: A matrix may judge every pair, so a scorer of few pairs need not score them all.
+    from_matrix: bool = False
 
     @classmethod
     def of(cls, one: Indices, other: Indices, same: Any, n_rows: int) -> "PairList":
@@ -43,8 +47,8 @@ class PairList(Target):
     def labelled_rows(self) -> Indices:
         return np.unique(self.array[:, :2])
 
-    def listed_pairs(self) -> Pairs:
-        return self.array[:, 0], self.array[:, 1]
+    def listed_pairs(self) -> Pairs | None:
+        return None if self.from_matrix else (self.array[:, 0], self.array[:, 1])
 
     def take(self, rows: Indices) -> "PairList":
         position = np.full(self.n_rows, -1)
@@ -52,7 +56,7 @@ class PairList(Target):
         return self._move(position, len(rows))
 
     def merge_copies(self, element: Indices, twice: Mask) -> tuple[Indices, Target]:
-        left, right = self.listed_pairs()
+        left, right, _ = self.array.T
         second = right[(element[left] == element[right]) & (element[left] >= 0)]
         second = second[twice[element[second]]]
         counts = np.ones(len(twice), dtype=np.intp)
@@ -82,29 +86,74 @@ class PairList(Target):
 
     def for_loss(self) -> Judgements:
         """Return a matrix, which only the small sets that networks train on need."""
-        rows = np.arange(self.n_rows)
-        return self.judge(rows[:, None], rows)
+        left, right, same = self.array.T
+        matrix = np.full((self.n_rows, self.n_rows), UNLABELLED, dtype=np.int8)
+        matrix[left, right] = matrix[right, left] = same
+        return matrix
 
     @cached_property
     def _keys(self) -> Indices:
-        left, right = self.listed_pairs()
+        left, right, _ = self.array.T
         return np.append(left * self.n_rows + right, self.n_rows**2)
 
     def _move(self, position: Indices, n_rows: int) -> "PairList":
         left, right, same = self.array.T
-        return PairList.of(position[left], position[right], same, int(n_rows))
+        moved = PairList.of(position[left], position[right], same, int(n_rows))
+        return replace(moved, from_matrix=self.from_matrix)
 
 
-def is_one_pair_list(y: Any) -> bool:
-    """Tell the pair list of one set from a sequence of them."""
-    return depth(y) <= 2
+def read_labelled_sets(
+    X: Any, y: Any, kind: str, owner: str
+) -> tuple[list[Any], Sequence[Target], bool]:
+    """Return the sets, their targets of this ``kind``, and whether ``X`` is one set."""
+    if y is None:
+        raise ValueError(
+            f"{owner} requires y to be passed, but the target y is None. Pass the true "
+            "cluster of each element."
+        )
+    if kind == "labels":
+        codes, one_set = encode_label_sets(y)
+        return list_sets(X, one_set=one_set), list(map(ClusterLabels, codes)), one_set
+    one_set = depth(y) <= 2
+    sets, given = list_sets(X, one_set=one_set), [y] if one_set else list(y)
+    if kind == "pairs":
+        return sets, list(map(_read_matrix, given, count())), one_set
+    check_set_count(len(sets), len(given))
+    targets = map(_read_pair_list, given, map(count_rows, sets), count())
+    return sets, list(targets), one_set
 
 
-def read_pair_lists(y: Any, sizes: Sequence[int]) -> list[Target]:
-    """Check the pair list of each set, which has the given number of rows."""
-    lists = [y] if is_one_pair_list(y) else list(y)
-    check_set_count(len(sizes), len(lists))
-    return list(map(_read_pair_list, lists, sizes, range(len(sizes))))
+def _read_matrix(given: Any, index: int) -> PairList:
+    matrix = np.asarray(None if sparse.issparse(given) else given)
+    if np.ma.isMaskedArray(given):
+        matrix = np.ma.filled(given.astype(float), np.nan)
+    if matrix.shape == (0,):
+        matrix = matrix.reshape(0, 0)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"With target='pairs', the label of set {index} must be a dense n x n "
+            f"matrix; got shape {np.shape(given)}. For label vectors, use "
+            "target='labels'."
+        )
+    if matrix.dtype == object:
+        missing = np.vectorize(is_missing, otypes=[bool])(matrix)
+        matrix = np.where(missing, np.nan, matrix)
+    same, different = matrix == 1, matrix == 0
+    for i, j in np.argwhere(~same & ~different & (matrix == matrix))[:1]:
+        raise ValueError(
+            f"The label of set {index} holds {matrix[i, j]} at ({i}, {j}). Use 1 for "
+            "the same cluster, 0 for different ones, and NaN for unknown."
+        )
+    for i, j in np.argwhere(same & different.T)[:1]:
+        raise ValueError(
+            f"The label of set {index} holds 1 at ({i}, {j}) but 0 at ({j}, {i}). "
+            "Make them agree, or set one to NaN."
+        )
+    same, different = same | same.T, different | different.T
+    left, right = np.triu(same | different, 1).nonzero()
+    return PairList(
+        np.c_[left, right, same[left, right]], len(matrix), from_matrix=True
+    )
 
 
 def _read_pair_list(given: Any, n: int, index: int) -> PairList:

@@ -51,6 +51,17 @@ class ReadSet:
         return self.source.number
 
     @property
+    def is_table(self) -> bool:
+        """Whether it has columns to compare, or else is plain numbers."""
+        return self.source.records is not None
+
+    @property
+    def records(self) -> Records:
+        """The typed columns of a table."""
+        assert self.source.records is not None
+        return self.source.records
+
+    @property
     def numbers(self) -> Table:
         """The numeric columns, unscaled."""
         return self.source.numbers[self.rows]
@@ -58,9 +69,9 @@ class ReadSet:
     @property
     def table(self) -> Table:
         """The numeric columns, then the encodings of the others."""
-        if self.source.records is None:
+        if not self.is_table:
             return self.numbers
-        return np.hstack([self.numbers, self.source.records.encode(self.rows)])
+        return np.hstack([self.numbers, self.records.encode(self.rows)])
 
     @property
     def raw(self) -> Any:
@@ -73,15 +84,18 @@ class ReadSet:
         gaps = self.source.gaps
         return np.zeros(len(self), dtype=bool) if gaps is None else gaps[self.rows]
 
+    def elements_of(self, rows: Indices | slice = slice(None)) -> Indices:
+        """Return the element of each of some of the user's rows; -1 for a blank one."""
+        assert self.element is not None
+        return self.element[rows].astype(np.intp)
+
     def compare(self, left: Indices, right: Indices) -> NDArray[np.float16]:
         """Return the automatic comparisons of pairs of elements."""
-        if self.source.records is None:
-            return np.empty((len(left), 0), dtype=np.float16)
-        return self.source.records.compare(self.rows[left], self.rows[right])
+        return self.records.compare(self.rows[left], self.rows[right])
 
     def take(self, elements: Indices) -> "ReadSet":
         """Return a subset. Its frequencies stay those of the whole set."""
-        origin = None if self.source.records is None else (self, elements)
+        origin = (self, elements) if self.is_table else None
         return ReadSet(self.source, self.rows[elements], origin=origin)
 
     def without(self, blank: Mask) -> "ReadSet":

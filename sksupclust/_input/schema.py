@@ -47,6 +47,11 @@ class Schema:
         return [n for n in self.names if COLUMN_TYPES[self.types[n]].is_numeric]
 
     @property
+    def is_table(self) -> bool:
+        """Whether rows are compared column by column, or else read as plain numbers."""
+        return bool(self.compared)
+
+    @property
     def only_numbers(self) -> bool:
         """Whether an array of numbers could hold the table."""
         return all(self.types[name] == "number" for name in self.names)

@@ -3,23 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Mask, group_rows, part_noise, renumber
+from sksupclust._arrays import Indices, Mask, group_rows, part_noise, renumber
 from sksupclust._columns.tokens import Hashes
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
-from sksupclust._input.subsets import sample_around_pairs, sample_examples
+from sksupclust._input.subsets import ClusterSampler, draw_around_pairs
 from sksupclust._input.targets import ClusterLabels
 
 #: A lone training set with more rows than this is sampled from.
 LARGEST_LONE_SET = 200
 
 _MOST_HELD_OUT = 500
-_FEWEST_HELD_OUT_SETS, _FEWEST_HELD_OUT_CLUSTERS = 3, 4
-_MOST_ROWS_PER_TABLE = 50_000
+# Fewer held-out sets, clusters, rows or pairs than these would say too little.
+_FEWEST_SETS, _FEWEST_IN_TABLES, _FEWEST_CLUSTERS, _FEWEST_ROWS = 3, 4, 5, 40
+# More than these teach little more, and take longer.
+_MOST_ROWS_PER_TABLE, _MOST_LISTED = 50_000, 20_000
+
+
+class Share(NamedTuple):
+    """A share to hold out. The folds of one fraction hold out each unit once."""
+
+    fraction: Any  # a float, or a Fraction so that the last fold ends exactly at 1
+    fold: int = 0
+
+    def of(self, units: Any, total: int) -> Any:
+        """Return this share of ``total`` units, from those that may be held out."""
+        size = self.fraction * int(total)
+        return units[int(self.fold * size) : int((self.fold + 1) * size)]
 
 
 class Sampling(NamedTuple):
@@ -41,6 +55,10 @@ class Sampling(NamedTuple):
         )
 
 
+#: Of one set: what to train on, what to hold out, and the rows that are not trained on.
+Parts = tuple[list[Example], list[Example], Mask]
+
+
 class Split(NamedTuple):
     """The sets to train on and to hold out, and the hashes of what is trained on."""
 
@@ -54,9 +72,9 @@ def split_examples(
     sampling: Sampling,
     seed: int,
     seen: Hashes,
-    fraction: float,
+    share: Share,
 ) -> Split:
-    """Hold out ``fraction`` of the sets, or of the clusters of few or large ones.
+    """Hold out a ``share`` of the sets, or of the clusters of few or large ones.
 
     Nothing whose hash is in ``seen`` is held out: an earlier fit trained on it.
     """
@@ -65,14 +83,14 @@ def split_examples(
     clusters = sum(len(np.unique(one.target.groups())) for one in shuffled[:50])
     too_few = (
         sampling.by_cluster
-        and fraction * len(examples) < _FEWEST_HELD_OUT_SETS
-        and fraction * clusters >= _FEWEST_HELD_OUT_CLUSTERS
+        and share.fraction * len(examples) < _FEWEST_SETS
+        and share.fraction * clusters >= _FEWEST_IN_TABLES
     )
     whole: list[Example] = []
     cut: list[Example] = []
     for example in shuffled:
         target = example.target
-        if isinstance(target, PairList):
+        if target.listed_pairs() is not None:
             large = sampling.cuts_pair_lists and len(target) > LARGEST_LONE_SET
         else:
             large = too_few or len(target) > sampling.largest_whole
@@ -82,39 +100,66 @@ def split_examples(
     hashes = np.array(
         [one.read.hash_rows().sum(dtype=np.uint32) for one in whole], np.uint32
     )
-    count = min(int(fraction * len(whole)), _MOST_HELD_OUT)
-    unseen = ~np.isin(hashes, seen)
-    held = unseen & (unseen.cumsum() <= count)
+    held, unseen = np.zeros(len(whole), bool), np.flatnonzero(~np.isin(hashes, seen))
+    held[share.of(unseen, len(whole))[:_MOST_HELD_OUT]] = True
     train = [one for one, out in zip(whole, held, strict=True) if not out]
     held_out = [one for one, out in zip(whole, held, strict=True) if out]
     trained = [hashes[~held]]
     for example in cut:
         row_hashes = example.read.hash_rows()
         is_new = ~np.isin(row_hashes, seen)
-        if isinstance(example.target, PairList):
-            parts = sample_around_pairs(
-                example, sampling.largest_drawn, fraction, rng, is_new
-            )
+        target, largest = example.target, sampling.largest_drawn
+        if target.clusters is None:
+            rest, out, held = split_pairs(example, share, is_new, rng)
+            rest = draw_around_pairs(rest[0], largest, 1, rng)
+            out = out and draw_around_pairs(out[0], largest, share.fraction, rng)
         elif sampling.by_cluster:
-            parts = _split_table(example, fraction, sampling.largest_whole, is_new, rng)
+            rest, out, held = split_table(
+                example, target.groups(), share, is_new, rng, sampling.largest_whole
+            )
         else:
-            largest = int(sampling.largest_drawn)
-            parts = sample_examples(example, largest, fraction, seed, is_new)
-        train += parts[0]
-        held_out += parts[1]
-        trained.append(row_hashes[~parts[2]])
+            sampler = ClusterSampler(example, int(largest), seed)
+            held = _hold_out_region(sampler, share, is_new)
+            rest, out = sampler.draw(~held, 1), sampler.draw(held, share.fraction)
+        train += rest
+        held_out += out
+        trained.append(row_hashes[~held])
     return Split(train, held_out[:_MOST_HELD_OUT], np.concatenate(trained))
 
 
-def _split_table(
+def split_pairs(
     example: Example,
-    fraction: float,
-    largest: float,
+    share: Share,
     is_new: Mask,
     rng: np.random.Generator,
-) -> tuple[list[Example], list[Example], Mask]:
-    """Hold out whole clusters, which are then scored among all rows of the table."""
-    codes = example.target.groups()
+    fewest: int = _FEWEST_ROWS,
+) -> Parts:
+    """Hold out pairs of new rows, as many of the matches as of the others."""
+    read, target = example
+    assert isinstance(target, PairList)
+    order = rng.permutation(len(target.array))[:_MOST_LISTED]
+    held = np.zeros(len(target.array), dtype=bool)
+    for same in (0, 1) if share.fraction * len(order) >= fewest else ():
+        kind = order[target.array[order, 2] == same]
+        held[share.of(kind[is_new[target.array[kind, :2]].all(axis=1)], len(kind))] = (
+            True
+        )
+    rest, out = target.array[np.sort(order[~held[order]])], target.array[held]
+    rows = np.zeros(len(read), dtype=bool)
+    rows[np.setdiff1d(out[:, :2], rest[:, :2])] = True
+    train, held_out = (Example(read, replace(target, array=a)) for a in (rest, out))
+    return [train], [held_out] if len(out) else [], rows
+
+
+def split_table(
+    example: Example,
+    codes: Indices,
+    share: Share,
+    is_new: Mask,
+    rng: np.random.Generator,
+    largest: float = inf,
+) -> Parts:
+    """Hold out whole groups of equal ``codes``, to be scored among all of the rows."""
     # Numbered by their first rows, so that clusters which resemble each other are near.
     cluster = renumber(part_noise(codes))
     sizes = np.bincount(cluster)
@@ -127,8 +172,7 @@ def _split_table(
     labelled = used & (np.bincount(cluster, codes < 0) == 0)
     # Apart, so that even rare matches are on both sides.
     for kind in (sizes == 1, sizes > 1):
-        count = int(fraction * (labelled & kind).sum())
-        held[order[(may_leave & kind)[order]][:count]] = True
+        held[share.of(order[(may_leave & kind)[order]], (labelled & kind).sum())] = True
     trained = used & ~held
     n_parts = -(-sizes[trained].sum() // largest) if largest < inf else 1
     part = ((sizes * trained).cumsum() - sizes) * n_parts // sizes[trained].sum()
@@ -142,3 +186,15 @@ def _split_table(
     assert isinstance(target, ClusterLabels)
     counted = replace(target, counted=held[cluster[rows]])
     return train, [Example(read, counted)], held[cluster]
+
+
+def _hold_out_region(sampler: ClusterSampler, share: Share, is_new: Mask) -> Mask:
+    """Mark whole clusters, like new groups, that are neighbours, like the rest."""
+    held, n_clusters = np.zeros(len(is_new), dtype=bool), len(sampler.clusters)
+    if share.fraction * n_clusters >= _FEWEST_CLUSTERS:
+        new = [rows for rows in sampler.nearest_first() if is_new[rows].all()]
+        for rows in share.of(new, n_clusters):
+            held[rows] = True
+    elif share.fraction * sum(map(len, sampler.clusters)) >= _FEWEST_ROWS:
+        held = is_new & (sampler.rng.random(len(held)) < share.fraction)
+    return held

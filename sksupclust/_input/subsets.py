@@ -1,107 +1,90 @@
 """Learn from one large set, by drawing many small ones from its labelled rows."""
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Indices, Mask, Table, group_rows, membership
-from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
-from sksupclust._input.sampling import draw_rows
 
 _DRAWS_PER_ROW, _FEWEST_DRAWS, _MOST_DRAWS = 10, 30_000, 100_000
 _SMALLEST_SET = 30
 _LEAST_SHARE_IN_CLUSTERS = 0.25
-_FEWEST_HELD_OUT_CLUSTERS, _FEWEST_HELD_OUT_ROWS = 5, 40
-_MOST_LISTED, _FEWEST_LISTED_SETS = 20_000, 300
+_FEWEST_LISTED_SETS = 300
 _PAIRS_PER_SET, _ROWS_PER_END = 8, 5
 
 
-def sample_examples(
-    example: Example, largest: int, validation_fraction: float, seed: int, is_new: Mask
-) -> tuple[list[Example], list[Example], Mask]:
-    """Draw sets of up to ``largest`` rows to train on, and others to hold out.
+class ClusterSampler:
+    """Draws sets of up to ``largest`` rows from the clusters of one large set."""
 
-    Only rows that are ``is_new`` may be held out; their mask is returned last.
-    """
-    rng = np.random.default_rng(seed)
-    clusters = group_rows(example.target.groups())
-    sizes = np.array([len(rows) for rows in clusters])
-    centres = _centres(example.read.table, np.concatenate(clusters), sizes)
-    n_rows = sum(map(len, clusters))
-    largest = min(largest, n_rows)
-    smallest = min(_SMALLEST_SET, largest)
-    n_draws = np.clip(_DRAWS_PER_ROW * n_rows, _FEWEST_DRAWS, _MOST_DRAWS)
-    n_sets = int(n_draws / max(np.sqrt(smallest * largest), _SMALLEST_SET))
-    held_out = np.zeros(len(example.target), dtype=bool)
-    n_held_out = int(validation_fraction * len(clusters))
-    if n_held_out >= _FEWEST_HELD_OUT_CLUSTERS:
-        # Whole clusters, as new groups are; and neighbours, as crowded as the rest.
-        order = _nearest_first(centres, rng)
-        new = np.array([is_new[rows].all() for rows in clusters])
-        for cluster in order[new[order]][:n_held_out]:
-            held_out[clusters[cluster]] = True
-    elif validation_fraction * n_rows >= _FEWEST_HELD_OUT_ROWS:
-        held_out = is_new & (rng.random(len(held_out)) < validation_fraction)
+    def __init__(self, example: Example, largest: int, seed: int) -> None:
+        self.example, self.rng = example, np.random.default_rng(seed)
+        self.clusters = group_rows(example.target.groups())
+        sizes = np.array([len(rows) for rows in self.clusters])
+        self.centres = _centres(
+            example.read.table, np.concatenate(self.clusters), sizes
+        )
+        self.largest = min(largest, sizes.sum())
+        self.smallest = min(_SMALLEST_SET, self.largest)
+        n_draws = np.clip(_DRAWS_PER_ROW * sizes.sum(), _FEWEST_DRAWS, _MOST_DRAWS)
+        usual = max(np.sqrt(self.smallest * self.largest), _SMALLEST_SET)
+        self.n_sets = int(n_draws / usual)
 
-    def draw(allowed: NDArray[np.bool_], count: int) -> list[Example]:
-        parts = [rows[allowed[rows]] for rows in clusters]
+    def nearest_first(self) -> list[Indices]:
+        """Return the rows of each cluster, by its distance from a random one."""
+        return [self.clusters[at] for at in _nearest_first(self.centres, self.rng)]
+
+    def draw(self, allowed: Mask, share: float) -> list[Example]:
+        """Draw this share of the usual number of sets, from the ``allowed`` rows."""
+        parts = [rows[allowed[rows]] for rows in self.clusters]
         kept = np.flatnonzero([len(rows) for rows in parts])
         if sum(map(len, parts)) < 2:
             return []
-        parts, places = [parts[c] for c in kept], centres[kept]
+        parts, places, rng = [parts[c] for c in kept], self.centres[kept], self.rng
         sizes = np.array([len(rows) for rows in parts])
-        wanted = _log_uniform(smallest, largest, rng, count)
-        return [example.take(_draw(parts, sizes, places, n, rng)) for n in wanted]
+        wanted = _log_uniform(
+            self.smallest, self.largest, rng, int(share * self.n_sets)
+        )
+        return [self.example.take(_draw(parts, sizes, places, n, rng)) for n in wanted]
 
-    n_held_out = int(validation_fraction * n_sets)
-    return draw(~held_out, n_sets), draw(held_out, n_held_out), held_out
 
-
-def sample_around_pairs(
-    example: Example,
-    largest: float,
-    validation_fraction: float,
-    rng: np.random.Generator,
-    is_new: Mask,
-) -> tuple[list[Example], list[Example], Mask]:
-    """Draw small sets of a few listed pairs, with their ends' neighbours as context.
-
-    The result is as that of ``sample_examples``, but it is pairs that are held out.
-    """
-    read, target = example
-    listed = rng.permutation(target.array)[:_MOST_LISTED]
-    ends, index = np.unique(listed[:, :2], return_inverse=True)
+def draw_around_pairs(
+    example: Example, largest: float, share: float, rng: np.random.Generator
+) -> list[Example]:
+    """Draw small sets of a few listed pairs, with their ends' neighbours as context."""
+    read, pairs = example.read, example.target.array[:, :2]
+    ends, index = np.unique(pairs, return_inverse=True)
     points = _centres(read.table, np.arange(len(read)), np.ones(len(read), np.intp))
     near = np.empty((len(ends), 0), dtype=np.intp)
     if points.shape[1]:
         search = NearestNeighbors(n_neighbors=_ROWS_PER_END).fit(points)
         near = search.kneighbors(points[ends], return_distance=False)
-    context = near[index.reshape(-1, 2)]
-    held = np.zeros(len(listed), dtype=bool)
-    if (count := int(validation_fraction * len(listed))) >= _FEWEST_HELD_OUT_ROWS:
-        held[np.flatnonzero(is_new[listed[:, :2]].all(axis=1))[:count]] = True
+    context, sets = near[index.reshape(-1, 2)], []
+    for _ in range(
+        max(int(share * _FEWEST_LISTED_SETS), 2 * len(pairs) // _PAIRS_PER_SET)
+    ):
+        some = rng.permutation(len(pairs))[:_PAIRS_PER_SET]
+        rows = np.r_[pairs[some].ravel(), context[some].T.ravel()]
+        first = np.sort(np.unique(rows, return_index=True)[1])
+        sets.append(example.take(rows[first][: int(min(largest, len(rows)))]))
+    return sets
 
-    def draw(allowed: Mask, n_sets: int) -> list[Example]:
-        pairs, sets = np.flatnonzero(allowed), []
-        left, right, same = listed[pairs].T
-        judged = Example(read, PairList.of(left, right, same, len(read)))
-        for _ in range(n_sets if len(pairs) else 0):
-            some = rng.permutation(pairs)[:_PAIRS_PER_SET]
-            rows = np.r_[listed[some, :2].ravel(), context[some].T.ravel()]
-            first = np.sort(np.unique(rows, return_index=True)[1])
-            sets.append(judged.take(rows[first][: int(min(largest, len(rows)))]))
-        return sets
 
-    n_sets = max(_FEWEST_LISTED_SETS, 2 * len(listed) // _PAIRS_PER_SET)
-    only_held = np.isin(np.arange(len(read)), listed[held, :2])
-    only_held[listed[~held, :2]] = False
-    return draw(~held, n_sets), draw(held, int(validation_fraction * n_sets)), only_held
+def draw_rows(
+    clusters: Sequence[Indices], size: int, rng: np.random.Generator
+) -> Indices:
+    """Draw ``size`` rows, or all there are, with at least one from each cluster."""
+    firsts = np.array([rng.integers(len(rows)) for rows in clusters])
+    firsts[1:] += np.cumsum([len(rows) for rows in clusters[:-1]], dtype=np.intp)
+    pool = np.concatenate(clusters)
+    others = np.delete(pool, firsts)
+    extra = rng.choice(others, min(size - len(firsts), len(others)), replace=False)
+    return rng.permutation(np.concatenate([pool[firsts], extra]))
 
 
 def _draw(

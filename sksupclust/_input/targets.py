@@ -7,12 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
-from sksupclust._arrays import Floats, Indices, Mask, components, rank_in_group
-from sksupclust._columns.cells import is_missing
-from sksupclust._input.labels import UNLABELLED, Codes, encode_label_sets
-from sksupclust._input.nesting import check_lengths, depth
+from sksupclust._arrays import Floats, Indices, Mask, rank_in_group
+from sksupclust._input.labels import UNLABELLED, Codes
+from sksupclust._input.nesting import check_lengths
 
 #: 1 for the same cluster, 0 for different ones, UNLABELLED for unknown.
 Judgements: TypeAlias = NDArray[np.int8]
@@ -74,9 +72,9 @@ class Target(ABC):
         """Return the judged pairs, sorted, if they came as a list."""
         return None
 
+    @abstractmethod
     def for_loss(self) -> NDArray[Any]:
         """Return the array that a network's loss reads."""
-        return self.array
 
     def agreement(self, predicted: Indices) -> float:
         """Return the adjusted Rand index, counted over the judged pairs."""
@@ -161,59 +159,6 @@ class ClusterLabels(Target):
         )
 
 
-@dataclass(frozen=True)
-class PairMatrix(Target):
-    """A symmetric matrix of judgements."""
-
-    array: Judgements
-
-    def judge(self, left: Indices, right: Indices) -> Judgements:
-        return self.array[left, right]
-
-    def labelled_rows(self) -> Indices:
-        return np.flatnonzero((self.array != UNLABELLED).any(axis=1))
-
-    def take(self, rows: Indices) -> "PairMatrix":
-        return PairMatrix(self.array[np.ix_(rows, rows)])
-
-    def merge_copies(self, element: Indices, twice: Mask) -> tuple[Indices, Target]:
-        rows = np.flatnonzero(element >= 0)
-        rows = rows[element[rows].argsort(kind="stable")]
-        element, matrix = element[rows], self.take(rows).array
-        starts = np.flatnonzero(rank_in_group(element) <= twice[element])
-        for axis in (0, 1):
-            matrix = np.maximum.reduceat(matrix, starts, axis=axis)
-        np.fill_diagonal(matrix, UNLABELLED)
-        return element[starts], PairMatrix(matrix)
-
-    def groups(self) -> Indices:
-        joined = components(len(self), *np.nonzero(self.array == 1))
-        return np.where((self.array != UNLABELLED).any(axis=1), joined, UNLABELLED)
-
-    def count_pairs(self) -> tuple[int, int]:
-        return int((self.array >= 0).sum()) // 2, int((self.array == 1).sum()) // 2
-
-    def pairs(self, chosen: Indices, *, together: bool = False) -> Pairs:
-        left, right = np.triu(self.array >= together).nonzero()
-        return left[chosen], right[chosen]
-
-    def count_agreements(self, predicted: Indices) -> Floats:
-        judged, together = self.array >= 0, self.array == 1
-        joined = predicted[:, None] == predicted
-        pairs = judged, together, joined & judged, joined & together
-        return np.array([some.sum(axis=1) for some in pairs], dtype=np.float64)
-
-
-def read_targets(y: Any, kind: str) -> tuple[list[Target], bool]:
-    """Read labels or matrices; say too whether ``y`` was that of a single set."""
-    if kind == "labels":
-        codes, one_set = encode_label_sets(y)
-        return list(map(ClusterLabels, codes)), one_set
-    one_set = depth(y) <= 2
-    matrices = enumerate([y] if one_set else y)
-    return [PairMatrix(_read_matrix(m, index)) for index, m in matrices], one_set
-
-
 def adjusted_rand(counts: Floats) -> float:
     """Return the adjusted Rand index, from the totals of ``count_agreements``."""
     total, true, found, both = counts.tolist()
@@ -237,35 +182,3 @@ def mean_agreement(
             scores, weights=None if weights is None else np.asarray(weights)[judged]
         )
     )
-
-
-def _read_matrix(given: Any, index: int) -> Judgements:
-    matrix = np.asarray(None if sparse.issparse(given) else given)
-    if np.ma.isMaskedArray(given):
-        matrix = np.ma.filled(given.astype(float), np.nan)
-    if matrix.shape == (0,):
-        matrix = matrix.reshape(0, 0)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(
-            f"With target='pairs', the label of set {index} must be a dense n x n "
-            f"matrix; got shape {np.shape(given)}. For label vectors, use "
-            "target='labels'."
-        )
-    if matrix.dtype == object:
-        missing = np.vectorize(is_missing, otypes=[bool])(matrix)
-        matrix = np.where(missing, np.nan, matrix)
-    same, different = matrix == 1, matrix == 0
-    for i, j in np.argwhere(~same & ~different & (matrix == matrix))[:1]:
-        raise ValueError(
-            f"The label of set {index} holds {matrix[i, j]} at ({i}, {j}). Use 1 for "
-            "the same cluster, 0 for different ones, and NaN for unknown."
-        )
-    for i, j in np.argwhere(same & different.T)[:1]:
-        raise ValueError(
-            f"The label of set {index} holds 1 at ({i}, {j}) but 0 at ({j}, {i}). "
-            "Make them agree, or set one to NaN."
-        )
-    judgements = np.full(matrix.shape, UNLABELLED, dtype=np.int8)
-    judgements[same | same.T], judgements[different | different.T] = 1, 0
-    np.fill_diagonal(judgements, UNLABELLED)
-    return judgements

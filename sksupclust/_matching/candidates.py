@@ -50,8 +50,7 @@ def compare_candidates(read: ReadSet, *, keep: bool = False) -> ComparedPairs:
         position[elements] = np.arange(len(elements))
         kept = (position[left] >= 0) & (position[right] >= 0)
         return ComparedPairs(position[left[kept]], position[right[kept]], values[kept])
-    assert read.source.records is not None
-    left, right = find_candidates(read.source.records, read.rows)
+    left, right = find_candidates(read.records, read.rows)
     compared = ComparedPairs(left, right, read.compare(left, right))
     if keep:
         read.compared = compared

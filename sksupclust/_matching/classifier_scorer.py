@@ -6,31 +6,39 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, logit
 
-from sksupclust._arrays import Mask
+from sksupclust._arrays import log_odds
+from sksupclust._batches import chunk_size, pair_chunks
+from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._matching.classifier import fit_classifier, predict_together
-from sksupclust._matching.classifier_features import MOST_TRAINING_PAIRS, PairDescriber
-from sksupclust._matching.describer import chunks
-from sksupclust._matching.fit_describer import Relator, fit_relator
+from sksupclust._matching.classifier_features import (
+    MOST_TRAINING_PAIRS,
+    candidates_to_train_on,
+    describe_some_pairs,
+    make_features,
+    pairs_to_train_on,
+    rank_context,
+)
+from sksupclust._matching.describer import PairDescriber
+from sksupclust._matching.fit_describer import fit_describer
+from sksupclust._matching.judged_pairs import draw_pairs
 from sksupclust._matching.known_rows import cut_to_context, judge_known, restore_edges
-from sksupclust._neural.networks.chunks import chunk_size
-from sksupclust._neural.training.budget import FitBudget
 from sksupclust._progress import progress
-from sksupclust._scorer import PairScorer
-from sksupclust.assign._choices import Choice, list_edge_choices
+from sksupclust._scorer import Needs, PairScorer, Traits
+from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
 from sksupclust.assign._scores import MatrixScores, PairScores
 
 _VALUES_PER_PAIR = 8  # in one temporary; few, since a classifier is slow on small calls
+_LARGEST_DENSE = 10_000  # rows, whose matrix and its linkage take about a gigabyte
 _LARGEST_TABLE_PART, _LARGEST_DRAWN = 5000, 500
-_LARGEST_SMALL_SET = 10_000
-_SCREEN_SHARE, _SUREST = 0.4, 1e-6
+# Trees are arbitrary between the values that they met, so the screen steadies them.
+_SCREEN_SHARE = 0.4
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,33 +48,49 @@ class ClassifierScorer(PairScorer):
     classifier: Any
     pair_features: Callable[..., Any] | None
     candidates: Callable[..., Any] | None
-    #: In a larger numeric set, only neighbours are scored.
-    largest_dense: float
 
-    relator: Relator = field(init=False, repr=False)
+    describer: PairDescriber = field(init=False, repr=False)
     fitted: Any = field(init=False, default=None)
     shape: tuple[int, ...] = field(init=False, default=())
-    seconds: float = field(init=False, default=0)  # that the last fit took
+    #: In a larger set of numbers, only neighbours are scored.
+    largest_dense: float = field(init=False, default=_LARGEST_DENSE)
 
-    def fit(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
-    ) -> None:
-        start = monotonic()
-        relator = fit_relator(
-            train,
+    @property
+    def needs(self) -> Needs:
+        return Needs(
             pair_features=self.pair_features,
             candidates=self.candidates,
-            seed=budget.seed,
+            of_numbers=Sampling(_LARGEST_DENSE, _LARGEST_DRAWN, cuts_pair_lists=False),
+            of_tables=Sampling(
+                _LARGEST_TABLE_PART, by_cluster=True, cuts_pair_lists=False
+            ),
+            refits=True,
         )
-        describer = PairDescriber(relator, self.candidates)
+
+    @property
+    def traits(self) -> Traits:
+        traits = Traits(
+            {"classifier_": self.fitted, "element_shape_": self.shape},
+            uses_units=not self.describer.by_cosine,
+            zero_is_blank_in=self.describer.zero_is_blank_in,
+        )
+        if not self.describer.compares and self.candidates is None:
+            return traits
+        return traits._replace(is_sparse=True, choices=list_edge_choices(tables=True))
+
+    def fit(
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
+    ) -> None:
+        unfitted = PairDescriber(self.pair_features, self.candidates)
+        describer = fit_describer(unfitted, train, budget.seed)
         rng = np.random.default_rng(budget.seed)
-        deadline = budget.plan(validates=bool(valid)).training_ends
-        if describer.is_sparse:
-            batches, rare = describer.candidates_to_train_on(train, rng), False
+        deadline = budget.plan(validates=bool(held_out)).training_ends
+        if describer.compares or self.candidates is not None:
+            batches, rare = candidates_to_train_on(describer, train, rng), False
         else:
-            batches, rare = describer.pairs_to_train_on(
-                train[:MOST_TRAINING_PAIRS], rng
-            )
+            targets = [target for _, target in train[:MOST_TRAINING_PAIRS]]
+            drawn = draw_pairs(targets, MOST_TRAINING_PAIRS, rng)
+            batches, rare = pairs_to_train_on(describer, train, drawn, rng), drawn.rare
         parts, halfway = [], (monotonic() + deadline) / 2
         for part in progress(batches, "Describing pairs"):
             parts.append(part)
@@ -78,109 +102,63 @@ class ClassifierScorer(PairScorer):
             features,
             judgements,
             rare=rare,
-            tables=relator.compares,
+            tables=describer.compares,
             listed=train[0].target.listed_pairs() is not None,
             seed=budget.seed,
             deadline=deadline,
         )
-        self.relator, self.shape = relator, train[0].read.numbers.shape[1:]
-        self.seconds = monotonic() - start
+        self.describer, self.shape = describer, train[0].read.numbers.shape[1:]
 
-    def refit(
-        self, everything: Callable[[], Sequence[Example]], budget: FitBudget
-    ) -> None:
-        if monotonic() + 1.5 * self.seconds < budget.end:
-            self.fit(everything(), [], budget)
-
-    def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
-        describer = PairDescriber(self.relator, self.candidates)
+    def score(self, sets: Sequence[ReadSet], device: Any) -> PairScores:
+        self.describer.check_sizes(sets, self.largest_dense)
         if (
-            describer.is_sparse
+            self.traits.is_sparse
             or max(map(len, sets)) > self.largest_dense
             or any(read.required is not None for read in sets)
         ):
-            return EdgeScores([self._score_edges(describer, read) for read in sets])
-        return MatrixScores(self._score_all_pairs(describer, sets))
-
-    def find_blanks(self, read: ReadSet) -> Mask:
-        return self.relator.find_blanks(read)
-
-    @property
-    def depends_on_units(self) -> bool:
-        return not self.relator.by_cosine
-
-    @property
-    def is_sparse(self) -> bool:
-        return self.relator.compares or self.candidates is not None
-
-    def sampling(self, *, compares: bool) -> Sampling:
-        if compares:
-            return Sampling(_LARGEST_TABLE_PART, by_cluster=True, cuts_pair_lists=False)
-        return Sampling(
-            max(self.largest_dense, _LARGEST_SMALL_SET),
-            _LARGEST_DRAWN,
-            cuts_pair_lists=False,
-        )
-
-    def choices(self) -> Sequence[Choice]:
-        return list_edge_choices(tables=True) if self.is_sparse else super().choices()
-
-    def check_sizes(self, sets: Sequence[ReadSet]) -> None:
-        if self.pair_features is None or self.candidates is not None:
-            return
-        for read in sets:
-            if len(read) > self.largest_dense and read.source.records is None:
-                raise ValueError(
-                    f"Set {read.number} has {len(read)} rows, but pair_features runs "
-                    f"on all pairs only up to {self.largest_dense}. Name a text column "
-                    "in column_types, fit with candidates=, or set max_set_size."
-                )
-
-    def attributes(self) -> dict[str, Any]:
-        return {"classifier_": self.fitted, "element_shape_": self.shape}
+            return EdgeScores([self._score_edges(read) for read in sets])
+        return MatrixScores(self._score_all_pairs(sets))
 
     def get_state(self) -> dict[str, Any]:
-        relator = self.relator.get_state()
-        return {"relator": relator, "classifier": self.fitted, "shape": self.shape}
+        return {
+            "describer": self.describer.get_state(),
+            "classifier": self.fitted,
+            "shape": self.shape,
+            "largest_dense": self.largest_dense,
+        }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.relator = Relator.from_state(state["relator"], self.pair_features)
+        unfitted = PairDescriber(self.pair_features, self.candidates)
+        self.describer = unfitted.with_state(state["describer"])
         self.fitted, self.shape = state["classifier"], state["shape"]
+        self.largest_dense = state["largest_dense"]
 
-    def _score_edges(
-        self, describer: PairDescriber, whole: ReadSet
-    ) -> sparse.csr_array:
-        read, elements = cut_to_context(whole, self.relator, self.candidates)
-        scaled, relations = self.relator.scale(read), self.relator.relations
-        pairs, n = describer.describe(scaled), len(read)
-        costs = relations.costs(pairs)
-        context = describer.context(pairs, costs, n)
+    def _score_edges(self, whole: ReadSet) -> sparse.csr_array:
+        describer = self.describer
+        read, elements = cut_to_context(whole, describer)
+        scaled, n = describer.scale(read), len(read)
+        pairs = describe_some_pairs(describer, scaled)
+        costs = describer.costs(pairs)
+        context = rank_context(describer, pairs, costs)
         found = np.zeros(len(costs), dtype=np.float32)
         undecided = np.flatnonzero(~judge_known(read, pairs.left, pairs.right)[0])
-        for chunk in progress(chunks(len(undecided)), "Scoring pairs"):
+        for chunk in progress(pair_chunks(len(undecided)), "Scoring pairs"):
             some = chunk if len(undecided) == len(found) else undecided[chunk]
-            features = describer.features(scaled, pairs.take(some), context[some])
+            features = make_features(describer, scaled, pairs.take(some), context[some])
             found[some] = predict_together(self.fitted, features)
-        if (
-            self.classifier is None
-            and self.relator.compares
-            and relations.screen is not None
-        ):
-            # Trees are arbitrary between the values that they met, such as for a gap.
-            odds = logit(found.clip(_SUREST, 1 - _SUREST))
-            found = expit((1 - _SCREEN_SHARE) * odds - _SCREEN_SHARE * costs)
-        rate = relations.lookalike_rate(read, pairs, costs)
-        if relations.lookalikes is not None and rate:
-            odds = relations.lookalikes.correct(logit(found), pairs.compared, rate)
+        has_screen = describer.compares and describer.screen is not None
+        if self.classifier is None and has_screen:
+            found = expit((1 - _SCREEN_SHARE) * log_odds(found) - _SCREEN_SHARE * costs)
+        rate = describer.lookalike_rate(read, pairs, costs)
+        if describer.lookalikes is not None and rate:
+            odds = describer.lookalikes.correct(logit(found), pairs.compared, rate)
             found = expit(odds)
         edges = average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
         return restore_edges(edges, elements, whole)
 
-    def _score_all_pairs(
-        self, describer: PairDescriber, sets: Sequence[ReadSet]
-    ) -> list[NDArray[np.float32]]:
+    def _score_all_pairs(self, sets: Sequence[ReadSet]) -> list[NDArray[np.float32]]:
         matrices = [np.eye(len(read), dtype=np.float32) for read in sets]
-        capacity = chunk_size(_VALUES_PER_PAIR)
+        describer, capacity = self.describer, chunk_size(_VALUES_PER_PAIR)
         waiting: list[tuple[NDArray[Any], ...]] = []
 
         def classify() -> None:
@@ -192,8 +170,8 @@ class ClassifierScorer(PairScorer):
             waiting.clear()
 
         for read, matrix in zip(sets, matrices, strict=True):
-            n, scaled = len(read), self.relator.scale(read)
-            points, step = describer.place(scaled), max(1, capacity // n)
+            n, scaled = len(read), describer.scale(read)
+            points, step = describer.metric.place(scaled.table), max(1, capacity // n)
             for first in range(0, n - 1, step):
                 left, right = np.triu_indices(min(step, n - first), first + 1, n)
                 left += first
@@ -202,7 +180,8 @@ class ClassifierScorer(PairScorer):
                     matrix[left, right] = matrix[right, left] = same
                     left, right = left[~decided], right[~decided]
                 if len(left):
-                    features = describer.features_of(scaled, points, left, right)
+                    pairs = describer.describe(read, points, left, right)
+                    features = make_features(describer, scaled, pairs)
                     waiting.append((features, matrix, left, right))
                 if sum(len(part[0]) for part in waiting) >= max(capacity // 2, 1):
                     classify()

@@ -1,22 +1,35 @@
 """Describe pairs of elements: by distance, by a user's function, by comparisons."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
+from scipy import sparse
 
-from sksupclust._arrays import Floats, Indices, Mask, Table
+from sksupclust._arrays import Floats, Indices, Mask, Table, dense
+from sksupclust._batches import pair_chunks
 from sksupclust._input.read_set import ReadSet
+from sksupclust._matching.candidates import compare_candidates
+from sksupclust._matching.comparison_scaling import ComparisonScaling
 from sksupclust._matching.lookalikes import Lookalikes
-from sksupclust._matching.metric import Metric, distances
-from sksupclust._matching.pair_functions import FeatureScaling, call_pair_features
+from sksupclust._matching.metric import COSINE, Metric, distances
+from sksupclust._matching.pair_functions import (
+    FeatureScaling,
+    call_candidates,
+    call_pair_features,
+)
+from sksupclust._matching.units import Units, standardize
 
-_PAIRS_PER_CHUNK = 2**16
-_MOST_DEVIATIONS = 8
-_MATCH_SHARE = 0.25
+#: The fitted parts of a describer that are stored as dictionaries.
+_PARTS: dict[str, Any] = {
+    "metric": Metric,
+    "units": Units,
+    "feature_scaling": FeatureScaling,
+    "comparison_scaling": ComparisonScaling,
+    "lookalikes": Lookalikes,
+}
 
 
 class ScaledSet(NamedTuple):
@@ -25,49 +38,6 @@ class ScaledSet(NamedTuple):
     read: ReadSet
     table: Table  # with its gaps filled
     gaps: Mask | None
-
-
-class ComparisonScaling(NamedTuple):
-    """Standardises comparisons within their training range; unknown becomes 0."""
-
-    kept: Indices  # those that varied in training
-    low: Floats
-    high: Floats
-    mean: Floats
-    scale: Floats
-
-    def apply(self, values: NDArray[np.float16]) -> NDArray[np.float16]:
-        """Return the standardised comparisons."""
-        scaled = np.empty((len(values), len(self.kept)), dtype=np.float16)
-        for some in chunks(len(values)):
-            part = (
-                values[some][:, self.kept].astype(np.float32).clip(self.low, self.high)
-            )
-            part = (part - self.mean) / self.scale
-            scaled[some] = np.where(np.isnan(part), np.float32(0), part)
-        return scaled
-
-
-def measure_comparisons(
-    values: NDArray[np.float16], is_match: Mask
-) -> ComparisonScaling:
-    """Measure the comparisons of some training pairs."""
-    low, high = (
-        f.reduce(values.astype(np.float32), initial=np.nan) for f in (np.fmin, np.fmax)
-    )
-    kept = np.flatnonzero(low < high)
-    sample = values[:, kept].astype(np.float32)
-    # Nearly all pairs are apart, so at the plain mean a gap would read as a difference.
-    share = is_match.mean()
-    weights = np.where(is_match, _MATCH_SHARE * (1 - share), (1 - _MATCH_SHARE) * share)
-    weights = weights if 0 < share < _MATCH_SHARE else np.ones(len(sample))
-    mean = (weights @ np.nan_to_num(sample) / (weights @ ~np.isnan(sample))).astype(
-        np.float32
-    )
-    low, high = low[kept], high[kept]
-    # A comparison that is seldom other than 0 must not dwarf the others when it is.
-    scale = np.maximum(np.nanstd(sample, axis=0), (high - low) / _MOST_DEVIATIONS)
-    return ComparisonScaling(kept, low, high, mean, scale)
 
 
 class Described(NamedTuple):
@@ -97,16 +67,53 @@ class Described(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Relations:
-    """A fitted way to relate two elements."""
+class PairDescriber:
+    """A fitted way to find the pairs of a set that may match, and to describe them."""
 
-    metric: Metric
-    pair_features: Callable[..., Any] | None = None
+    pair_features: Callable[..., Any] | None
+    candidates: Callable[..., Any] | None
+    encodes: bool = False  # whether the rows go to an encoder
+
+    metric: Metric = COSINE
+    units: Units | None = None
     feature_scaling: FeatureScaling | None = None
     comparison_scaling: ComparisonScaling | None = None
     #: The weights, then the intercept, of a linear model that ranks pairs.
     screen: Floats | None = None
     lookalikes: Lookalikes | None = None
+
+    @property
+    def compares(self) -> bool:
+        """Whether it reads a table's comparisons."""
+        return self.comparison_scaling is not None
+
+    @property
+    def by_cosine(self) -> bool:
+        """Whether only the rows' directions matter."""
+        return self.metric.weights is None
+
+    @property
+    def by_distance_alone(self) -> bool:
+        """Whether the metric alone says which rows may match."""
+        return not (self.compares or self.candidates or self.pair_features)
+
+    @property
+    def zero_is_blank_in(self) -> tuple[type, ...]:
+        """Any array, if the cosine is all that could relate two rows."""
+        others = self.encodes or self.compares or self.pair_features
+        return (np.ndarray, sparse.csr_array) if self.by_cosine and not others else ()
+
+    def table(self, read: ReadSet) -> Table:
+        """Return the columns that the metric reads."""
+        return read.table if self.encodes else read.numbers
+
+    def scale(self, read: ReadSet) -> ScaledSet:
+        """Bring a set to standard units."""
+        table, gaps = standardize(self.table(read), self.units, read.number)
+        if self.encodes or not self.by_cosine:
+            table = dense(table)
+        exact = table.dtype == np.float64 and not (self.encodes or self.by_cosine)
+        return ScaledSet(read, table if exact else table.astype(np.float32), gaps)
 
     def describe(
         self,
@@ -121,11 +128,15 @@ class Relations:
             compared = np.empty((len(left), 0), dtype=np.float16)
         else:
             raw = read.compare(left, right) if compared is None else compared
-            compared = self.comparison_scaling.apply(raw)
+            compared = self.comparison_scaling.apply(raw, read.records.names)
         there, back = (self._call(read, *way) for way in ((left, right), (right, left)))
-        return Described(
-            left, right, distances(points, left, right), there, back, compared
-        )
+        lengths = distances(points, left, right)
+        return Described(left, right, lengths, there, back, compared)
+
+    def describe_candidates(self, scaled: ScaledSet) -> Described:
+        """Describe the pairs of ``list_candidates``."""
+        listed = list_candidates(scaled.read, self.candidates, compares=self.compares)
+        return self.describe(scaled.read, self.metric.place(scaled.table), *listed)
 
     def costs(self, pairs: Described) -> Floats:
         """Rank pairs: by the screen's log-odds of being apart, or else by distance."""
@@ -133,17 +144,39 @@ class Relations:
             return pairs.lengths
         weights = self.screen.astype(np.float32)
         costs = np.empty(len(pairs.left), dtype=np.float32)
-        for some in chunks(len(costs)):
+        for some in pair_chunks(len(costs)):
             features = pairs.take(some).linear_features()
             costs[some] = -np.einsum("ij,j->i", features, weights[:-1]) - weights[-1]
         return costs
 
     def lookalike_rate(self, read: ReadSet, pairs: Described, costs: Floats) -> float:
         """Estimate how many more lookalikes per match a set has than training had."""
-        if self.lookalikes is None or read.source.records is None:
+        if self.lookalikes is None:
             return 0
-        n_rows = len(read.source.records.distinct)
+        n_rows = len(read.records.distinct)
         return self.lookalikes.excess_rate(pairs.compared, costs, n_rows)
+
+    def check_sizes(self, sets: Iterable[ReadSet], limit: float) -> None:
+        """Refuse a large set on all of whose pairs the user's function would run."""
+        for read in sets if self.pair_features and not self.candidates else ():
+            if len(read) > limit and (self.encodes or not read.is_table):
+                raise ValueError(
+                    f"Set {read.number} has {len(read)} rows, but pair_features runs "
+                    f"on all pairs only up to {limit}. Name a text column in "
+                    "column_types, or fit with candidates=, a function that lists the "
+                    "pairs worth comparing, or split the set."
+                )
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the fitted state as plain values."""
+        parts = {name: getattr(self, name) for name in _PARTS}
+        plain = {name: part and part._asdict() for name, part in parts.items()}
+        return {**plain, "screen": self.screen}
+
+    def with_state(self, state: Mapping[str, Any]) -> "PairDescriber":
+        """Return a describer with these settings, and what ``get_state`` gave."""
+        parts = {n: state[n] and kind(**state[n]) for n, kind in _PARTS.items()}
+        return replace(self, **parts, screen=state["screen"])
 
     def _call(self, read: ReadSet, left: Indices, right: Indices) -> Floats:
         if self.pair_features is None or self.feature_scaling is None:
@@ -152,6 +185,28 @@ class Relations:
         return self.feature_scaling.apply(values, read.number)
 
 
-def chunks(n_pairs: int) -> list[slice]:
-    """Cut a list of pairs into pieces whose features stay in the cache."""
-    return list(gen_batches(n_pairs, _PAIRS_PER_CHUNK)) if n_pairs else []
+def list_candidates(
+    read: ReadSet, candidates: Callable[..., Any] | None, *, compares: bool
+) -> tuple[Indices, Indices, NDArray[np.float16] | None]:
+    """Return the user's candidates, or else the automatic ones, or else all pairs.
+
+    The set's required pairs are among them. Comparisons come last, if already made.
+    """
+    n, compared = len(read), None
+    if candidates is not None:
+        left, right = call_candidates(candidates, read)
+    elif compares:
+        left, right, compared = compare_candidates(read)
+    else:
+        left, right = np.triu_indices(n, 1)
+    if read.required is None:
+        return left, right, compared
+    keys, wanted = left * n + right, read.required[0] * n + read.required[1]
+    at = keys.searchsorted(wanted)
+    new = np.append(keys, -1)[at] != wanted
+    if not new.any():
+        return left, right, compared
+    at, (one, other) = at[new], np.divmod(wanted[new], n)
+    if compared is not None:
+        compared = np.insert(compared, at, read.compare(one, other), axis=0)
+    return np.insert(left, at, one), np.insert(right, at, other), compared

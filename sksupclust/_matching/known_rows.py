@@ -1,8 +1,5 @@
 """Score only the surroundings of the new rows, where the others have known ids."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -10,7 +7,7 @@ from sksupclust._arrays import Indices, Mask, rank_in_group, unique_pairs
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._matching.candidates import find_candidates, nearest_pairs
-from sksupclust._matching.fit_describer import Relator
+from sksupclust._matching.describer import PairDescriber
 from sksupclust._matching.pair_functions import call_candidates
 from sksupclust.assign._edge_scores import LEAST_PROBABILITY
 
@@ -19,18 +16,16 @@ _BEST_CANDIDATES, _NEAREST = 10, 24  # of each new row, that are its context
 _BEST_CLUSTERS, _ROWS_PER_CLUSTER = 2, 3
 
 
-def cut_to_context(
-    read: ReadSet, relator: Relator, candidates: Callable[..., Any] | None
-) -> tuple[ReadSet, Indices]:
+def cut_to_context(read: ReadSet, describer: PairDescriber) -> tuple[ReadSet, Indices]:
     """Return the new elements with those near them, and their places in ``read``."""
     n, known = len(read), read.known
-    if known is None or n <= _SMALLEST_CUT_SET or relator.encodes:
+    if known is None or n <= _SMALLEST_CUT_SET or describer.encodes:
         return read, np.arange(n)
     kept = known < 0
     if kept.mean() > _MOST_KEPT_SHARE / 2:
         return read, np.arange(n)
     if kept.any():
-        rank, near = _rank_neighbours(read, kept, relator, candidates)
+        rank, near = _rank_neighbours(read, kept, describer)
         kept[near] = True
         # Whether a row already has a better match bears on its match with a new one.
         order = known.argsort(kind="stable")
@@ -67,19 +62,16 @@ def judge_known(read: ReadSet, left: Indices, right: Indices) -> tuple[Mask, Mas
     return decided, decided & (one == other)
 
 
-def _rank_neighbours(
-    read: ReadSet, new: Mask, relator: Relator, candidates: Callable[..., Any] | None
-) -> Pairs:
+def _rank_neighbours(read: ReadSet, new: Mask, describer: PairDescriber) -> Pairs:
     """Return the best few neighbours of each new element, after their ranks."""
-    relations, n = relator.relations, len(read)
-    points = relations.metric.place(relator.scale(read).table)
+    candidates, n = describer.candidates, len(read)
+    points = describer.metric.place(describer.scale(read).table)
     if candidates is not None:
         left, right = call_candidates(candidates, read)
         left, right = (end[new[left] | new[right]] for end in (left, right))
-    elif relator.compares:
-        assert read.source.records is not None
-        left, right = find_candidates(read.source.records, read.rows, new)
-    elif relations.pair_features is not None:
+    elif describer.compares:
+        left, right = find_candidates(read.records, read.rows, new)
+    elif describer.pair_features is not None:
         asked = np.flatnonzero(new)
         left, right = unique_pairs(
             asked.repeat(n), np.tile(np.arange(n), len(asked)), n
@@ -87,7 +79,7 @@ def _rank_neighbours(
     else:
         left, right = nearest_pairs(points, _NEAREST, new)
         return rank_in_group(left), right
-    costs = np.tile(relations.costs(relations.describe(read, points, left, right)), 2)
+    costs = np.tile(describer.costs(describer.describe(read, points, left, right)), 2)
     sources, targets = np.r_[left, right], np.r_[right, left]
     order = np.lexsort((costs, sources))
     order = order[new[sources[order]]]

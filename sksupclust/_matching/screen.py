@@ -9,19 +9,14 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.read_set import Example
 from sksupclust._input.targets import Judgements
 from sksupclust._matching.candidates import compare_candidates
-from sksupclust._matching.describer import (
-    Described,
-    Relations,
-    ScaledSet,
-    measure_comparisons,
-)
+from sksupclust._matching.comparison_scaling import measure_comparisons
+from sksupclust._matching.describer import Described, PairDescriber, list_candidates
 from sksupclust._matching.judged_pairs import draw_pairs
 from sksupclust._matching.lookalikes import Lookalikes, fit_lookalikes
 from sksupclust._matching.pair_functions import call_pair_features, measure_scaling
-from sksupclust._neural.graph.edges import list_candidates
 
 _SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 300, 100_000
 _UNJUDGED_TO_MEASURE, _MOST_MATCHES, _RANDOM_PAIRS = 5000, 5000, 1000
@@ -38,46 +33,44 @@ class Sample(NamedTuple):
 
 
 def fit_screen(
-    relations: Relations,
+    describer: PairDescriber,
     train: Sequence[Example],
-    scale: Callable[[ReadSet], ScaledSet],
-    candidates: Callable[..., Any] | None,
     *,
     compares: bool,
     rng: np.random.Generator,
-) -> Relations:
-    """Return the relations with their scalings, their screen and their lookalikes."""
+) -> PairDescriber:
+    """Return the describer with its scalings, its screen and its lookalikes."""
     first = train[:_SETS_TO_MEASURE]
     if compares:
-        samples = _sample_candidates(first, candidates, rng)
+        samples = _sample_candidates(first, describer.candidates, rng)
         raw = np.concatenate(
             [one.compared for one in samples if one.compared is not None]
         )
         judged = np.concatenate([e.target.judge(i, j) for e, i, j, _ in samples])
-        scaling = measure_comparisons(raw, judged == 1)
-        relations = replace(relations, comparison_scaling=scaling)
+        scaling = measure_comparisons(raw, first[0].read.records.names, judged == 1)
+        describer = replace(describer, comparison_scaling=scaling)
     else:
         drawn = draw_pairs(
             [target for _, target in first], _PAIRS_TO_MEASURE, rng
         ).pairs
         samples = [Sample(one, *pairs) for one, pairs in zip(first, drawn, strict=True)]
-    if (function := relations.pair_features) is not None:
+    if (function := describer.pair_features) is not None:
         values = [
             (read.number, call_pair_features(function, read, np.r_[i, j], np.r_[j, i]))
             for (read, _), i, j, _ in samples
             if len(i)
         ]
-        relations = replace(relations, feature_scaling=measure_scaling(values))
-    pairs, judgements = _describe(relations, samples, scale)
+        describer = replace(describer, feature_scaling=measure_scaling(values))
+    pairs, judgements = _describe(describer, samples)
     judged = judgements >= 0
     screen = _fit_screen(
         pairs.take(judged).linear_features(), judgements[judged], compares
     )
-    relations = replace(relations, screen=screen)
+    describer = replace(describer, screen=screen)
     if not compares or screen is None:
-        return relations
-    lookalikes = _fit_lookalikes(relations, train, pairs, judgements, rng)
-    return replace(relations, lookalikes=lookalikes)
+        return describer
+    lookalikes = _fit_lookalikes(describer, train, pairs, judgements, rng)
+    return replace(describer, lookalikes=lookalikes)
 
 
 def _sample_candidates(
@@ -117,15 +110,14 @@ def _sample_candidates(
 
 
 def _describe(
-    relations: Relations,
+    describer: PairDescriber,
     samples: Sequence[Sample],
-    scale: Callable[[ReadSet], ScaledSet],
 ) -> tuple[Described, Judgements]:
     """Describe each pair once, though it may be in many sets drawn from one table."""
     parts, judgements, keys = [], [], []
     for (read, target), left, right, compared in samples:
-        points = relations.metric.place(scale(read).table)
-        parts.append(relations.describe(read, points, left, right, compared))
+        points = describer.metric.place(describer.scale(read).table)
+        parts.append(describer.describe(read, points, left, right, compared))
         judgements.append(target.judge(left, right))
         rows = read.rows.astype(np.int64)
         keys.append(read.number << 42 ^ rows[left] << 21 ^ rows[right])
@@ -147,34 +139,33 @@ def _fit_screen(features: Floats, judgements: Any, calibrated: bool) -> Floats |
 
 
 def _fit_lookalikes(
-    relations: Relations,
+    describer: PairDescriber,
     train: Sequence[Example],
     pairs: Described,
     judgements: Judgements,
     rng: np.random.Generator,
 ) -> Lookalikes | None:
-    records, scaling = train[0].read.source.records, relations.comparison_scaling
-    assert records is not None
+    records, scaling = train[0].read.records, describer.comparison_scaling
     assert scaling is not None
     position = {(name,): at for at, name in enumerate(records.columns)}
-    column = np.array([position.get(names, -1) for names, _ in records.sources()])
+    column = np.array([position.get(names, -1) for names, _ in scaling.names])
     random_pairs = []
     for read, target in train[:10]:
         count = _RANDOM_PAIRS // len(train[:10])
         left, right = rng.integers(len(read), size=(2, count))
         apart = (left != right) & (target.judge(left, right) != 1)
-        random_pairs.append(scaling.apply(read.compare(left[apart], right[apart])))
+        raw = read.compare(left[apart], right[apart])
+        random_pairs.append(scaling.apply(raw, read.records.names))
     matches = rng.permutation(np.flatnonzero(judgements == 1))[:_MOST_MATCHES]
-    sources = (one.read.source.records for one in train)
     model = fit_lookalikes(
         pairs.compared[matches],
         np.concatenate(random_pairs),
-        column[scaling.kept],
-        max(len(one.distinct) for one in sources if one is not None),
+        column,
+        max(len(one.read.records.distinct) for one in train),
         rng,
     )
     if model is None:
         return None
     return model._replace(
-        rate=model.estimate_rate(pairs.compared, relations.costs(pairs))
+        rate=model.estimate_rate(pairs.compared, describer.costs(pairs))
     )

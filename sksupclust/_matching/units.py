@@ -13,7 +13,6 @@ _VALUES_TO_MEASURE = 2**22
 _OUTLYING = 10  # times the range of the middle 90% of the values
 # No column is scaled by more than this many times its spread inside a set.
 _MOST_BETWEEN_SETS = 3
-_LARGEST_LINEAR = 10
 
 
 class Units(NamedTuple):
@@ -21,29 +20,30 @@ class Units(NamedTuple):
 
     A value becomes its distance from its set's median over ``scale``, plus that
     median's distance from ``mean`` over ``spread``. The two are equal unless the sets
-    lie far apart. A model of format version 1 has only ``mean`` and ``scale``.
+    lie far apart.
     """
 
     mean: Floats
     scale: Floats
-    spread: Floats | None = None
+    spread: Floats
     #: The range of the training values, to which a far set's median is moved.
-    low: Floats | None = None
-    high: Floats | None = None
+    low: Floats
+    high: Floats
+    #: Beyond this many deviations, ``limit`` takes the logarithm.
+    largest_linear: float = 10
+    dtype: str = "float64"  # in which small differences stay exact
 
     def apply(self, table: Floats) -> Floats:
-        """Return a set in standard units; in float64, where differences stay exact."""
-        if self.spread is None:
-            return ((table - self.mean) / self.scale).astype(np.float32)
+        """Return a set in standard units."""
         median = _median(table).astype(np.float64)
         position = (np.clip(median, self.low, self.high) - self.mean) / self.spread
-        return (table - median) / self.scale + position
+        return ((table - median) / self.scale + position).astype(self.dtype, copy=False)
 
     def limit(self, table: Floats) -> Floats:
         """Compress outliers, for a model that reads them as they are."""
-        if self.spread is None or abs(table).max(initial=0) <= _LARGEST_LINEAR:
+        if abs(table).max(initial=0) <= self.largest_linear:
             return table
-        inside = table.clip(-_LARGEST_LINEAR, _LARGEST_LINEAR)
+        inside = table.clip(-self.largest_linear, self.largest_linear)
         return inside + np.sign(table) * np.log1p(abs(table - inside))
 
 

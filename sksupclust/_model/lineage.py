@@ -1,14 +1,12 @@
 """What a model has been trained on, which retraining and checkpoints must know."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sksupclust._columns.tokens import Hashes
-from sksupclust._input.read_set import Example
 
-_UNKNOWN_SHARE = 0.1
+_UNKNOWN_SHARE = 0.1  # cautious, so that new sets do not overwrite what was learned
 
 
 class Unfinished(NamedTuple):
@@ -24,7 +22,7 @@ class Lineage(NamedTuple):
     """The hashes of the sets, or of a large set's rows, that training has seen."""
 
     seen: Hashes = np.empty(0, np.uint32)
-    complete: bool = True  # false for a model of format version 1, which kept none
+    complete: bool = True  # false if training saw sets whose hashes are not here
     unfinished: tuple[str, str, int, int] | None = None
 
     def share_of(self, seen_now: Hashes) -> float:
@@ -41,9 +39,3 @@ class Lineage(NamedTuple):
         return Lineage(
             seen, self.complete, None if unfinished is None else unfinished[:]
         )
-
-
-def describe_examples(examples: Sequence[Example]) -> Iterator[Any]:
-    """Yield the values that a fingerprint of the training data must cover."""
-    for read, target in examples:
-        yield from (read.table, target.array, read.hash_rows())

@@ -1,188 +1,168 @@
-"""Take read sets through a scorer and an assigner, a batch at a time."""
+"""What a fitted model makes of new sets: their scores, and all that follows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
+from scipy import sparse
 from sklearn import get_config
+from sklearn.utils.validation import check_is_fitted
 
-from sksupclust._arrays import Floats, Indices, part_noise, renumber, unique_pairs
+from sksupclust._arrays import Floats, Indices, unique_pairs
+from sksupclust._batches import bucket
+from sksupclust._input.frames import count_rows
+from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
 from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import compare_adjacent
-from sksupclust._neural.training.batching import bucket
-from sksupclust._progress import progress
-from sksupclust._scorer import PairScorer
-from sksupclust.assign._base import assign_labels
-from sksupclust.assign._confidence import confidence
-from sksupclust.assign._constraints import Constraints
-from sksupclust.assign._copies import Copies, no_copies
-from sksupclust.assign._known import UNKNOWN
-from sksupclust.assign._scores import PairScores
+from sksupclust._input.targets import Pairs
+from sksupclust._model.model import Model, prediction_device
+from sksupclust._model.rules import read_rules
+from sksupclust._model.scored_batch import ScoredBatch, score_batch
+from sksupclust._progress import progress, show_progress
+from sksupclust.assign._choices import given_assigner, make_assigner
+from sksupclust.assign._constraints import Constraints, read_constraints_of_sets
+from sksupclust.assign._known import restore_text_ids
+from sksupclust.estimators._predictor import PerSetList
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants to be filled.
 _CPU_BATCH_ELEMENTS, _GPU_BATCH_ELEMENTS = 2**12, 2**15
 # A bound on an element's features, pairs and activations, for sizing a batch.
 _BYTES_PER_VALUE, _LEAST_VALUES_PER_ELEMENT = 32, 1024
-_COPIES_PER_DENSE_SET, _COPY_CONTEXT = 25, 4
+_LARGEST_FOR_MATRIX = 2000  # past this, a network's n x n matrix takes seconds
 
 
-class PerSetList(list[Any]):
-    """A list with one array per set, which NumPy reads as a 1-D array of objects.
+@dataclass
+class Result:
+    """Read sets, which are scored a batch at a time when an answer is asked for.
 
-    ``cross_val_predict`` concatenates predictions, which a plain ragged list fails.
+    One set keeps its scores, so further answers cost little. Many sets do not, so
+    that memory stays bounded. Answers are in the user's row order.
     """
 
-    __module__ = "sksupclust.estimators._predictor"  # which stored predictions name
+    est: Any
+    sets: list[ReadSet]
+    constraints: Sequence[Constraints | None]
+    one_set: bool = True
+    #: If given, the only pairs of rows that must be scored.
+    focus: Pairs | None = None
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        if dtype is not None and np.dtype(dtype) != object:
-            return np.array(list(self), dtype=dtype)
-        return np.fromiter(self, dtype=object, count=len(self))
+    def __post_init__(self) -> None:
+        self.model: Model = self.est._model
+        self.device = prediction_device(self.est)
 
+    @classmethod
+    def of(cls, est: Any, X: Any, **steering: Any) -> "Result":
+        """Check and read new sets. With ``steering``, the rules hold too."""
+        check_is_fitted(est)
+        est._check_params()
+        reader = est._model.reader
+        one_set = holds_one_set(X, reader.element_ndim)
+        sets = list_sets(X, one_set=one_set)
+        if one_set and reader.profile is not None:
+            reader.profile.warn_if_not_split(sets[0])
+        check_sizes(sets, est.max_set_size, type(est).__name__)
+        constraints: list[Constraints | None] = [None] * len(sets)
+        if steering:
+            sizes, rules = list(map(count_rows, sets)), read_rules(est, sets)
+            constraints = read_constraints_of_sets(
+                sizes, rules, one_set=one_set, **steering
+            )
+        with show_progress(est.verbose):
+            read = reader.read(sets)
+        reader.warn_of_drift(read, units=est._model.scorer.traits.uses_units)
+        return cls(est, read, constraints, one_set)
 
-class ScoredBatch(NamedTuple):
-    """Some of the sets, with their pair scores. Answers are in the user's row order."""
-
-    indices: list[int]
-    scores: PairScores
-    copies: list[Copies]  # with the rows in canonical order
-    orders: list[Indices]  # the user's row at each of those positions
-    constraints: list[Constraints | None]  # on the rows in canonical order
-
-    def labels(self, assigner: Any) -> list[Indices]:
+    def labels(self) -> Any:
         """Cluster each set."""
-        # Numbered before the order is restored, so that shuffling changes no label.
-        return self._restore(self._assign(assigner))
+        none = np.empty(0, np.intp)
+        found = self._collect(lambda batch: batch.labels(self._assigner(batch)), none)
+        names = [{} if asked is None else asked.names for asked in self.constraints]
+        return self._as_given(restore_text_ids(found, names))
 
-    def confidences(self, assigner: Any) -> list[Floats]:
+    def confidences(self) -> Any:
         """Rate the cluster of each row."""
-        ratings = []
-        for at, labels in enumerate(self._assign(assigner)):
-            ids, asked = renumber(part_noise(labels)), self.constraints[at]
-            ties = self.copies[at].ties(partial(self.scores.ties, at), ids)
-            is_known = False if asked is None else asked.known != UNKNOWN
-            ratings.append(np.where(is_known, 1, confidence(ids, ties)))
-        return self._restore(ratings)
+        found = self._collect(lambda b: b.confidences(self._assigner(b)), np.empty(0))
+        return self._as_given(found)
 
-    def affinities(self) -> list[Any]:
-        """Return each set's matrix."""
-        parts = zip(self.scores.affinities(), self.copies, self.orders, strict=True)
-        return [
-            copies.matrix(matrix, order.argsort()) for matrix, copies, order in parts
-        ]
+    def affinities(self) -> Any:
+        """Return the matrix of each set."""
+        none = np.empty((0, 0), dtype=np.float32)
+        none = sparse.csr_array(none) if self.model.scorer.traits.is_sparse else none
+        return self._as_given(self._collect(ScoredBatch.affinities, none))
 
-    def _assign(self, assigner: Any) -> list[Indices]:
-        return assign_labels(assigner, self.scores, self.constraints, self.copies)
+    def look_up(self, left: Indices, right: Indices) -> Floats:
+        """Return the probabilities of pairs of the one set's rows; NaN if unscored."""
+        (read,) = self._only_batch.sets
+        one, other = read.elements_of(left), read.elements_of(right)
+        found = self._only_batch.scores.look_up(0, one.clip(min=0), other.clip(min=0))
+        return np.where((one < 0) | (other < 0), np.nan, found)
 
-    def _restore(self, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        return [
-            of_rows[order.argsort()]
-            for of_rows, order in zip(values, self.orders, strict=True)
-        ]
+    def score_pairs(self, pairs: Indices, edited: Any = None) -> Floats:
+        """Score any pairs of the one set's rows, even those that would be skipped.
 
-
-@dataclass(frozen=True)
-class Predictor:
-    """A fitted scorer on a device."""
-
-    scorer: PairScorer
-    device: torch.device
-
-    def batches(
-        self,
-        sets: Sequence[ReadSet],
-        constraints: Sequence[Constraints | None] | None = None,
-    ) -> Iterator[ScoredBatch]:
-        """Score the sets that have rows, a batch at a time."""
-        sizes = np.array(list(map(len, sets)), dtype=np.intp)
-        filled = np.flatnonzero(sizes)
-        if not len(filled):
-            return
-        width = prod(sets[filled[0]].source.numbers.shape[1:])
-        on_cpu = self.device.type == "cpu"
-        capacity = min(
-            _CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS,
-            get_config()["working_memory"]
-            * 2**20
-            / (_BYTES_PER_VALUE * max(width, _LEAST_VALUES_PER_ELEMENT)),
-        )
-        for batch in progress(
-            bucket(sizes[filled], max_elements=capacity), "Clustering"
-        ):
-            indices = filled[batch].tolist()
-            some = [
-                read
-                if read.element is None
-                else read.without(self.scorer.find_blanks(read))
-                for read in (sets[index] for index in indices)
-            ]
-            asked = [constraints[index] if constraints else None for index in indices]
-            some = list(map(_mark_known, some, asked))
-            copies, orders = map(list, zip(*map(self._find_copies, some), strict=True))
-            scores = self.scorer.score(some, self.device)
-            asked = [
-                None if one is None else one.reorder(order)
-                for one, order in zip(asked, orders, strict=True)
-            ]
-            yield ScoredBatch(indices, scores, copies, orders, asked)
-
-    def collect(
-        self,
-        sets: Sequence[ReadSet],
-        constraints: Sequence[Constraints | None] | None,
-        answer: Callable[[ScoredBatch], Sequence[Any]],
-        empty: Any,
-    ) -> PerSetList:
-        """Return the ``answer`` for each set, or ``empty`` if it has no rows."""
-        found: dict[int, Any] = {}
-        for batch in self.batches(sets, constraints):
-            found.update(zip(batch.indices, answer(batch), strict=True))
-        return PerSetList(found.get(index, empty) for index in range(len(sets)))
-
-    def score_pairs(self, read: ReadSet, left: Indices, right: Indices) -> Floats:
-        """Return the probabilities of any pairs of different elements."""
-        found = np.full(len(left), np.nan)
+        The cells of an ``edited`` copy of the set stand in for its own.
+        """
+        rows, left, right = _place_pairs(self.sets[0], pairs)
+        (cells,) = self.sets if edited is None else self.model.reader.read([edited])
+        read, found = ReadSet(cells.source, rows), np.full(len(left), np.nan)
         # A graph takes only a few further edges for each element at a time.
         while len(waiting := np.flatnonzero(np.isnan(found))):
-            required = unique_pairs(left[waiting], right[waiting], len(read))
-            scores = self.scorer.score([replace(read, required=required)], self.device)
-            found[waiting] = scores.look_up(0, left[waiting], right[waiting])
+            ends = left[waiting], right[waiting]
+            asked = replace(read, required=unique_pairs(*ends, len(read)))
+            scores = self.model.scorer.score([asked], self.device)
+            found[waiting] = scores.look_up(0, *ends)
         return found
 
-    def _find_copies(self, read: ReadSet) -> tuple[Copies, Indices]:
-        if read.element is None:
-            return no_copies(len(read)), np.arange(len(read))
-        order = read.element.argsort(kind="stable")
-        element = read.element[order].astype(np.intp)
-        counts = np.bincount(element + 1, minlength=len(read) + 1)[1:]
-        together = np.ones(len(read))
-        is_new = True if read.known is None else read.known == UNKNOWN
-        doubtful = np.flatnonzero(read.gaps & (counts > 1) & is_new)
-        size = len(read) if self.scorer.is_sparse else _COPIES_PER_DENSE_SET
-        for start in range(0, len(doubtful), size):
-            some = doubtful[start : start + size]
-            together[some] = self._judge_copies(read, some)
-        return Copies(element, together), order
+    def _as_given(self, found: list[Any]) -> Any:
+        return found[0] if self.one_set else PerSetList(found)
 
-    def _judge_copies(self, read: ReadSet, elements: Indices) -> Floats:
-        """Score elements against their own copies, apart from the rest of the set."""
-        doubled = ReadSet(read.source, read.rows[elements].repeat(2))
-        if self.scorer.is_sparse:
-            doubled.compared = compare_adjacent(doubled, _COPY_CONTEXT)
-        (matrix,) = self.scorer.score([doubled], self.device).affinities()
-        return matrix.diagonal(1)[::2]
+    def _assigner(self, batch: ScoredBatch) -> Any:
+        is_large = min(batch.scores.sizes) > _LARGEST_FOR_MATRIX
+        choice = (is_large and self.model.large_choice) or self.model.auto_choice
+        return given_assigner(self.est.assigner) or make_assigner(choice)
+
+    def _collect(
+        self, answer: Callable[[ScoredBatch], Sequence[Any]], empty: Any
+    ) -> list[Any]:
+        """Return the ``answer`` for each set, or ``empty`` if it has no rows."""
+        found: dict[int, Any] = {}
+        with show_progress(self.est.verbose):
+            for indices in progress(self._plan(), "Clustering"):
+                batch = self._only_batch if self.one_set else self._score(indices)
+                found.update(zip(indices, answer(batch), strict=True))
+        return [found.get(index, empty) for index in range(len(self.sets))]
+
+    def _plan(self) -> list[list[int]]:
+        """Batch the sets that have rows; the largest first, in case it is refused."""
+        sizes = np.array(list(map(len, self.sets)), dtype=np.intp)
+        filled = np.flatnonzero(sizes)
+        on_cpu = self.device is None or self.device.type == "cpu"
+        values = max(prod(self.model.reader.shape), _LEAST_VALUES_PER_ELEMENT)
+        capacity = min(
+            _CPU_BATCH_ELEMENTS if on_cpu else _GPU_BATCH_ELEMENTS,
+            get_config()["working_memory"] * 2**20 / (_BYTES_PER_VALUE * values),
+        )
+        batches = bucket(sizes[filled], max_elements=capacity)
+        return [filled[batch].tolist() for batch in reversed(batches)]
+
+    def _score(self, indices: list[int]) -> ScoredBatch:
+        sets = [self.sets[index] for index in indices]
+        asked = [self.constraints[index] for index in indices]
+        return score_batch(self.model.scorer, self.device, sets, asked, self.focus)
+
+    @cached_property
+    def _only_batch(self) -> ScoredBatch:
+        return self._score([0])
 
 
-def _mark_known(read: ReadSet, asked: Constraints | None) -> ReadSet:
-    """Tell the scorer the ids of the elements whose every copy has the same one."""
-    if asked is None or not asked.names or read.element is None:
-        return read
-    rows = np.flatnonzero(read.element >= 0)
-    known = asked.known[read.rows]
-    known[read.element[rows[asked.known[rows] != known[read.element[rows]]]]] = UNKNOWN
-    return replace(read, known=known)
+def _place_pairs(read: ReadSet, ends: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the rows to score, and where each pair's ends are among those."""
+    at = read.elements_of(ends)
+    # A blank row, or the second of two copies, is no element of its own.
+    extra = at < 0
+    extra[:, 1] |= at[:, 0] == at[:, 1]
+    added, index = np.unique(2 * ends[extra] + extra.nonzero()[1], return_inverse=True)
+    at[extra] = len(read) + index
+    return np.r_[read.rows, added // 2], at[:, 0], at[:, 1]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices, Mask, part_noise, renumber
+from sksupclust._batches import bucket
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target, adjusted_rand
-from sksupclust._neural.training.batching import bucket
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._choices import Choice, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints
@@ -18,7 +18,7 @@ from sksupclust.assign._copies import no_copies
 from sksupclust.assign._scores import CachedScores, PairScores
 
 #: Rates predicted cluster ids against the true ones.
-Metric = Callable[[Indices, Indices], float]
+ScoreFunction = Callable[[Indices, Indices], float]
 
 _FEWEST_SCORES, _MOST_SETS = 5, 300
 _ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
@@ -55,7 +55,7 @@ def choose_assigner(
     examples: Sequence[Example],
     score_pairs: Callable[[list[int]], PairScores],
     deadline: float,
-    metric: Metric | None = None,
+    metric: ScoreFunction | None = None,
 ) -> Selection:
     """Pick the choice of best mean ``metric``, or the first unless clearly beaten.
 
@@ -160,7 +160,10 @@ def _count_parts(target: Target) -> int:
 
 
 def _score(
-    target: Target, partitions: list[Indices], n_parts: int, metric: Metric | None
+    target: Target,
+    partitions: list[Indices],
+    n_parts: int,
+    metric: ScoreFunction | None,
 ) -> Floats:
     """Rate partitions on the whole set, then on each part: by ARI, and by ``metric``.
 
@@ -186,7 +189,9 @@ def _score(
     return np.stack([scores[ids.tobytes()] for ids in partitions], axis=-1)
 
 
-def _apply(metric: Metric, true: Indices, ids: Indices, rows: Mask | slice) -> float:
+def _apply(
+    metric: ScoreFunction, true: Indices, ids: Indices, rows: Mask | slice
+) -> float:
     """Rate some rows, with those that they were joined to, so that wrong joins show."""
     seen = np.isin(ids, ids[rows]) & (true >= 0)
     return metric(true[seen], ids[seen])

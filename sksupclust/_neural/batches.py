@@ -9,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Mask, renumber
+from sksupclust._batches import bucket
 from sksupclust._input.labels import UNLABELLED
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target
 from sksupclust._neural.training.batching import (
-    Examples,
     Inputs,
-    bucket,
+    TrainingData,
     pad,
     pad_with_mask,
 )
@@ -26,7 +26,7 @@ _MOST_THINNED_SHARE, _EPOCHS_TO_REACH_IT = 0.7, 20
 _MOST_REMOVED_SHARE = 0.5
 
 
-class TrainingSets(Examples):
+class TrainingSets(TrainingData):
     """The user's sets, prepared as they are read so that none is copied.
 
     With a ``budget``, sets lose random clusters, and tables random rows too. That

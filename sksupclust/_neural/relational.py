@@ -14,23 +14,29 @@ from sklearn.utils import gen_batches
 from torch import Tensor
 
 from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._matching.describer import ComparisonScaling, measure_comparisons
+from sksupclust._matching.comparison_scaling import (
+    ComparisonScaling,
+    measure_comparisons,
+)
+from sksupclust._matching.judged_pairs import draw_with_matches
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.networks.base import PairNetwork, RowNetwork
 from sksupclust._neural.networks.dac import AnchoredDAC
 from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._neural.scores import score_pairs
-from sksupclust._neural.training.budget import Budget, FitBudget
-from sksupclust._neural.training.devices import seeded
+from sksupclust._neural.training.budget import Budget
+from sksupclust._neural.training.devices import float32_by_default, seeded
 from sksupclust._neural.training.weights import set_weights
+from sksupclust._scorer import Needs
 from sksupclust.assign._filtering import Filtering
 from sksupclust.assign._scores import PairScores
 
 _LARGEST_COMPARED_WHOLE = 300
 _MOST_KEPT_VALUES = 2**28
-_SETS_TO_MEASURE, _PAIRS_TO_MEASURE, _MATCHES_TO_MEASURE = 50, 600, 200
+_SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 50, 800  # ample for a linear model
 _COMPARED_ELEMENTS_PER_SET = 8
 _MOST_SETS_TO_TRY, _SETS_PER_TRY, _LEAST_GAIN = 200, 10, 0.005
 _MOST_ROWS = 2**24  # a row's place travels as a float32
@@ -48,7 +54,7 @@ class ComparisonTable:
     def whole(self) -> NDArray[np.float16]:
         """The comparisons of all pairs, each made once."""
         n = len(self.read)
-        table = np.empty((n, n, len(self.scaling.kept)), dtype=np.float16)
+        table = np.empty((n, n, len(self.scaling.names)), dtype=np.float16)
         left, right = np.triu_indices(n)
         table[left, right] = table[right, left] = self._compare(left, right)
         return table
@@ -61,7 +67,9 @@ class ComparisonTable:
         return torch.from_numpy(found).unflatten(0, left.shape)
 
     def _compare(self, left: Indices, right: Indices) -> NDArray[np.float16]:
-        return self.scaling.apply(self.read.compare(left, right))
+        return self.scaling.apply(
+            self.read.compare(left, right), self.read.records.names
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -71,43 +79,36 @@ class RelationalScorer(NetworkScorer):
     loss_noise: ClassVar[float] = 0.7
 
     #: A larger set counts as several in a batch.
-    elements_per_set: int
-    rate_factor: float
+    elements_per_set: int = 128
+    rate_factor: float = 1  # by which the automatic learning rate is multiplied
 
     scaling: ComparisonScaling | None = field(init=False, default=None, repr=False)
     screen: Any = field(init=False, default=None, repr=False)  # to start the network's
 
+    @float32_by_default()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         tables = None if self.scaling is None else list(map(self._table, sets))
         return score_pairs(self.network, list(map(self._prepare, sets)), device, tables)
 
-    def sampling(self, *, compares: bool) -> Sampling:
-        cuts = compares and self.encoder is None
-        return Sampling(_LARGEST_COMPARED_WHOLE) if cuts else Sampling()
-
-    def check_sizes(self, sets: Sequence[ReadSet]) -> None:
-        for read in sets:
-            if read.source.records is not None and len(read) > _MOST_ROWS:
-                raise ValueError(
-                    f"Set {read.number} has {len(read)} rows, but this network "
-                    f"compares at most {_MOST_ROWS}. Split the set."
-                )
+    @property
+    def needs(self) -> Needs:
+        cut = Sampling(_LARGEST_COMPARED_WHOLE) if self.encoder is None else Sampling()
+        return super().needs._replace(of_tables=cut)
 
     def get_state(self) -> dict[str, Any]:
         scaling = None if self.scaling is None else self.scaling._asdict()
         return {**super().get_state(), "comparison_scaling": scaling}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        # A user's own network from format version 1 has no such entry.
-        scaling = state.get("comparison_scaling")
+        scaling = state["comparison_scaling"]
         self.scaling = None if scaling is None else ComparisonScaling(**scaling)
         super().set_state(state)
 
     def _fit_input(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
-        super()._fit_input(train, valid, budget)
-        if train[0].read.source.records is None or self.encoder is not None:
+        super()._fit_input(train, held_out, budget)
+        if not train[0].read.is_table or self.encoder is not None:
             return
         with seeded(0):
             if self._build().relations is None:  # a subclass's own network
@@ -115,9 +116,10 @@ class RelationalScorer(NetworkScorer):
         values, is_match, weights = _sample_comparisons(train, budget.seed)
         if len(np.unique(is_match)) < 2:
             return
-        scaling = measure_comparisons(values, is_match)
-        if len(scaling.kept):
-            features = scaling.apply(values).astype(np.float64)
+        names = train[0].read.records.names
+        scaling = measure_comparisons(values, names, is_match)
+        if len(scaling.names):
+            features = scaling.apply(values, names).astype(np.float64)
             self.screen = LogisticRegression(solver="newton-cholesky")
             self.screen.fit(features, is_match, weights)
             self.scaling = scaling
@@ -125,17 +127,17 @@ class RelationalScorer(NetworkScorer):
     def _try_without(
         self,
         part: torch.nn.Module,
-        valid: Sequence[Example],
+        held_out: Sequence[Example],
         device: torch.device,
         seconds: float,
     ) -> None:
-        super()._try_without(part, valid, device, seconds)
+        super()._try_without(part, held_out, device, seconds)
         if not isinstance(part, AnchoredDAC):
             return
         # Curves show better once others are gone, but a layout needs its context.
         deadline, gain = monotonic() + seconds, 0.0
-        for some in gen_batches(min(len(valid), _MOST_SETS_TO_TRY), _SETS_PER_TRY):
-            reads, targets = zip(*valid[some], strict=True)
+        for some in gen_batches(min(len(held_out), _MOST_SETS_TO_TRY), _SETS_PER_TRY):
+            reads, targets = zip(*held_out[some], strict=True)
             for anew, sign in ((True, 1), (False, -1)):
                 part.encodes_anew.fill_(anew)
                 scores = self.score(reads, device)
@@ -154,6 +156,11 @@ class RelationalScorer(NetworkScorer):
         table = super()._prepare(read)
         if self.scaling is None:
             return table
+        if len(read) > _MOST_ROWS:
+            raise ValueError(
+                f"Set {read.number} has {len(read)} rows, but this network compares "
+                f"at most {_MOST_ROWS}. Split the set."
+            )
         return np.column_stack([table, np.arange(len(read), dtype=np.float32)])
 
     def _table(self, read: ReadSet) -> ComparisonTable:
@@ -161,7 +168,7 @@ class RelationalScorer(NetworkScorer):
         if isinstance(self.network, RowNetwork):  # which asks for few of the pairs
             keeps_all = len(read) <= _LARGEST_COMPARED_WHOLE
         else:
-            keeps_all = len(read) ** 2 * len(self.scaling.kept) <= _MOST_KEPT_VALUES
+            keeps_all = len(read) ** 2 * len(self.scaling.names) <= _MOST_KEPT_VALUES
         return ComparisonTable(read, self.scaling, keeps_all)
 
     def _batches(
@@ -183,7 +190,7 @@ class RelationalScorer(NetworkScorer):
     def _build(self) -> PairNetwork:
         network = super()._build()
         if self.scaling is not None and network.relations is not None:
-            network.relations.read_comparisons(len(self.scaling.kept))
+            network.relations.read_comparisons(len(self.scaling.names))
         return network
 
 
@@ -193,21 +200,10 @@ def _sample_comparisons(
     """Compare judged pairs; return also which match, and how many each stands for."""
     rng, found = np.random.default_rng(seed), []
     for read, target in train[:_SETS_TO_MEASURE]:
-        n_pairs, n_matches = target.count_pairs()
-        some, matches = (
-            rng.choice(total, min(total, most), replace=False)
-            for total, most in (
-                (n_pairs, _PAIRS_TO_MEASURE),
-                (n_matches, _MATCHES_TO_MEASURE),
-            )
-        )
-        apart = np.array(target.pairs(some))
-        apart = apart[:, target.judge(*apart) == 0]
-        left, right = np.hstack([apart, target.pairs(matches, together=True)])
-        is_match = np.arange(len(left)) >= apart.shape[1]
-        weights = np.where(
-            is_match, n_matches / max(len(matches), 1), n_pairs / max(len(some), 1)
-        )
+        left, right = draw_with_matches(target, _PAIRS_TO_MEASURE, rng)
+        same, (n_pairs, n_matches) = target.judge(left, right), target.count_pairs()
+        totals = np.array([n_pairs - n_matches, n_matches])
+        is_match, weights = same == 1, totals[same] / np.bincount(same)[same]
         found.append((read.compare(left, right), is_match, weights))
     values, is_match, weights = map(np.concatenate, zip(*found, strict=True))
     return values, is_match, weights * len(weights) / max(weights.sum(), 1)

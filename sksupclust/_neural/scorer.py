@@ -1,10 +1,10 @@
 """A scorer that trains a torch network on whole sets."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields
 from math import ceil
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from torch import nn
 
-from sksupclust._arrays import Mask, Table, dense
+from sksupclust._arrays import dense
+from sksupclust._budget import FitBudget, Interrupted
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._matching.units import Units, measure_units, standardize
 from sksupclust._neural.batches import TrainingSets
@@ -21,19 +22,18 @@ from sksupclust._neural.networks.base import PairNetwork, UserNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.refine import Refinement
 from sksupclust._neural.scores import score_pairs
-from sksupclust._neural.training.batching import Examples, ValidationBatches
-from sksupclust._neural.training.budget import (
-    DEFAULT_STEPS,
-    Budget,
-    FitBudget,
-    Interrupted,
+from sksupclust._neural.training.batching import TrainingData, ValidationBatches
+from sksupclust._neural.training.budget import DEFAULT_STEPS, Budget
+from sksupclust._neural.training.devices import (
+    float32_by_default,
+    resolve_device,
+    seeded,
 )
-from sksupclust._neural.training.devices import resolve_device, seeded
 from sksupclust._neural.training.optimizers import resolve_optimizer
 from sksupclust._neural.training.pruning import zero_unless_useful
 from sksupclust._neural.training.trainer import History, Trainer
 from sksupclust._neural.training.weights import get_weights, set_weights
-from sksupclust._scorer import PairScorer
+from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._choices import Choice
 from sksupclust.assign._scores import PairScores
 
@@ -45,13 +45,11 @@ _FEWEST_USEFUL_STEPS = 20
 
 @dataclass(kw_only=True, eq=False)
 class NetworkScorer(PairScorer):
-    """Standardises each set, and trains the network that ``build`` returns."""
+    """Standardises each set, and trains a network on it."""
 
-    incremental: ClassVar[bool] = True
     #: The relative noise in one held-out set's loss. Within it, later weights win.
     loss_noise: ClassVar[float] = 0
 
-    build: Callable[[tuple[int, ...]], nn.Module]
     encoder: nn.Module | None
     standardize: bool | str
     optimizer: str | type[torch.optim.Optimizer]
@@ -61,22 +59,40 @@ class NetworkScorer(PairScorer):
     patience: int | str | None
     callbacks: Sequence[Any] | None
     device: str | torch.device
-    assigners: Sequence[Choice] | None = None
+    #: Makes the network from an element's shape, unless ``make_network`` is replaced.
+    build: Any = None
+    choices: Sequence[Choice] = ()  # for assigner="auto", in place of the usual ones
 
     network: PairNetwork = field(init=False, repr=False)
     shape: tuple[int, ...] = field(init=False, default=())  # of one element
     units: Units | None = field(init=False, default=None)
     history: History = field(init=False, default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.any_shape = self.encoder is not None
+    @classmethod
+    def with_parameters_of(cls, est: Any, **others: Any) -> Self:
+        """Return a scorer whose required settings are the estimator's of that name."""
+        names = [f.name for f in fields(cls) if f.init and f.default is MISSING]
+        return cls(**{name: getattr(est, name) for name in names}, **others)
 
+    @property
+    def needs(self) -> Needs:
+        return Needs(any_shape=self.encoder is not None)
+
+    @property
+    def traits(self) -> Traits:
+        attributes = {"history_": self.history, "element_shape_": self.shape}
+        by_direction = self.units is None and self.encoder is None
+        blank_in = (sparse.csr_array,) if by_direction else ()
+        traits = Traits(attributes, self.units is not None, blank_in)
+        return traits._replace(choices=self.choices or traits.choices)
+
+    @float32_by_default()
     def fit(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         device = resolve_device(self.device)
         if budget.from_scratch:
-            self._fit_input(train, valid, budget)
+            self._fit_input(train, held_out, budget)
         steps_taken = sum(epoch["train_batch_count"] for epoch in self.history)
         optimizer, rate = resolve_optimizer(self.optimizer, self.learning_rate)
         if budget.one_epoch:
@@ -85,7 +101,7 @@ class NetworkScorer(PairScorer):
             rate *= budget.share_of_data
         if self.learning_rate == "auto":
             rate *= self._rate_factor()
-        times = budget.plan(validates=bool(valid))
+        times = budget.plan(validates=bool(held_out))
         trainer = Trainer(
             optimizer=optimizer,
             learning_rate=rate,
@@ -93,7 +109,7 @@ class NetworkScorer(PairScorer):
             budget=self._limit_training(budget, times.training_ends),
             validation_time=times.validation_time,
             patience=self.patience,
-            tolerance=self.loss_noise / max(len(valid), 1) ** 0.5,
+            tolerance=self.loss_noise / max(len(held_out), 1) ** 0.5,
             callbacks=self.callbacks or (),
             checkpoint=budget.checkpoint,
             device=device,
@@ -101,7 +117,7 @@ class NetworkScorer(PairScorer):
             verbose=budget.verbose,
         )
         with seeded(trainer.seed, device):
-            data = self._batches(train, trainer.budget), self._batches(valid, None)
+            data = self._batches(train, trainer.budget), self._batches(held_out, None)
             if budget.from_scratch:
                 self.network = self._start_network(data[0])
             epochs, interrupted = trainer.run(self.network, *data)
@@ -110,10 +126,10 @@ class NetworkScorer(PairScorer):
         ]
         if interrupted:
             raise Interrupted if trainer.budget.has_learned() else KeyboardInterrupt
-        if valid and not budget.adds_little:
+        if held_out and not budget.adds_little:
             try:
                 for part in self.network.modules():
-                    self._try_without(part, valid, device, times.validation_time)
+                    self._try_without(part, held_out, device, times.validation_time)
             except KeyboardInterrupt:
                 raise Interrupted from None
         steps = trainer.budget.position.n_steps
@@ -125,28 +141,9 @@ class NetworkScorer(PairScorer):
                 stacklevel=2,
             )
 
+    @float32_by_default()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         return score_pairs(self.network, list(map(self._prepare, sets)), device)
-
-    def find_blanks(self, read: ReadSet) -> Mask:
-        by_direction = (
-            sparse.issparse(read.source.numbers) and not self.depends_on_units
-        )
-        return (
-            find_zero_rows(read)
-            if by_direction and not self.any_shape
-            else np.zeros(len(read), bool)
-        )
-
-    @property
-    def depends_on_units(self) -> bool:
-        return self.units is not None
-
-    def choices(self) -> Sequence[Choice]:
-        return self.assigners or super().choices()
-
-    def attributes(self) -> dict[str, Any]:
-        return {"history_": self.history, "element_shape_": self.shape}
 
     def get_state(self) -> dict[str, Any]:
         return {
@@ -156,31 +153,38 @@ class NetworkScorer(PairScorer):
             "weights": get_weights(self.network),
         }
 
+    @float32_by_default()
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.shape, self.history = state["shape"], state["history"]
         self.units = None if state["units"] is None else Units(**state["units"])
         with seeded(0):
             self.network = set_weights(self._build(), state["weights"])
 
+    def make_network(self, shape: tuple[int, ...]) -> nn.Module:
+        """Return a new network for elements of this shape."""
+        return self.build(shape)
+
     def _try_without(
         self,
         part: nn.Module,
-        valid: Sequence[Example],
+        held_out: Sequence[Example],
         device: torch.device,
         seconds: float,
     ) -> None:
-        """Keep a costly part of the trained network only if it helps on ``valid``."""
+        """Keep a costly part of the trained network only if it proves to help."""
         if isinstance(part, Refinement):
             batches = ValidationBatches(
-                self._batches(valid, None), batch_size=self.batch_size, max_time=seconds
+                self._batches(held_out, None),
+                batch_size=self.batch_size,
+                max_time=seconds,
             )
             zero_unless_useful(part.mix, self.network, batches)
 
     def _fit_input(
-        self, train: Sequence[Example], valid: Sequence[Example], budget: FitBudget
+        self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         """Learn, once, how sets are to be prepared."""
-        sets = [example.read for example in (*train, *valid)]
+        sets = [example.read for example in (*train, *held_out)]
         self.shape = sets[0].table.shape[1:]
         if self._should_standardize(sets):
             self.units = measure_units(sets, lambda read: read.table)
@@ -216,7 +220,9 @@ class NetworkScorer(PairScorer):
         """Return the default epochs, then the fewest and the most steps."""
         return DEFAULT_STEPS
 
-    def _batches(self, examples: Sequence[Example], budget: Budget | None) -> Examples:
+    def _batches(
+        self, examples: Sequence[Example], budget: Budget | None
+    ) -> TrainingData:
         """Return the trainer's data; only that to train on comes with a budget."""
         return TrainingSets(examples, self._prepare)
 
@@ -225,15 +231,9 @@ class NetworkScorer(PairScorer):
 
     def _build(self) -> PairNetwork:
         def build(shape: tuple[int, ...]) -> PairNetwork:
-            module = self.build(shape)
+            module = self.make_network(shape)
             return module if isinstance(module, PairNetwork) else UserNetwork(module)
 
         if self.encoder is None:
             return build(self.shape)
         return EncodedNetwork(self.encoder, self.shape, build)
-
-
-def find_zero_rows(read: ReadSet) -> Mask:
-    """Mark the elements whose numeric columns are all zero."""
-    table: Table = read.numbers
-    return np.asarray(abs(table).sum(axis=1) == 0)

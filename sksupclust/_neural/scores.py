@@ -13,7 +13,8 @@ from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.training.batching import pad_with_mask
-from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ties
+from sksupclust._neural.training.devices import float32_by_default
+from sksupclust.assign._scores import AnchorRows, PairScores, Probabilities, Query, Ties
 
 Elements = NDArray[np.float32]
 
@@ -67,6 +68,7 @@ class NetworkScores(PairScores):
         return self._matrices
 
     @cached_property
+    @float32_by_default()
     def _matrices(self) -> list[Probabilities]:
         more = {} if self.compared is None else {"compared": self.compared}
         with torch.no_grad():
@@ -90,11 +92,12 @@ class RowScores(NetworkScores):
     network: RowNetwork
 
     @torch.no_grad()
-    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+    @float32_by_default()
+    def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         if self.network.decodes_what_is_left:
             sizes = np.array([len(query.left) for query in queries])
             anew = sizes <= self.network.most_encoded_anew()
-            found: dict[int, Rows] = {}
+            found: dict[int, AnchorRows] = {}
             for group in group_rows(anew.astype(np.intp)):
                 some = self._rows_among_left(
                     [queries[i] for i in group], anew[group[0]]
@@ -105,11 +108,12 @@ class RowScores(NetworkScores):
         anchors, _ = self._pad([left[anchors] for _, left, anchors in queries])
         probabilities = to_probabilities(self.network.rows(sets, anchors)[1])
         return [
-            Rows(anchors, rows[: len(anchors), left])
+            AnchorRows(anchors, rows[: len(anchors), left])
             for rows, (_, left, anchors) in zip(probabilities, queries, strict=True)
         ]
 
     @torch.no_grad()
+    @float32_by_default()
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         asked, _ = self._pad([anchors])
         logits = self.network.decode_in_chunks(self._encoded.of_sets([index]), asked)
@@ -131,14 +135,16 @@ class RowScores(NetworkScores):
             found.append((kept, np.full(len(kept), cluster), means[kept]))
         return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _rows_among_left(self, queries: Sequence[Query], anew: bool) -> list[Rows]:
+    def _rows_among_left(
+        self, queries: Sequence[Query], anew: bool
+    ) -> list[AnchorRows]:
         asked, _ = self._pad([query.anchors for query in queries])
         anchors, logits = self.network.rows(self._encode_left(queries, anew), asked)
         answers = zip(
             anchors.numpy(force=True), to_probabilities(logits), queries, strict=True
         )
         return [
-            Rows(
+            AnchorRows(
                 used[: len(query.anchors)],
                 rows[: len(query.anchors), : len(query.left)],
             )

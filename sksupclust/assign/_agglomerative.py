@@ -46,7 +46,7 @@ class Agglomerative(Assigner):
         "support": NON_NEGATIVE,
     }
 
-    support = DEFAULT_SUPPORT  # for instances pickled before it was a parameter
+    support = DEFAULT_SUPPORT  # a stored instance may predate the parameter
 
     def __init__(
         self, *, threshold: float = 0.5, support: float = DEFAULT_SUPPORT

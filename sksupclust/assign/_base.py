@@ -1,7 +1,8 @@
-"""What all assigners share: checking their input, and honouring constraints."""
+"""What all assigners share: checking their input, and applying the constraints."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,11 +12,13 @@ from sklearn.base import BaseEstimator
 
 from sksupclust._arrays import Indices
 from sksupclust._params import Allowed, check_params
-from sksupclust.assign._apply import apply_constraints
 from sksupclust.assign._constraints import Constraints, read_constraints
 from sksupclust.assign._copies import Copies, no_copies
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
+from sksupclust.assign._repair import repair
 from sksupclust.assign._scores import MatrixScores, PairScores, Probabilities
+
+Partition = Callable[[PairScores, Sequence[int | None]], list[Indices]]
 
 _ROUNDING = 1e-6
 
@@ -97,6 +100,50 @@ def assign_labels(
     partition = assigner._partition if ours else by_matrices
     threshold = getattr(assigner, "threshold", 0.5) if ours else 0.5
     return apply_constraints(partition, scores, constraints, copies, threshold)
+
+
+def apply_constraints(
+    partition: Partition,
+    scores: PairScores,
+    constraints: Sequence[Constraints | None],
+    copies: Sequence[Copies],
+    threshold: float = 0.5,
+) -> list[Indices]:
+    """Partition the scored elements, then label every row and meet the constraints.
+
+    Copies with gaps share a cluster if their probability is above ``threshold``.
+    """
+    found: list[Any] = [None] * len(copies)
+    counts = [_count_to_ask(asked, None) for asked in constraints]
+    waiting = list(range(len(copies)))
+    while waiting:  # a second time for the sets whose count was outside its range
+        of_elements = list(map(Copies.count_for_elements, copies, counts))
+        partitions, again = partition(scores, of_elements), []
+        for at in waiting:
+            found[at] = copies[at].expand(partitions[at], threshold, counts[at])
+            if counts[at] is None:
+                counts[at] = _count_to_ask(constraints[at], found[at][0].max() + 1)
+                again += [] if counts[at] is None else [at]
+        waiting = again
+    labels = []
+    for index, (asked, rows) in enumerate(zip(constraints, copies, strict=True)):
+        ids, first_copy = found[index]
+        if asked is not None:
+            ties = partial(rows.ties, partial(scores.ties, index))
+            ids = asked.name_clusters(*repair(ids, asked, ties, first_copy, threshold))
+        labels.append(ids)
+    return labels
+
+
+def _count_to_ask(asked: Constraints | None, inferred: int | None) -> int | None:
+    """Return the number of clusters to ask an assigner for, if any."""
+    # An assigner would spend its count on clusters that then turn out to be noise.
+    if asked is None or asked.n_clusters is None or asked.min_size > 1:
+        return None
+    low, high = asked.n_clusters
+    if inferred is None:
+        return low if low == high else None
+    return None if low <= inferred <= high else min(max(inferred, low), high)
 
 
 def read_scores(P: Any, precision: type[np.floating[Any]]) -> PairScores:

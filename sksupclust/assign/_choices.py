@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import clone
+
 from sksupclust.assign._agglomerative import Agglomerative
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._filtering import Filtering
@@ -23,6 +25,13 @@ def make_assigner(choice: Choice) -> Assigner:
     """Build the assigner that a choice describes."""
     name, params = choice
     return ASSIGNERS[name](**params)
+
+
+def given_assigner(assigner: Any) -> Any:
+    """Return a new assigner for the parameter of that name; ``None`` for "auto"."""
+    if not isinstance(assigner, str):
+        return clone(assigner, safe=False)
+    return None if assigner == "auto" else make_assigner((assigner, {}))
 
 
 def list_choices(*names: str, default: float = 0.5) -> list[Choice]:

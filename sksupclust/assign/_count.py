@@ -6,6 +6,7 @@ from sksupclust._arrays import Indices, Mask, renumber
 from sksupclust.assign._colouring import colour_groups
 from sksupclust.assign._conflicts import Conflicts, Merger
 from sksupclust.assign._constraints import Constraints
+from sksupclust.assign._relink import link_pieces
 from sksupclust.assign._rules import Rules
 from sksupclust.assign._scores import Tie
 
@@ -52,9 +53,9 @@ def meet_count(
 def _merge_down(ids: Indices, k: int, small: Mask, merger: Merger, tie: Tie) -> Indices:
     """Merge the closest clusters, then unscored ones, until there are ``k``."""
     k += int(small.sum())
-    for one, other in tie(ids).between_clusters(ids):
-        if merger.count > k and not (small[one] or small[other]):
-            merger.merge(one, other)
+    ties = tie(ids)
+    ties = ties.where(~small[ties.cluster] & ~small[ids[ties.element]])
+    link_pieces(ids, ties, merger, fewest=k)
     sizes = np.bincount(merger.apply(ids))
     order = np.argsort(sizes, kind="stable")[-merger.count :]
     kept: list[int] = []

@@ -9,7 +9,7 @@ from scipy import sparse
 from sksupclust._arrays import Indices, membership
 from sksupclust.assign._completion import Completion
 from sksupclust.assign._linkage import with_counts
-from sksupclust.assign._scores import PairScores, Probabilities, Query, Rows, Ties
+from sksupclust.assign._scores import AnchorRows, PairScores, Probabilities, Query, Ties
 
 # Sparse arithmetic drops zeros, and would turn "surely apart" into "unscored".
 LEAST_PROBABILITY = 1e-30
@@ -45,9 +45,9 @@ class EdgeScores(PairScores):
             for index, size in enumerate(self.sizes)
         ]
 
-    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+    def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         return [
-            Rows(anchors, self._completions[index].rows(left[anchors])[:, left])
+            AnchorRows(anchors, self._completions[index].rows(left[anchors])[:, left])
             for index, left, anchors in queries
         ]
 

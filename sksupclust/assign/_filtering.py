@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sksupclust._arrays import Indices
 from sksupclust._params import POSITIVE_COUNT, PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
-from sksupclust.assign._scores import PairScores, Query, Rows
+from sksupclust.assign._scores import AnchorRows, PairScores, Query
 
 
 class Filtering(Assigner):
@@ -70,7 +70,7 @@ class Filtering(Assigner):
         anchors = (2 * np.arange(count) + 1) * len(left) // (2 * count)
         return Query(set_index, left, anchors)
 
-    def _surest_cluster(self, rows: Rows) -> tuple[int, NDArray[np.bool_]]:
+    def _surest_cluster(self, rows: AnchorRows) -> tuple[int, NDArray[np.bool_]]:
         anchors, probabilities = rows.anchors, rows.probabilities.copy()
         itself = np.arange(len(anchors)), anchors
         probabilities[itself] = 1

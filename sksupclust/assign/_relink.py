@@ -1,4 +1,4 @@
-"""Split the clusters that break a rule, by linking their rows again under it."""
+"""Average linkage that skips forbidden merges, and splitting clusters by it."""
 
 import numpy as np
 from scipy import sparse
@@ -6,7 +6,7 @@ from scipy import sparse
 from sksupclust._arrays import Indices, group_rows, renumber
 from sksupclust.assign._conflicts import Conflicts, Merger
 from sksupclust.assign._rules import Rules
-from sksupclust.assign._scores import Tie
+from sksupclust.assign._scores import Tie, Ties
 
 # Links are made in these bands, so that a few rounds come close to exact linkage.
 _LEVELS = (0.99, 0.97, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2)
@@ -32,14 +32,21 @@ def split_broken_clusters(
     origin[pieces] = ids
     ties = tie(pieces)
     ties = ties.where(origin[ties.cluster] == ids[ties.element])
+    merger = Merger(conflicts, pieces, rules)
+    link_pieces(pieces, ties, merger, threshold)
+    return renumber(merger.apply(pieces))
+
+
+def link_pieces(
+    pieces: Indices, ties: Ties, merger: Merger, threshold: float = -1, fewest: int = 1
+) -> None:
+    """Merge tied pieces while their mean is above ``threshold``, down to ``fewest``."""
     # The imaginary part counts the terms of each sum.
     totals = _sum_pairs(ties.strength + 1j, pieces[ties.element], ties.cluster)
-    merger = Merger(conflicts, pieces, rules)
     for level in [*(level for level in _LEVELS if level > threshold), threshold]:
-        while _merge_above(level, totals, merger):
+        while _merge_above(level, totals, merger, fewest):
             roots, at = np.unique(totals.coords, return_inverse=True)
             totals = _sum_pairs(totals.data, *merger.roots(roots)[at].reshape(2, -1))
-    return renumber(merger.apply(pieces))
 
 
 def _join_copies(
@@ -61,7 +68,9 @@ def _sum_pairs(values: np.ndarray, one: Indices, other: Indices) -> sparse.coo_a
     return sparse.csr_array((values[kept], pairs), shape, dtype=complex).tocoo()
 
 
-def _merge_above(level: float, totals: sparse.coo_array, merger: Merger) -> bool:
+def _merge_above(
+    level: float, totals: sparse.coo_array, merger: Merger, fewest: int
+) -> bool:
     """Make one round of merges, the best first; say whether there was any."""
     means = totals.data.real / totals.data.imag
     above = np.flatnonzero(means > level)
@@ -69,6 +78,8 @@ def _merge_above(level: float, totals: sparse.coo_array, merger: Merger) -> bool
     merged: set[int] = set()
     pairs = above.tolist(), totals.row[above].tolist(), totals.col[above].tolist()
     for entry, one, other in zip(*pairs, strict=True):
+        if merger.count <= fewest:
+            return False
         if one in merged and other in merged:
             continue  # their mean is out of date
         if merger.merge(one, other):

@@ -9,16 +9,16 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import logit
 
-from sksupclust._arrays import Indices, Mask, renumber
+from sksupclust._arrays import Indices, Mask, log_odds, renumber
 from sksupclust.assign._conflicts import Conflicts, Merger
 from sksupclust.assign._constraints import Constraints
 from sksupclust.assign._count import meet_count
 from sksupclust.assign._known import UNKNOWN
-from sksupclust.assign._relink import split_broken_clusters
+from sksupclust.assign._relink import link_pieces, split_broken_clusters
 from sksupclust.assign._scores import Tie, Ties
 
 _MOST_GROWTH_STEPS = 5
-_SUREST = 1e-4  # no probability counts as nearer than this to 0 or 1
+_LEAST_DOUBT = 1e-4  # or one overconfident row would outweigh any number of others
 
 
 def repair(
@@ -83,8 +83,7 @@ def _part(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
             break
         pieces = grown
     merger = Merger(conflicts, pieces)
-    for one, other in ties_inside().between_clusters(pieces):
-        merger.merge(one, other)
+    link_pieces(pieces, ties_inside(), merger)
     return merger.apply(pieces)
 
 
@@ -98,16 +97,16 @@ def _gather(ids: Indices, conflicts: Conflicts, tie: Tie) -> Indices:
         return ids
     ties = tie(ids)
     closeness = ties.between_clusters(ids)
-    log_odds = logit(ties.with_own_cluster(ids, missing=0.5).clip(_SUREST, 1 - _SUREST))
+    odds = log_odds(ties.with_own_cluster(ids, missing=0.5), _LEAST_DOUBT)
     merger, ids = Merger(conflicts, ids), ids.copy()
     for group, rows_in in scattered.items():
-        evidence = {cluster: log_odds[rows].sum() for cluster, rows in rows_in.items()}
+        evidence = {cluster: odds[rows].sum() for cluster, rows in rows_in.items()}
         home, *others = sorted(evidence, key=evidence.__getitem__, reverse=True)
         for cluster in others:
             # Which is likelier wrong: that the rows belong there, or the split?
             unscored = 0.5 if group in conflicts.named else 0.0  # an id is one entity
             near = closeness.get((min(home, cluster), max(home, cluster)), unscored)
-            if evidence[cluster] <= -logit(max(near, _SUREST)) or not merger.merge(
+            if evidence[cluster] <= -logit(max(near, _LEAST_DOUBT)) or not merger.merge(
                 home, cluster
             ):
                 ids[rows_in[cluster]] = home

@@ -21,7 +21,7 @@ class Query(NamedTuple):
     anchors: Indices  # positions in ``left``
 
 
-class Rows(NamedTuple):
+class AnchorRows(NamedTuple):
     """The answer to a query. A scorer that picks its own anchors returns those."""
 
     anchors: Indices
@@ -46,7 +46,7 @@ class Ties(NamedTuple):
         return strength
 
     def between_clusters(self, ids: Indices) -> dict[tuple[int, int], float]:
-        """Map pairs of clusters to the mean tie between them, the closest first."""
+        """Map pairs of clusters to the mean tie between them."""
         ties = self.where(self.cluster != ids[self.element])
         pairs = np.sort([ties.cluster, ids[ties.element]], axis=0)
         # The imaginary part counts the terms of each sum.
@@ -55,9 +55,8 @@ class Ties(NamedTuple):
         )
         totals.sum_duplicates()
         means = totals.data.real / totals.data.imag
-        order = np.argsort(-means, kind="stable")
-        keys = zip(totals.row[order].tolist(), totals.col[order].tolist(), strict=True)
-        return dict(zip(keys, means[order].tolist(), strict=True))
+        keys = zip(totals.row.tolist(), totals.col.tolist(), strict=True)
+        return dict(zip(keys, means.tolist(), strict=True))
 
     def where(self, kept: NDArray[np.bool_]) -> "Ties":
         """Return some of the entries."""
@@ -98,11 +97,11 @@ class PairScores(ABC):
         found = edges[left, right] if len(left) else np.empty(0)
         return np.where(found > 0, found, np.nan)
 
-    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+    def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         """Answer the queries together."""
         matrices = self.matrices()
         return [
-            Rows(anchors, matrices[index][left[anchors]][:, left])
+            AnchorRows(anchors, matrices[index][left[anchors]][:, left])
             for index, left, anchors in queries
         ]
 
@@ -138,7 +137,7 @@ class CachedScores(PairScores):
 
     def __init__(self, scores: PairScores) -> None:
         self._scores = scores
-        self._rows: dict[tuple[int, bytes, bytes], Rows] = {}
+        self._rows: dict[tuple[int, bytes, bytes], AnchorRows] = {}
         self.sizes = scores.sizes
         self.cache = {}
 
@@ -154,7 +153,7 @@ class CachedScores(PairScores):
     def ties(self, index: int, ids: Indices) -> Ties:
         return self._scores.ties(index, ids)
 
-    def rows(self, queries: Sequence[Query]) -> list[Rows]:
+    def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         keys = [(i, left.tobytes(), anchors.tobytes()) for i, left, anchors in queries]
         asked = zip(keys, queries, strict=True)
         new = {key: query for key, query in asked if key not in self._rows}

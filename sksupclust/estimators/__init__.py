@@ -1,1 +1,1 @@
-"""Kept for pickles of format version 1, which name a class by this path."""
+"""The path that stored predictions name. The estimators are in ``_estimators``."""

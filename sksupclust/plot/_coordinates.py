@@ -19,7 +19,7 @@ from sksupclust._input.frames import (
     numeric_columns,
     take_columns,
 )
-from sksupclust._input.reader import read_numbers_by_position
+from sksupclust._input.parsing import read_numbers_by_position
 
 
 def locate(

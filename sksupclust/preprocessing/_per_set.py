@@ -4,7 +4,6 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
-from sklearn.utils._set_output import _safe_set_output
 from sklearn.utils.validation import check_is_fitted
 
 from sksupclust._input.features import fit_transformer, transform_sets
@@ -113,9 +112,10 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         self
             The transformer.
         """
-        _safe_set_output(self.transformer, transform=transform)
-        if hasattr(self, "transformer_"):
-            _safe_set_output(self.transformer_, transform=transform)
+        if transform is not None:
+            self.transformer.set_output(transform=transform)
+            if hasattr(self, "transformer_"):
+                self.transformer_.set_output(transform=transform)
         return self
 
     @property

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sksupclust._arrays import group_rows
 from sksupclust._input.frames import count_rows, take_rows
 from sksupclust._input.labels import as_label_array, encode_labels, is_noise
-from sksupclust._input.sampling import draw_rows
+from sksupclust._input.subsets import draw_rows
 from sksupclust.datasets._sizes import Seed, Size, draw_sizes
 
 _MOST_NOISE = 0.5

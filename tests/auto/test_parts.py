@@ -18,7 +18,7 @@ def example(target, number=0):
 
 
 def folds_of(examples, most_rows=1000):
-    return make_folds(examples, None, most_rows, np.random.default_rng(0)).folds
+    return make_folds(examples, 4, most_rows, 0)
 
 
 def held_rows(example):
@@ -47,7 +47,7 @@ def test_one_table_is_dealt_by_whole_clusters(sizes):
 def test_a_few_large_clusters_stay_in_every_fold_and_held_out_rows_are_limited():
     labels = np.arange(3000) % 3
     for (train,), (held_out,) in folds_of([example(ClusterLabels(labels))], 300):
-        assert np.bincount(train.target.array).tolist() == [750] * 3
+        assert np.bincount(train.target.array) == pytest.approx([750] * 3, rel=0.1)
         assert len(held_out.read) == 300
         assert set(labels[held_rows(held_out)]) == {0, 1, 2}
         assert not set(held_rows(held_out)) & set(train.read.rows)

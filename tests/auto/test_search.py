@@ -1,7 +1,7 @@
 import pytest
 
 from sksupclust._auto import search
-from sksupclust._auto.folds import Fold, Folds
+from sksupclust._auto.folds import Fold
 from sksupclust._auto.members import Fit
 
 
@@ -16,12 +16,12 @@ def test_time_that_a_network_did_not_need_goes_to_further_folds(
         spent = min(seconds, needed - trained)
         clock[0] += spent
         missing = 1000 if trained + spent < needed else 0  # far too gloomy
-        return Fit(trained + spent, [], 0.8, spent, 0, missing, True, False, [])
+        return Fit(trained + spent, [], 0.8, spent, 0, missing, True, [])
 
     monkeypatch.setattr(search, "monotonic", lambda: clock[0])
     monkeypatch.setattr(search, "fit_member", fit_member)
     candidate = search.Candidate("network", None)
-    folds = Folds([Fold([], [])] * 10, all_needed=False)
-    search.Search([candidate], folds, 300, 0, None, False).run()
+    folds = [Fold([], [])] * 10
+    search.Search([candidate], folds, 1, 300, 0, None, False).run()
     assert [fit.state for fit in candidate.fits.values()] == [needed] * n_fits
     assert clock[0] <= 300

@@ -18,10 +18,8 @@ def compare(pairs, types=None, **columns):
     found = schema.records(parsed[0], np.arange(len(table))).comparisons(
         *np.transpose(pairs)
     )
-    return {
-        what if len(of) > 1 or len(columns) == 1 else (of[0], what): v
-        for (of, what), v in found.items()
-    }
+    by_column = {(of[0], what): v for (of, what), v in reversed(found.items())}
+    return {what: v for (_, what), v in found.items()} | by_column
 
 
 @given(st.lists(st.sets(st.sampled_from("abcdef"), min_size=2), min_size=3, max_size=8))
@@ -82,7 +80,7 @@ def test_a_value_in_another_column_or_in_anothers_text():
         speaker=["ann", "bo", "cy", "ann"],
         text=["hello", "ann: hi", "hi all", "bye"],
     )
-    assert found["'speaker' in another column"].tolist() == [1, 0, 0]
+    assert found["speaker", "in another column"].tolist() == [1, 0, 0]
 
 
 def test_rows_between_two_are_counted():

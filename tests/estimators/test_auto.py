@@ -1,5 +1,4 @@
 import pickle
-from time import monotonic
 
 import numpy as np
 import pandas as pd
@@ -23,6 +22,7 @@ from tests.helpers import (
     dense,
     press_ctrl_c,
     ragged_sets,
+    set_clock,
     tiny,
     together,
     trained,
@@ -77,7 +77,7 @@ def test_the_affinity_is_the_calibrated_mix_of_the_members(data):
         return expit(slope * logit(p) + intercept)
 
     est, X = trained("AutoClusterer"), data[0][0]
-    (mix,) = est._scorer.mixes
+    (mix,) = est._model.scorer.mixes
     found = est.predict_affinity(X).toarray()
     each = np.array([dense(member.predict_affinity(X)) for member in est.estimators_])
     pairs = ((each > 1e-4) & (each < 1 - 1e-4)).all(axis=0)
@@ -138,12 +138,17 @@ def test_ctrl_c_keeps_the_best_so_far(data):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_time_limit_ends_a_member_that_would_train_for_hours(data):
-    endless = ("graph", tiny(GraphClusterer, max_epochs=10**6))
-    start = monotonic()
-    est = auto(endless, max_time=3).fit(*data)
-    assert monotonic() - start < 60  # the benchmark measures how closely
-    assert board(est).time["graph"] > 1
+def test_a_time_limit_ends_a_member_that_would_train_for_hours(data, monkeypatch):
+    steps = []  # a clock on which a step takes a second, and nothing else takes time
+
+    class Count(Callback):
+        def on_batch_end(self, *_, **__):
+            steps.append(1)
+
+    set_clock(monkeypatch, lambda: len(steps))
+    endless = tiny(GraphClusterer, max_epochs=10**6, callbacks=[Count()])
+    est = auto(("graph", endless), max_time=100).fit(*data)
+    assert 90 <= board(est).time["graph"] == len(steps) <= 100
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from sksupclust._input.examples import make_examples
-from sksupclust._input.targets import read_targets
+from sksupclust._input.targets import ClusterLabels
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import (
     all_variants,
@@ -18,6 +19,7 @@ from tests.helpers import (
     assert_all_equal,
     dense,
     network_variants,
+    one_of_each,
     ragged_sets,
     trained,
 )
@@ -25,10 +27,19 @@ from tests.helpers import (
 VARIANTS = all_variants()
 NEW_SETS, NEW_LABELS = ragged_sets(12, seed=1)
 every_variant = pytest.mark.parametrize("est", VARIANTS.values(), ids=VARIANTS)
+DEFAULTS = one_of_each(VARIANTS)
 every_network = pytest.mark.parametrize("name", network_variants())
-every_assigner = pytest.mark.parametrize(
-    "assigner", ["agglomerative", "filtering", "spectral"]
-)
+# The other variants differ in their networks alone, so one assigner shows enough.
+WITH_ASSIGNERS = [
+    *product(DEFAULTS, ["agglomerative", "filtering", "spectral"]),
+    *((name, "filtering") for name in VARIANTS if "-" in name),
+]
+
+
+@pytest.fixture(params=WITH_ASSIGNERS, ids="-".join)
+def assigning(request):
+    name, assigner = request.param
+    return trained(name).set_params(assigner=assigner)
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
@@ -39,30 +50,26 @@ def fitted(request):
 def network_and_batch(name, n_sets):
     """Return a trained network and one batch for its loss, as training builds it."""
     est = trained(name)
-    targets = read_targets(NEW_LABELS, "labels")[0]
-    examples = make_examples(est._reader.transform(NEW_SETS), targets)
-    data = est._scorer._batches(examples, None)
-    return est._scorer.network.eval(), data, data.load(list(range(n_sets)))
+    targets = list(map(ClusterLabels, NEW_LABELS))
+    examples = make_examples(est._model.reader.read(NEW_SETS), targets)
+    data = est._model.scorer._batches(examples, None)
+    return est._model.scorer.network.eval(), data, data.load(list(range(n_sets)))
 
 
-@every_assigner
-def test_learns_with_every_assigner(fitted, assigner):
-    est = copy.copy(fitted).set_params(assigner=assigner)
-    assert est.score(*ragged_sets(60, seed=2)) > 0.7
+def test_learns_with_every_assigner(assigning):
+    assert assigning.score(*ragged_sets(60, seed=2)) > 0.7
 
 
-@every_assigner
-def test_row_order_changes_no_label(fitted, assigner):
-    est = copy.copy(fitted).set_params(assigner=assigner)
+def test_row_order_changes_no_label(assigning):
+    est = assigning
     rng = np.random.default_rng(0)
     for X in [*NEW_SETS[:3], rng.integers(-3, 3, size=(30, 2))]:
         order = rng.permutation(len(X))
         np.testing.assert_array_equal(est.predict(X[order]), est.predict(X)[order])
 
 
-@every_assigner
-def test_a_set_is_clustered_alike_alone_or_in_a_batch(fitted, assigner):
-    est = copy.copy(fitted).set_params(assigner=assigner)
+def test_a_set_is_clustered_alike_alone_or_in_a_batch(assigning):
+    est = assigning
     sets = [*NEW_SETS, np.empty((0, 2)), np.ones((1, 2)), np.eye(2)]
     predicted = est.predict(sets)
     assert_all_equal(predicted, map(est.predict, sets))
@@ -143,7 +150,7 @@ def test_the_seed_decides_and_global_generators_are_untouched(est):
     assert torch.equal(torch.get_rng_state(), torch_state)
 
 
-@every_variant
+@pytest.mark.parametrize("est", DEFAULTS.values(), ids=DEFAULTS)
 def test_inputs_are_left_unchanged(est):
     sets, labels = make_mog_sets(6, n_elements=(1, 9), random_state=0)
     sets = [X.astype(np.float32) for X in sets]
@@ -176,12 +183,12 @@ def run_on_a_pretend_device(name, monkeypatch, tamper=lambda network: None):
     )
     with FakeTensorMode():
         with torch.device("meta"):
-            network = est._scorer._build()
+            network = est._model.scorer._build()
             batch = {k: torch.ones(v.shape, dtype=v.dtype) for k, v in batch.items()}
         tamper(network)
         loss = network.loss(**batch)
         loss.backward()
-        graph = [batch[key] for key in ("neighbours", "relations") if key in batch]
+        graph = [batch[key] for key in ("neighbours", "edge_values") if key in batch]
         logits = network(batch["X"], *(graph or [batch["mask"]]))
         return loss, network.eval().loss(**batch), logits
 

@@ -6,8 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import ABCClusterer, DACClusterer, GraphClusterer, PairClusterer
-from sksupclust._input.pair_lists import PairList, read_pair_lists
-from sksupclust._input.targets import read_targets
+from sksupclust._input.pair_lists import PairList, read_labelled_sets
 from sksupclust._matching import known_rows
 from sksupclust.preprocessing import join_labels
 from tests.estimators.test_steering import CLEAR, VARIANTS
@@ -85,9 +84,9 @@ def test_confidence_rates_the_steered_result(abc):
 @every_linker
 def test_new_rows_join_known_ones_and_few_of_those_are_scored(name, monkeypatch):
     est, (X, y), sizes = linker(name), make_records(300, 1), []
-    describe = known_rows.Relator.scale
+    describe = known_rows.PairDescriber.scale
     monkeypatch.setattr(
-        known_rows.Relator,
+        known_rows.PairDescriber,
         "scale",
         lambda s, read: sizes.append(len(read)) or describe(s, read),
     )
@@ -147,10 +146,8 @@ def test_a_pair_list_trains_as_its_matrix_does():
     )
     assert_all_equal(by_list.predict_affinity(sets), by_matrix.predict_affinity(sets))
     found = np.arange(len(labels[0])) % 2
-    (listed,), ((matrix,), _) = (
-        read_pair_lists(lists[0], [len(found)]),
-        read_targets(together(labels[0]), "pairs"),
-    )
+    (listed,) = read_labelled_sets(found, lists[0], "pair_list", "")[1]
+    (matrix,) = read_labelled_sets(found, together(labels[0]), "pairs", "")[1]
     assert listed.agreement(found) == pytest.approx(matrix.agreement(found))
 
 

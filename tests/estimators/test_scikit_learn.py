@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sksupclust import ADCCClusterer, SupervisedClusterer
@@ -26,6 +27,9 @@ def inherent_failures(est):
 )
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=inherent_failures)
 def test_scikit_learn_checks(estimator, check):
+    if check.func.__name__ in inherent_failures(estimator):
+        # On its random labels, one cluster for all rows would pass by luck.
+        estimator = clone(estimator).set_params(max_cluster_size=5)
     check(estimator)
 
 

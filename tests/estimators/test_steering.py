@@ -7,7 +7,8 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import ABCClusterer, DACClusterer
-from sksupclust._input.targets import ClusterLabels, read_targets
+from sksupclust._input.pair_lists import read_labelled_sets
+from sksupclust._input.targets import ClusterLabels
 from tests.helpers import (
     all_variants,
     assert_all_equal,
@@ -158,7 +159,7 @@ def test_full_judgements_train_as_labels_do(data):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 1)), min_size=2))
 def test_agreement_is_the_adjusted_rand_index(rows):
     truth, found = np.array(rows).T
-    (judgements,), _ = read_targets(together(truth), "pairs")
+    (judgements,) = read_labelled_sets(truth, together(truth), "pairs", "")[1]
     expected = pytest.approx(adjusted_rand_score(truth, found))
     assert ClusterLabels(truth).agreement(found) == expected
     assert judgements.agreement(found) == expected

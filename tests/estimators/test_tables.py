@@ -82,8 +82,8 @@ def test_a_far_larger_table_of_namesakes_stays_precise(est):
     X = pd.concat([T.assign(name=first[ids]) for T, ids in parts], ignore_index=True)
     truth = np.concatenate([ids + 150 * at for at, (_, ids) in enumerate(parts)])
     unaware = pickle.loads(pickle.dumps(est))
-    relator = unaware._scorer.relator
-    relator.relations = replace(relator.relations, lookalikes=None)
+    scorer = unaware._model.scorer
+    scorer.describer = replace(scorer.describer, lookalikes=None)
     assert est.score(X, truth) > max(0.8, unaware.score(X, truth) + 0.1)
     # The correction comes last, so that no model can turn it into a gain.
     change = (est.predict_affinity(X) - unaware.predict_affinity(X)).data

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import GraphClusterer, PairClusterer
 from sksupclust._input.read_set import Example, ReadSet, Source
-from sksupclust._input.subsets import sample_examples
+from sksupclust._input.split import Sampling, Share, split_examples
 from sksupclust._input.targets import ClusterLabels
 from tests.helpers import tiny
 from tests.scorers.test_pair_functions import people, same_mail
@@ -32,7 +32,7 @@ def test_held_out_sets_share_no_row_and_where_possible_no_cluster(n_clusters):
         ReadSet(Source(0, np.arange(1000.0)[:, None]), np.arange(1000)),
         ClusterLabels(codes),
     )
-    parts = sample_examples(example, 80, 0.1, 0, np.ones(1000, dtype=bool))[:2]
+    parts = split_examples([example], Sampling(200, 80), 0, [], Share(0.1))[:2]
     rows = [np.concatenate([e.read.table[:, 0] for e in p]).astype(int) for p in parts]
     assert max(len(e.target) for e in parts[0]) <= 80
     assert max(map(max, rows)) < 900

@@ -3,12 +3,13 @@ import pandas as pd
 
 from sksupclust import PairClusterer
 from sksupclust._matching.candidates import find_candidates
+from sksupclust._model.fit import fit_reader
 from tests.helpers import together
 from tests.records import make_records
 
 
 def candidates(table, among=None):
-    (read,) = PairClusterer()._read_first([table], 0)[1]
+    (read,) = fit_reader(PairClusterer(), [table], 0)[1]
     marked = None if among is None else among[read.rows]
     return read.rows[np.array(find_candidates(read.source.records, read.rows, marked))]
 

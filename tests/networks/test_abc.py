@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from sksupclust._neural.networks import chunks, compat
+from sksupclust import _batches
+from sksupclust._neural.networks import compat
 from sksupclust._neural.networks.attention import MAB
 from sksupclust._neural.networks.layers import DistanceLogits
 
@@ -14,7 +15,7 @@ def _seed():
 
 @pytest.mark.parametrize("recompute", [False, True])
 def test_additive_attention_in_chunks_follows_the_equation(monkeypatch, recompute):
-    monkeypatch.setattr(chunks, "_CPU_VALUES", 120)
+    monkeypatch.setattr(_batches, "_CPU_VALUES", 120)
     if recompute:
         monkeypatch.setattr(compat, "_MOST_KEPT_FOR_BACKWARD", 0)
     additive = compat.Additive(4)

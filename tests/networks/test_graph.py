@@ -43,13 +43,13 @@ def test_look_ups_agree_with_a_dictionary_of_edges():
 
 
 def test_renumbering_the_nodes_changes_no_logit():
-    (X, neighbours, relations), network = random_graph(), random_network()
+    (X, neighbours, edge_values), network = random_graph(), random_network()
     order = torch.randperm(12)
     renamed = order.argsort()[neighbours].where(neighbours >= 0, -1)
-    moved = network(X[:, order], renamed[:, order], relations[:, order])
+    moved = network(X[:, order], renamed[:, order], edge_values[:, order])
     real = neighbours[:, order] >= 0
     torch.testing.assert_close(
-        moved[real], network(X, neighbours, relations)[:, order][real]
+        moved[real], network(X, neighbours, edge_values)[:, order][real]
     )
 
 

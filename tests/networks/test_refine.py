@@ -4,7 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from sksupclust._neural.networks import refine
-from sksupclust._neural.networks.refine import Lift, Refinement, Settings
+from sksupclust._neural.networks.refine import Lift, Refinement, RefinementSettings
 from sksupclust.datasets import make_circles_sets
 from tests.helpers import together
 
@@ -41,7 +41,7 @@ def test_the_misfit_is_the_distance_from_a_fit_to_the_other_elements():
     X = torch.randn(1, 30, 2)
     products = Lift(2)(X, everything(X)).detach()
     log_weights = torch.randn(1, 1, 30).double() / 2
-    at = Settings(outlier_power=0, log_softness=0)
+    at = RefinementSettings(outlier_power=0, log_softness=0)
     _, misfit = refine._fit_robustly(products, log_weights, at)
     Z, weights = products[0, :, :4].numpy(), log_weights.softmax(2)[0, 0].numpy()
     expected = []

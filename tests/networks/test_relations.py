@@ -3,10 +3,13 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from sksupclust import ABCClusterer
-from sksupclust._neural.networks import chunks
+from sksupclust import ABCClusterer, _batches
 from sksupclust._neural.networks.attention import MultiHeadAttention, Steering
-from sksupclust._neural.networks.relations import Pairs, RelationLogits, Relations
+from sksupclust._neural.networks.relations import (
+    PairRelations,
+    RelationLogits,
+    Relations,
+)
 from tests.helpers import randomised
 
 
@@ -18,7 +21,7 @@ def _seed():
 def all_pairs(X, relations=None, compared=None):
     relations = relations or Relations(X.shape[2])
     points = relations.locate(X)
-    return Pairs(relations, points, points, compared)
+    return PairRelations(relations, points, points, compared)
 
 
 def test_few_columns_relate_by_their_differences_alone():
@@ -91,5 +94,5 @@ def test_recomputing_relations_in_chunks_changes_no_gradient(monkeypatch):
         return torch.autograd.grad(network.loss(X, mask, labels), network.parameters())
 
     whole = gradients()
-    monkeypatch.setattr(chunks, "_CPU_VALUES", 1)
+    monkeypatch.setattr(_batches, "_CPU_VALUES", 1)
     assert_close(gradients(), whole, atol=1e-5, rtol=1e-3)

@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from sksupclust._neural.networks import chunks
+from sksupclust import _batches
 from sksupclust._neural.networks.dac import _keep_some_clusters
 from sksupclust._neural.networks.equivariant import EquivariantLayer
 from sksupclust._neural.networks.losses import easiest_cluster_loss, row_loss
@@ -106,7 +106,7 @@ def test_chunks_change_no_logit(monkeypatch, name):
     X, mask = torch.randn(2, 9, 2), torch.arange(9) < torch.tensor([[9], [6]])
     with torch.no_grad():
         whole = network(X, mask)
-        monkeypatch.setattr(chunks, "_CPU_VALUES", 500)
+        monkeypatch.setattr(_batches, "_CPU_VALUES", 500)
         assert_close(network(X, mask), whole, atol=1e-4, rtol=1e-4)
 
 

@@ -30,13 +30,13 @@ def dac(request):
 
 
 def record_encoded_sizes(est):
-    sizes, encode = [], est._scorer.network.encode
+    sizes, encode = [], est._model.scorer.network.encode
 
     def recording(X, mask, compared):
         sizes.append(mask.sum(dim=1).tolist())
         return encode(X, mask, compared)
 
-    est._scorer.network.encode = recording
+    est._model.scorer.network.encode = recording
     return sizes
 
 
@@ -53,9 +53,9 @@ def test_dac_makes_no_square_tensor(dac):
 @pytest.mark.parametrize("is_large", [False, True])
 def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac, is_large):
     est = copy.deepcopy(dac)
-    est._scorer.network.most_encoded_anew = lambda: 10 if is_large else 20
+    est._model.scorer.network.most_encoded_anew = lambda: 10 if is_large else 20
     encoded, passes = record_encoded_sizes(est), []
-    network = est._scorer.network
+    network = est._model.scorer.network
     correct = network._correct
 
     def recording(sets, summaries, guess):

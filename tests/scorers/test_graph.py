@@ -34,7 +34,7 @@ def test_irrelevant_columns_get_no_weight(cls, n_noise):
         return [np.c_[rng.normal(0, 50, (len(X), n_noise)), X] for X in sets], labels
 
     est = learner(cls).fit(*noisy(100, 0))
-    assert set(est._scorer.relator.relations.metric.weights.argsort()[-2:]) == {
+    assert set(est._model.scorer.describer.metric.weights.argsort()[-2:]) == {
         n_noise,
         n_noise + 1,
     }

@@ -11,7 +11,7 @@ from sksupclust import ABCClusterer, DACClusterer, MILClusterer, PEMClusterer
 from sksupclust._neural import relational
 from sksupclust._neural.scores import RowScores
 from sksupclust._neural.training.pruning import zero_unless_useful
-from sksupclust.assign._scores import Rows
+from sksupclust.assign._scores import AnchorRows
 from tests.helpers import assert_all_close, tiny, together
 from tests.records import make_records
 
@@ -76,8 +76,8 @@ def test_a_useless_refinement_is_switched_off_unless_nothing_is_held_out(data):
         tiny(ABCClusterer, max_epochs=3, validation_fraction=share).fit(*data)
         for share in (0.2, 0)
     )
-    assert tested._scorer.network.refine.is_off()
-    assert not untested._scorer.network.eval().refine.is_off()
+    assert tested._model.scorer.network.refine.is_off()
+    assert not untested._model.scorer.network.eval().refine.is_off()
 
 
 @pytest.mark.parametrize("harms", [False, True])
@@ -86,9 +86,9 @@ def test_dac_encodes_anew_only_if_that_helps_on_held_out_sets(monkeypatch, data,
 
     def spoiled(self, queries, anew):
         found = answer(self, queries, anew)
-        return [Rows(a, P * (anew != harms)) for a, P in found]
+        return [AnchorRows(a, P * (anew != harms)) for a, P in found]
 
     monkeypatch.setattr(RowScores, "_rows_among_left", spoiled)
     est = tiny(DACClusterer, max_epochs=6, assigner="agglomerative").fit(*data)
-    network = pickle.loads(pickle.dumps(est))._scorer.network
+    network = pickle.loads(pickle.dumps(est))._model.scorer.network
     assert (network.most_encoded_anew() == 0) == harms

@@ -22,7 +22,7 @@ DATA = ragged_sets(20, seed=0)
 
 def weights_after(*given, **params):
     est = tiny(ABCClusterer, n_refinements=0, callbacks=list(given), **params)
-    return flat_weights(est.fit(*DATA)._scorer.network)
+    return flat_weights(est.fit(*DATA)._model.scorer.network)
 
 
 @pytest.mark.parametrize(

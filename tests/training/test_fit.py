@@ -7,10 +7,8 @@ import torch
 from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, ProgressBar
 
-from sksupclust import ABCClusterer, SupervisedClusterer, _base
-from sksupclust._model import selection as _selection
-from sksupclust._neural.training import batching, budget
-from tests.helpers import assert_all_equal, press_ctrl_c, ragged_sets, tiny
+from sksupclust import ABCClusterer, SupervisedClusterer
+from tests.helpers import assert_all_equal, press_ctrl_c, ragged_sets, set_clock, tiny
 
 
 class Spy(Callback):
@@ -42,7 +40,7 @@ def test_stops_early_and_restores_the_best_weights(data):
         ABCClusterer, max_epochs=5, patience=2, callbacks=[spy], n_refinements=0
     ).fit(*data)
     assert [epoch["epoch"] for epoch in est.history_] == [1, 2, 3, 4]
-    assert torch.equal(flat_weights(est._scorer.network), spy.weights[1])
+    assert torch.equal(flat_weights(est._model.scorer.network), spy.weights[1])
     assert not torch.equal(spy.weights[1], spy.weights[3])
 
 
@@ -60,8 +58,7 @@ def test_max_time_covers_the_whole_fit_and_can_end_an_epoch(monkeypatch):
         def on_batch_end(self, net, **_):
             ticks.append(1)
 
-    for module in (_base, _selection, batching, budget):
-        monkeypatch.setattr(module, "monotonic", lambda: len(ticks))
+    set_clock(monkeypatch, lambda: len(ticks))
     params = {
         "max_epochs": None,
         "max_time": 60,
@@ -83,9 +80,9 @@ def test_held_out_sets_are_never_trained_on_even_after_a_warm_start():
     sets = [np.arange(2.0 * n).reshape(n, 2) for n in range(2, 22)]
     labels = [np.arange(len(X)) % 2 for X in sets]
     params = {"validation_fraction": 0.25, "warm_start": True, "random_state": None}
-    tiny(ABCClusterer, callbacks=[Sizes()], **params).fit(sets, labels).fit(
-        sets, labels
-    )
+    # The default architecture thins some sets, which would change their sizes.
+    est = tiny(ABCClusterer, architecture="prenorm", callbacks=[Sizes()], **params)
+    est.fit(sets, labels).fit(sets, labels)
     assert (len(sizes[True]), len(sizes[False])) == (15, 5)
     assert not sizes[True] & sizes[False]
 
@@ -138,7 +135,7 @@ def test_an_interrupt_installs_the_best_weights_and_is_raised_again(data):
     est = tiny(ABCClusterer, max_epochs=9, callbacks=[spy])
     with pytest.raises(KeyboardInterrupt):
         est.fit(*data)
-    assert torch.equal(flat_weights(est._scorer.network), spy.weights[0])
+    assert torch.equal(flat_weights(est._model.scorer.network), spy.weights[0])
 
 
 def test_a_nan_loss_is_an_error_that_leaves_the_earlier_model_whole(abc, data):

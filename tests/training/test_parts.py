@@ -4,8 +4,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sksupclust._batches import bucket
 from sksupclust._neural.training import budget as budget_module
-from sksupclust._neural.training.batching import bucket
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.optimizers import Muon, orthogonalize
 

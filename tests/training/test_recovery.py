@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import Callback
 
-from sksupclust import ABCClusterer, ADCCClusterer, GraphClusterer, PairClusterer, _base
+from sksupclust import ABCClusterer, ADCCClusterer, GraphClusterer, PairClusterer
 from sksupclust._neural.training import checkpoints
 from sksupclust.datasets import make_mog_sets
 from tests.helpers import (
@@ -143,7 +143,8 @@ def test_ctrl_c_stops_a_search_at_its_first_fit():
 def test_ctrl_c_during_the_choice_of_assigner_keeps_the_weights(monkeypatch):
     expected = outputs(tiny(ABCClusterer).fit(*DATA), DATA[0])
     monkeypatch.setattr(
-        _base, "choose_assigner", lambda *_: signal.default_int_handler(0, None)
+        "sksupclust._model.fit.choose_assigner",
+        lambda *_: signal.default_int_handler(0, None),
     )
     est = tiny(ABCClusterer)
     with pytest.raises(KeyboardInterrupt):

@@ -8,10 +8,10 @@ from sklearn.utils import gen_batches
 from torch import Tensor
 
 from sksupclust._arrays import Indices, Table, dense
+from sksupclust._batches import chunk_size
 from sksupclust._neural.adcc.autoencoder import Autoencoder
 from sksupclust._neural.adcc.graph import Edges
-from sksupclust._neural.networks.chunks import chunk_size
-from sksupclust._neural.training.batching import Examples, Inputs
+from sksupclust._neural.training.batching import Inputs, TrainingData
 
 
 def to_tensor(rows: Table) -> Tensor:
@@ -33,7 +33,7 @@ def encode_rows(
     )
 
 
-class Rows(Examples):
+class RowBatches(TrainingData):
     """Rows to rebuild."""
 
     def __init__(self, table: Table) -> None:
@@ -49,7 +49,7 @@ class Rows(Examples):
         return {"X": to_tensor(self.table[indices])}
 
 
-class RepresentedRows(Rows):
+class RepresentedRows(RowBatches):
     """Rows to rebuild, and to bring near their representatives."""
 
     def load(self, indices: Indices) -> Inputs:
@@ -57,7 +57,7 @@ class RepresentedRows(Rows):
         return {**super().load(indices), "rows": rows, "share": torch.ones(len(rows))}
 
 
-class RowPairs(Rows):
+class RowPairs(RowBatches):
     """Edges with their rows, weighted so that an epoch counts every row once."""
 
     def __init__(self, table: Table, edges: Edges) -> None:

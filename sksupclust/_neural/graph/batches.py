@@ -1,7 +1,8 @@
 """Feed the graphs of labelled sets to the trainer."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from sksupclust._arrays import Mask
 from sksupclust._input.labels import UNLABELLED
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target
-from sksupclust._matching.describer import ScaledSet
+from sksupclust._matching.describer import PairDescriber, ScaledSet
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.graph.edges import (
     Graph,
-    GraphBuilder,
     RankedPairs,
+    build_graph,
     count_cut_off,
+    rank_candidates,
+    select_edges,
 )
 from sksupclust._neural.training.batching import Inputs, pad, pad_with_mask
 from sksupclust._neural.training.budget import Budget
@@ -33,13 +36,14 @@ class TrainingGraphs(TrainingSets):
     def __init__(
         self,
         examples: Sequence[Example],
-        scale: Callable[[ReadSet], ScaledSet],
-        builder: GraphBuilder,
+        describer: PairDescriber,
+        n_near: int,
         budget: Budget | None = None,
     ) -> None:
         super().__init__(examples, self._table, budget, None, _ELEMENTS_PER_SET)
-        self.scale, self.builder = scale, builder
-        self.compares = builder.relations.comparison_scaling is not None
+        self.describer, self.compares = describer, describer.compares
+        self.build = partial(build_graph, describer, n_near)
+        self.select = partial(select_edges, describer, n_near)
 
     def plan(self, batch_size: int, rng: np.random.Generator) -> list[list[int]]:
         batches: list[list[int]] = []
@@ -63,10 +67,8 @@ class TrainingGraphs(TrainingSets):
     def graph(self, index: int) -> Graph:
         """Return the whole graph of one set."""
         if self.compares and self.budget is not None:
-            return self.builder.select(self._scaled(index), self._ranked(index))
-        return self._keep(
-            "graph", index, lambda: self.builder.build(self._scaled(index))
-        )
+            return self.select(self._scaled(index), self._ranked(index))
+        return self._keep("graph", index, lambda: self.build(self._scaled(index)))
 
     def sample(self) -> list[Inputs]:
         """Return the first few graphs, each as the network's input."""
@@ -85,7 +87,7 @@ class TrainingGraphs(TrainingSets):
         if share > _MOST_CUT_OFF_SHARE:
             remedy = (
                 "Raise n_neighbors, or give pair_features that pick out the matches."
-                if self.builder.candidates is None
+                if self.describer.candidates is None
                 else "Let candidates return more of the pairs that belong together."
             )
             warnings.warn(
@@ -105,28 +107,26 @@ class TrainingGraphs(TrainingSets):
             return self.graph(index), target
         scaled, rows = self._scaled(index), np.flatnonzero(kept)
         if self.compares:
-            return self.builder.select(scaled, self._ranked(index), kept), target.take(
-                rows
-            )
+            return self.select(scaled, self._ranked(index), kept), target.take(rows)
         some = ScaledSet(scaled.read.take(rows), scaled.table[rows], None)
         if scaled.gaps is not None:
             some = some._replace(gaps=scaled.gaps[rows])
-        return self.builder.build(some), target.take(rows)
+        return self.build(some), target.take(rows)
 
     def _thin(self, target: Target) -> Mask | None:
         # A user's function may be too slow to run again at every step.
-        cheap = self.compares or self.builder.by_distance_alone
+        cheap = self.compares or self.describer.by_distance_alone
         return super()._thin(target) if cheap else None
 
     def _table(self, read: ReadSet) -> Any:
-        return self.scale(read).table
+        return self.describer.scale(read).table
 
     def _scaled(self, index: int) -> ScaledSet:
-        return self.scale(self.examples[index].read_with_pairs())
+        return self.describer.scale(self.examples[index].read_with_pairs())
 
     def _ranked(self, index: int) -> RankedPairs:
         return self._keep(
-            "pairs", index, lambda: self.builder.rank(self._scaled(index))
+            "pairs", index, lambda: rank_candidates(self.describer, self._scaled(index))
         )
 
 
@@ -135,7 +135,7 @@ class EncoderGraphs(TrainingGraphs):
 
     def load(self, indices: list[int]) -> Inputs:
         inputs = TrainingSets.load(self, indices)
-        if self.builder.by_distance_alone:
+        if self.describer.by_distance_alone:
             return inputs
         return {**pad_graphs([self.graph(index) for index in indices]), **inputs}
 
@@ -145,13 +145,15 @@ class EncoderGraphs(TrainingGraphs):
 
 def pad_graphs(graphs: Sequence[Graph]) -> Inputs:
     """Stack graphs of different sizes."""
-    columns, remainders, neighbours, relations, compared, _ = zip(*graphs, strict=True)
+    columns, remainders, neighbours, edge_values, compared, _ = zip(
+        *graphs, strict=True
+    )
     X, mask = pad_with_mask(columns)
     return {
         "X": X,
         "mask": mask,
         "remainders": pad(remainders),
         "neighbours": pad(neighbours, -1),
-        "relations": pad(relations),
+        "edge_values": pad(edge_values),
         "compared": pad(compared),
     }

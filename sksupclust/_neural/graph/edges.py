@@ -1,20 +1,15 @@
 """Choose which pairs of a set become edges, and describe those."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices, Mask, Table, components, rank_in_group
-from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Target
-from sksupclust._matching.candidates import compare_candidates
-from sksupclust._matching.describer import Described, Relations, ScaledSet
+from sksupclust._matching.describer import Described, PairDescriber, ScaledSet
 from sksupclust._matching.metric import distances
 from sksupclust._matching.neighbours import Neighbours, connect, edge_ranks
-from sksupclust._matching.pair_functions import call_candidates
 
 _MOST_ADDED_EDGES = 8  # per element, for pairs that are required
 
@@ -25,7 +20,7 @@ class Graph(NamedTuple):
     columns: NDArray[np.float32]  # (n, c), with NaN for gaps
     remainders: NDArray[np.float32]  # (n, c): what float32 lost of the columns
     neighbours: Neighbours  # (n, degree)
-    relations: NDArray[np.float32]  # (n, degree, r): the length, then the user's
+    edge_values: NDArray[np.float32]  # (n, degree, r): the length, then the user's
     compared: NDArray[np.float16]  # (n, degree, m)
     lookalike_rate: float = 0
 
@@ -44,151 +39,105 @@ class RankedPairs(NamedTuple):
         return np.r_[left, right][directed], np.r_[right, left][directed]
 
 
-@dataclass(frozen=True)
-class GraphBuilder:
-    """A fitted way to turn a set into a graph."""
-
-    relations: Relations
-    n_near: int
-    candidates: Callable[..., Any] | None
-
-    @property
-    def by_distance_alone(self) -> bool:
-        """Whether the metric alone picks the edges."""
-        relations = self.relations
-        others = self.candidates, relations.pair_features, relations.comparison_scaling
-        return all(other is None for other in others)
-
-    def build(self, scaled: ScaledSet, encoded: Table | None = None) -> Graph:
-        """Return a set's graph; distances are between ``encoded`` rows if given."""
-        metric = self.relations.metric
-        points = metric.place(scaled.table if encoded is None else encoded)
-        if not self.by_distance_alone:
-            graph = self.select(scaled, self.rank(scaled))
-            if encoded is not None:
-                graph.relations[:, :, :1] = _lengths(points, graph.neighbours)
-            return graph
-        neighbours = connect(points, self.n_near)
-        if (required := scaled.read.required) is not None:
-            both_ways = np.r_[required], np.r_[required[::-1]]
-            neighbours = _add_slots(neighbours, *both_ways)
-        compared = np.empty((*neighbours.shape, 0), dtype=np.float16)
-        return Graph(
-            *self._columns(scaled), neighbours, _lengths(points, neighbours), compared
+def build_graph(
+    describer: PairDescriber,
+    n_near: int,
+    scaled: ScaledSet,
+    encoded: Table | None = None,
+) -> Graph:
+    """Return a set's graph; distances are between ``encoded`` rows if given."""
+    points = describer.metric.place(scaled.table if encoded is None else encoded)
+    if not describer.by_distance_alone:
+        graph = select_edges(
+            describer, n_near, scaled, rank_candidates(describer, scaled)
         )
-
-    def rank(self, scaled: ScaledSet) -> RankedPairs:
-        """Describe the pairs that may become edges, and rank each element's."""
-        pairs = describe_candidates(self.relations, scaled, self.candidates)
-        costs = self.relations.costs(pairs)
-        rate = self.relations.lookalike_rate(scaled.read, pairs, costs)
-        return rank_pairs(pairs, costs)._replace(lookalike_rate=rate)
-
-    def select(
-        self, scaled: ScaledSet, ranked: RankedPairs, kept: Mask | None = None
-    ) -> Graph:
-        """Make the best pairs edges, in the whole set or among those ``kept``."""
-        pairs, costs, order, rate = ranked
-        sources, targets = ranked.ends(order)
-        columns, n = self._columns(scaled), len(scaled.read)
-        if kept is not None:
-            both, position = kept[sources] & kept[targets], kept.cumsum() - 1
-            order, sources, targets = (
-                order[both],
-                position[sources[both]],
-                position[targets[both]],
-            )
-            columns, n = (columns[0][kept], columns[1][kept]), int(kept.sum())
-        degrees = np.bincount(sources, minlength=n)
-        ranks = edge_ranks(degrees, self.n_near)
-        starts = degrees.cumsum() - degrees
-        if (required := scaled.read.required) is not None:
-            keys = np.minimum(sources, targets) * n + np.maximum(sources, targets)
-            at = np.flatnonzero(np.isin(keys, required[0] * n + required[1]))
-            ranks = _add_slots(ranks, sources[at], at - starts[sources[at]])
-        real = ranks >= 0
-        chosen = (starts[:, None] + ranks)[real]
-        neighbours = np.full(ranks.shape, -1, dtype=np.int32)
-        neighbours[real] = targets[chosen]
-        flipped, pair = np.divmod(order[chosen], max(len(costs), 1))
-        there, back, flipped = pairs.there[pair], pairs.back[pair], flipped[:, None] > 0
-        parts = [
-            pairs.lengths[pair, None],
-            np.where(flipped, back, there),
-            np.where(flipped, there, back),
-        ]
-        if self.relations.comparison_scaling is not None:
-            # The screen knows more of what is near than the numeric columns do.
-            parts = [np.logaddexp(0, costs[pair, None]), *parts[1:], parts[0]]
-        relations = np.zeros((*ranks.shape, sum(p.shape[1] for p in parts)), np.float32)
-        relations[real] = np.hstack(parts)
-        slots = np.zeros(ranks.shape, dtype=np.intp)
-        slots[real] = pair
-        compared = (
-            pairs.compared
-            if len(costs)
-            else np.zeros((1, pairs.compared.shape[1]), np.float16)
-        )
-        return Graph(*columns, neighbours, relations, compared[slots], rate)
-
-    def _columns(
-        self, scaled: ScaledSet
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        metric = self.relations.metric
-        exact = metric.show(scaled.table)
-        columns = exact.astype(np.float32)
-        remainders = (exact - columns).astype(np.float32)
-        if scaled.gaps is not None:
-            columns[scaled.gaps[:, metric.shown]] = np.nan
-        return columns, remainders
-
-
-def list_candidates(
-    read: ReadSet, candidates: Callable[..., Any] | None, *, compares: bool
-) -> tuple[Indices, Indices, NDArray[np.float16] | None]:
-    """Return the user's candidates, or else the automatic ones, or else all pairs.
-
-    The set's required pairs are among them. Comparisons come last, if already made.
-    """
-    n, compared = len(read), None
-    if candidates is not None:
-        left, right = call_candidates(candidates, read)
-    elif compares:
-        left, right, compared = compare_candidates(read)
-    else:
-        left, right = np.triu_indices(n, 1)
-    if read.required is None:
-        return left, right, compared
-    keys, wanted = left * n + right, read.required[0] * n + read.required[1]
-    at = keys.searchsorted(wanted)
-    new = np.append(keys, -1)[at] != wanted
-    if not new.any():
-        return left, right, compared
-    at, (one, other) = at[new], np.divmod(wanted[new], n)
-    if compared is not None:
-        compared = np.insert(compared, at, read.compare(one, other), axis=0)
-    return np.insert(left, at, one), np.insert(right, at, other), compared
-
-
-def describe_candidates(
-    relations: Relations, scaled: ScaledSet, candidates: Callable[..., Any] | None
-) -> Described:
-    """Describe the pairs of ``list_candidates``."""
-    compares = relations.comparison_scaling is not None
-    listed = list_candidates(scaled.read, candidates, compares=compares)
-    return relations.describe(
-        scaled.read, relations.metric.place(scaled.table), *listed
+        if encoded is not None:
+            graph.edge_values[:, :, :1] = _lengths(points, graph.neighbours)
+        return graph
+    neighbours = connect(points, n_near)
+    if (required := scaled.read.required) is not None:
+        both_ways = np.r_[required], np.r_[required[::-1]]
+        neighbours = _add_slots(neighbours, *both_ways)
+    compared = np.empty((*neighbours.shape, 0), dtype=np.float16)
+    return Graph(
+        *_columns(describer, scaled), neighbours, _lengths(points, neighbours), compared
     )
 
 
-def rank_pairs(pairs: Described, costs: Floats) -> RankedPairs:
-    """Sort each element's pairs by their cost, and ties by their other end."""
-    # The pairs are sorted by left and then right, so this is by target in each source.
-    m = len(costs)
-    sources = np.r_[pairs.right, pairs.left]
+def rank_candidates(describer: PairDescriber, scaled: ScaledSet) -> RankedPairs:
+    """Describe the pairs that may become edges, and rank each element's."""
+    pairs = describer.describe_candidates(scaled)
+    costs = describer.costs(pairs)
+    rate = describer.lookalike_rate(scaled.read, pairs, costs)
+    # The pairs are sorted by left and then right, so ties go by the other end.
+    m, sources = len(costs), np.r_[pairs.right, pairs.left]
     rank = np.unique(costs, return_inverse=True)[1]
     order = (sources * m + np.r_[rank, rank]).argsort(kind="stable")
-    return RankedPairs(pairs, costs, (order + m) % max(2 * m, 1))
+    return RankedPairs(pairs, costs, (order + m) % max(2 * m, 1), rate)
+
+
+def select_edges(
+    describer: PairDescriber,
+    n_near: int,
+    scaled: ScaledSet,
+    ranked: RankedPairs,
+    kept: Mask | None = None,
+) -> Graph:
+    """Make the best pairs edges, in the whole set or among those ``kept``."""
+    pairs, costs, order, rate = ranked
+    sources, targets = ranked.ends(order)
+    columns, n = _columns(describer, scaled), len(scaled.read)
+    if kept is not None:
+        both, position = kept[sources] & kept[targets], kept.cumsum() - 1
+        order, sources, targets = (
+            order[both],
+            position[sources[both]],
+            position[targets[both]],
+        )
+        columns, n = (columns[0][kept], columns[1][kept]), int(kept.sum())
+    degrees = np.bincount(sources, minlength=n)
+    ranks = edge_ranks(degrees, n_near)
+    starts = degrees.cumsum() - degrees
+    if (required := scaled.read.required) is not None:
+        keys = np.minimum(sources, targets) * n + np.maximum(sources, targets)
+        at = np.flatnonzero(np.isin(keys, required[0] * n + required[1]))
+        ranks = _add_slots(ranks, sources[at], at - starts[sources[at]])
+    real = ranks >= 0
+    chosen = (starts[:, None] + ranks)[real]
+    neighbours = np.full(ranks.shape, -1, dtype=np.int32)
+    neighbours[real] = targets[chosen]
+    flipped, pair = np.divmod(order[chosen], max(len(costs), 1))
+    there, back, flipped = pairs.there[pair], pairs.back[pair], flipped[:, None] > 0
+    parts = [
+        pairs.lengths[pair, None],
+        np.where(flipped, back, there),
+        np.where(flipped, there, back),
+    ]
+    if describer.compares:
+        # The screen knows more of what is near than the numeric columns do.
+        parts = [np.logaddexp(0, costs[pair, None]), *parts[1:], parts[0]]
+    edge_values = np.zeros((*ranks.shape, sum(p.shape[1] for p in parts)), np.float32)
+    edge_values[real] = np.hstack(parts)
+    slots = np.zeros(ranks.shape, dtype=np.intp)
+    slots[real] = pair
+    compared = (
+        pairs.compared
+        if len(costs)
+        else np.zeros((1, pairs.compared.shape[1]), np.float16)
+    )
+    return Graph(*columns, neighbours, edge_values, compared[slots], rate)
+
+
+def _columns(
+    describer: PairDescriber, scaled: ScaledSet
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    metric = describer.metric
+    exact = metric.show(scaled.table)
+    columns = exact.astype(np.float32)
+    remainders = (exact - columns).astype(np.float32)
+    if scaled.gaps is not None:
+        columns[scaled.gaps[:, metric.shown]] = np.nan
+    return columns, remainders
 
 
 def count_cut_off(neighbours: Neighbours, target: Target) -> int:

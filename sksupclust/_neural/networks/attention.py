@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from sksupclust._neural.networks.chunks import by_rows
 from sksupclust._neural.networks.compat import COMPATS, Multiplicative
 from sksupclust._neural.networks.layers import FeedForward
-from sksupclust._neural.networks.relations import Pairs
+from sksupclust._neural.networks.relations import PairRelations
 
 
 class MultiHeadAttention(nn.Module):
@@ -59,7 +59,7 @@ class Steering(nn.Module):
         K: Tensor,
         V: Tensor,
         mask: Tensor | None,
-        pairs: Pairs,
+        pairs: PairRelations,
     ) -> tuple[Tensor, Tensor]:
         """Return the pooled values and the pooled relations, both ``(B, n, d)``."""
         Q, K, V = (
@@ -115,7 +115,7 @@ class MAB(nn.Module):
         X: Tensor,
         Y: Tensor,
         mask: Tensor | None = None,
-        pairs: Pairs | None = None,
+        pairs: PairRelations | None = None,
     ) -> Tensor:
         # X (B, n, d), Y (B, m, d), mask (B, m) -> (B, n, d)
         attention = self.attention

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sksupclust._neural.networks.chunks import chunk_size, in_chunks, in_slices
+from sksupclust._batches import chunk_size
+from sksupclust._neural.networks.chunks import in_chunks, in_slices
 from sksupclust._neural.networks.losses import matrix_loss
-from sksupclust._neural.networks.relations import Compared, Pairs, Relations
+from sksupclust._neural.networks.relations import Compared, PairRelations, Relations
 from sksupclust._neural.networks.sampling import take
 
 
@@ -49,11 +50,13 @@ class PairNetwork(nn.Module):
         points = self.relations.locate(X)
         return self.relations.axes(points), points
 
-    def relate(self, left: Tensor, right: Tensor, compared: Compared) -> Pairs | None:
+    def relate(
+        self, left: Tensor, right: Tensor, compared: Compared
+    ) -> PairRelations | None:
         """Return the relations between two lots of points, if it reads any."""
         if self.relations is None:
             return None
-        return Pairs(self.relations, left, right, compared)
+        return PairRelations(self.relations, left, right, compared)
 
     def by_sets(
         self,

@@ -3,19 +3,9 @@
 from collections.abc import Callable
 
 import torch
-from sklearn import get_config
 from torch import Tensor
 
-# More values than this in one temporary tensor make nothing faster.
-_CPU_VALUES, _GPU_VALUES = 2**20, 2**26
-_VALUES_PER_MEBIBYTE = 2**18 // 8  # float32, with some eight temporaries alive
-
-
-def chunk_size(values_each: int, *, on_gpu: bool = False) -> int:
-    """Return how many items to take at once, within scikit-learn's working memory."""
-    capacity = int(get_config()["working_memory"] * _VALUES_PER_MEBIBYTE)
-    capacity = min(capacity, _GPU_VALUES if on_gpu else _CPU_VALUES)
-    return max(1, capacity // max(values_each, 1))
+from sksupclust._batches import chunk_size
 
 
 def in_slices(

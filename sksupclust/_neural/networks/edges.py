@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sksupclust._neural.networks.chunks import chunk_size, in_slices
+from sksupclust._batches import chunk_size
+from sksupclust._neural.networks.chunks import in_slices
 
 _FINE = 20  # how much smaller than usual a difference may be and still be told apart
 _NEAREST = 3
@@ -107,12 +108,12 @@ class EdgeInputs(NamedTuple):
 
     columns: Tensor  # (N, c), with NaN for gaps
     remainders: Tensor  # (N, c): what float32 lost of the columns
-    relations: Tensor  # (N, K, r), the length first
+    edge_values: Tensor  # (N, K, r), the length first
     compared: Tensor  # (N, K, m)
 
 
 class EdgeFeatures(nn.Module):
-    """Describe an edge by differences and relations, on a coarse and a fine scale.
+    """Describe an edge by differences and its own values, on a coarse and a fine scale.
 
     Values are clipped to the range of the training edges, so that an edge in a far
     larger set reads as merely long.
@@ -125,11 +126,11 @@ class EdgeFeatures(nn.Module):
     spread: Tensor
 
     def __init__(
-        self, n_columns: int, n_relations: int, n_absolute: int, n_compared: int = 0
+        self, n_columns: int, n_edge_values: int, n_absolute: int, n_compared: int = 0
     ) -> None:
         super().__init__()
         self.n_columns = n_columns
-        n_raw = n_columns + n_relations
+        n_raw = n_columns + n_edge_values
         n_scaled = 4 * n_raw + 2 * n_absolute + 3
         self.size = n_scaled + n_compared  # comparisons come standardised
         self.register_buffer("absolute", torch.zeros(n_absolute, dtype=torch.long))
@@ -143,7 +144,7 @@ class EdgeFeatures(nn.Module):
     ) -> None:
         """Measure the edges of some batches of graphs."""
         self.absolute = absolute
-        names = "X", "remainders", "relations", "compared"
+        names = "X", "remainders", "edge_values", "compared"
         wired = [
             (
                 Wiring(batch["neighbours"]),
@@ -170,7 +171,7 @@ class EdgeFeatures(nn.Module):
         # The density around each node: the length of its first few edges.
         first = (wiring.real[..., 0] & (wiring.rank < _NEAREST)).float()
         lengths = (
-            inputs.relations[..., 0].gather(1, wiring.rank).minimum(self.largest[c])
+            inputs.edge_values[..., 0].gather(1, wiring.rank).minimum(self.largest[c])
         )
         radius = (first * lengths).sum(1, True) / first.sum(1, True).clamp(min=1)
         radius = radius + self.typical[c] / 50  # (N, 1)
@@ -209,4 +210,4 @@ class EdgeFeatures(nn.Module):
         rounded, rest = (
             wiring.far_ends(part, some) - part[some, None] for part in inputs[:2]
         )
-        return torch.cat([rounded + rest, wiring.sort(inputs.relations, some)], dim=2)
+        return torch.cat([rounded + rest, wiring.sort(inputs.edge_values, some)], dim=2)

@@ -21,7 +21,7 @@ from sksupclust._neural.networks.losses import (
 _GATES = 4
 _MOST_EDGES_IN_FLOAT32 = 2**22
 _TEMPERATURE = 0.1
-_SUREST_SCREEN = 9
+_LARGEST_SCREEN_COST = 9  # as log-odds, so that the network can still overturn it
 _UNJUDGED_WEIGHT = 4
 
 
@@ -130,17 +130,17 @@ class GraphNetwork(PairNetwork):
         self,
         X: Tensor,
         neighbours: Tensor,
-        relations: Tensor,
+        edge_values: Tensor,
         remainders: Tensor | None = None,
         compared: Tensor | None = None,
     ) -> Tensor:
-        # X (B, n, c), neighbours (B, n, K), relations (B, n, K, r) -> (B, n, K)
+        # X (B, n, c), neighbours (B, n, K), edge_values (B, n, K, r) -> (B, n, K)
         wiring = Wiring(neighbours)
         inputs = (
             X,
             torch.zeros_like(X) if remainders is None else remainders,
-            relations,
-            relations[..., :0] if compared is None else compared,
+            edge_values,
+            edge_values[..., :0] if compared is None else compared,
         )
         describe = self.features(wiring, EdgeInputs(*(t.flatten(0, 1) for t in inputs)))
         # The edges' states are most of a huge set's memory.
@@ -148,7 +148,7 @@ class GraphNetwork(PairNetwork):
             torch.half if neighbours.numel() > _MOST_EDGES_IN_FLOAT32 else torch.float
         )
         E = wiring.by_nodes(lambda some: self.embed(describe(some)).to(kind))
-        H = relations.new_zeros(len(E), 2 * E.shape[2])
+        H = edge_values.new_zeros(len(E), 2 * E.shape[2])
         for one_round in self.rounds:
             E, H = one_round(E, H, wiring)
         logits = _each_edge(self.logit, E, wiring)
@@ -157,7 +157,7 @@ class GraphNetwork(PairNetwork):
         )
         if not self.corrects_screen:
             return logits
-        return logits + _screen_logits(relations)
+        return logits + _screen_logits(edge_values)
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **graph: Tensor) -> Tensor:
         neighbours, counted = graph["neighbours"], graph.pop("counted", mask)
@@ -167,15 +167,15 @@ class GraphNetwork(PairNetwork):
         known = known & (neighbours >= 0) & counted[:, :, None]
         if self.training and self.corrects_screen and not names_clusters(labels):
             # A few judged pairs say little of the other edges: keep those as they are.
-            screen = _screen_logits(graph["relations"]).sigmoid()
+            screen = _screen_logits(graph["edge_values"]).sigmoid()
             unjudged = pair_loss(logits, screen, ~known & (neighbours >= 0))
             return pair_loss(logits, same, known) + _UNJUDGED_WEIGHT * unjudged
         return pair_loss(logits, same, known, absolute=not self.training)
 
 
-def _screen_logits(relations: Tensor) -> Tensor:
+def _screen_logits(edge_values: Tensor) -> Tensor:
     # With a screen, an edge's length is minus the log of its probability.
-    return -relations[..., 0].clamp(1e-4, _SUREST_SCREEN).expm1().log()
+    return -edge_values[..., 0].clamp(1e-4, _LARGEST_SCREEN_COST).expm1().log()
 
 
 class EmbeddingGraph(PairNetwork):
@@ -192,11 +192,11 @@ class EmbeddingGraph(PairNetwork):
         cosines = points @ points.mT
         neighbours = graph["neighbours"] if graph else self._neighbours(points, mask)
         lengths = (2 - 2 * cosines.gather(2, neighbours.long().clamp(min=0)))[..., None]
-        relations = lengths.clamp(min=1e-4).sqrt()
+        edge_values = lengths.clamp(min=1e-4).sqrt()
         if graph:
-            relations = torch.cat([relations, graph["relations"][..., 1:]], dim=3)
+            edge_values = torch.cat([edge_values, graph["edge_values"][..., 1:]], dim=3)
         loss = self.edges.loss(
-            X[..., :0], mask, labels, neighbours=neighbours, relations=relations
+            X[..., :0], mask, labels, neighbours=neighbours, edge_values=edge_values
         )
         return loss + _contrastive_loss(cosines, labels) if self.training else loss
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from sksupclust._neural.networks.attention import MAB
 from sksupclust._neural.networks.chunks import by_row_slices, by_rows
-from sksupclust._neural.networks.relations import Pairs
+from sksupclust._neural.networks.relations import PairRelations
 from sksupclust._neural.networks.sampling import spread, take
 
 
@@ -66,7 +66,9 @@ class ElementISAB(nn.Module):
         self.pool = MAB(width, n_heads) if pool else None
         self.block = MAB(width, n_heads, n_relations=n_relations)
 
-    def forward(self, H: Tensor, mask: Tensor, pairs: Pairs | None = None) -> Tensor:
+    def forward(
+        self, H: Tensor, mask: Tensor, pairs: PairRelations | None = None
+    ) -> Tensor:
         points, real = H, mask
         if H.shape[1] > self.n_points:
             positions, real = spread(mask, self.n_points, self.shift)

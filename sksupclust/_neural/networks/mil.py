@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from sksupclust._batches import chunk_size
 from sksupclust._neural.networks.base import PairNetwork, symmetrize
-from sksupclust._neural.networks.chunks import chunk_size, in_chunks, in_slices
+from sksupclust._neural.networks.chunks import in_chunks, in_slices
 from sksupclust._neural.networks.layers import FeedForward, full_precision
 from sksupclust._neural.networks.losses import judge, labelled, pair_loss
 from sksupclust._neural.networks.probes import (

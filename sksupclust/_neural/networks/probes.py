@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sksupclust._neural.networks.chunks import chunk_size, in_slices
+from sksupclust._batches import chunk_size
+from sksupclust._neural.networks.chunks import in_slices
 from sksupclust._neural.networks.layers import FeedForward, full_precision
 from sksupclust._neural.networks.sampling import take
 

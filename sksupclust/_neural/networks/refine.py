@@ -26,7 +26,7 @@ _ABSENT = -1e9  # a log-weight; finite, so that padding gives no NaN
 _RATE_MULTIPLIER = 8
 
 
-class Settings(NamedTuple):
+class RefinementSettings(NamedTuple):
     """What one round learns. The defaults are where learning starts."""
 
     outlier_power: float | Tensor = 1
@@ -74,7 +74,9 @@ class Refinement(nn.Module):
     def __init__(self, n_features: int, n_rounds: int) -> None:
         super().__init__()
         self.lift = Lift(n_features)
-        self.changes = nn.Parameter(torch.zeros(n_rounds * len(Settings._fields)))
+        self.changes = nn.Parameter(
+            torch.zeros(n_rounds * len(RefinementSettings._fields))
+        )
         # At zero the logits pass unchanged: the fit counts only where it helps.
         self.mix = nn.Parameter(torch.zeros(3))
 
@@ -93,8 +95,10 @@ class Refinement(nn.Module):
         no_element = _ABSENT * ~mask[:, None]
         no_anchor = _ABSENT * ~real[..., None]
         log_weights = 2 * prior
-        for changes in self.changes.double().view(-1, len(Settings._fields)):
-            at = Settings(*map(add, Settings(), _RATE_MULTIPLIER * changes))
+        for changes in self.changes.double().view(-1, len(RefinementSettings._fields)):
+            at = RefinementSettings(
+                *map(add, RefinementSettings(), _RATE_MULTIPLIER * changes)
+            )
             evidence, misfit = _fit_robustly(products, log_weights + no_element, at)
             evidence = evidence + at.prior_weight * prior
             posteriors = (evidence + no_anchor).softmax(dim=1)
@@ -128,7 +132,7 @@ class Refinement(nn.Module):
 
 
 def _fit_robustly(
-    products: Tensor, log_weights: Tensor, at: Settings
+    products: Tensor, log_weights: Tensor, at: RefinementSettings
 ) -> tuple[Tensor, Tensor]:
     """Fit, play down the outliers, and fit again; return the evidence and misfit."""
     ridge = _RIDGE * torch.as_tensor(3 * at.log_ridge).clamp(-7, 14).exp()

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from sksupclust._neural.networks.chunks import chunk_size, in_slices
+from sksupclust._batches import chunk_size
+from sksupclust._neural.networks.chunks import in_slices
 from sksupclust._neural.networks.layers import full_precision
 from sksupclust._neural.networks.sampling import take
 
@@ -114,7 +115,7 @@ def _two_scales(lengths: Tensor) -> tuple[Tensor, Tensor]:
     return (2 * lengths).log1p(), (40 * lengths).log1p() / 2
 
 
-class Pairs:
+class PairRelations:
     """The relations of all ``left`` points with all ``right`` ones.
 
     They are kept if they are few, and else made anew for a few rows at a time.
@@ -126,15 +127,17 @@ class Pairs:
         self.relations, self.compared = relations, compared
         self.left, self.right = left, right
 
-    def of_rows(self, some: slice) -> "Pairs":
+    def of_rows(self, some: slice) -> "PairRelations":
         """Keep some of the left points."""
         if some == slice(None):
             return self
-        return Pairs(self.relations, self.left[:, some], self.right, self.compared)
+        return PairRelations(
+            self.relations, self.left[:, some], self.right, self.compared
+        )
 
-    def of_columns(self, columns: Tensor) -> "Pairs":
+    def of_columns(self, columns: Tensor) -> "PairRelations":
         """Keep the ``(B, J)`` positions among the right points."""
-        return Pairs(
+        return PairRelations(
             self.relations, self.left, take(self.right, columns), self.compared
         )
 
@@ -183,7 +186,7 @@ class RelationLogits(nn.Module):
         self.pair = nn.Linear(size, _PAIR_WIDTH, bias=False)
         self.out = nn.Linear(_PAIR_WIDTH, 1, bias=False)
 
-    def forward(self, left: Tensor, right: Tensor, pairs: Pairs) -> Tensor:
+    def forward(self, left: Tensor, right: Tensor, pairs: PairRelations) -> Tensor:
         """Return ``(B, A, J)`` logits for ``(B, A, d)`` and ``(B, J, d)``."""
         one = self.left(self.norm(left))[..., None]
         other = self.right(self.norm(right)).mT.contiguous()[:, None]

@@ -16,11 +16,8 @@ from sksupclust._neural.training.budget import Budget
 Inputs = dict[str, Tensor]
 Batch = tuple[Inputs, Tensor]
 
-# Padded pairs in a batch. A set above this is still processed, alone.
-_MAX_PAIRS = 2**22
 
-
-class Examples(Dataset[Any], ABC):
+class TrainingData(Dataset[Any], ABC):
     """Training data that knows how it is best batched."""
 
     @abstractmethod
@@ -33,39 +30,6 @@ class Examples(Dataset[Any], ABC):
     @abstractmethod
     def load(self, indices: Any) -> Inputs:
         """Return the arguments of the network's ``loss`` for one batch."""
-
-
-def bucket(
-    sizes: NDArray[np.intp],
-    *,
-    max_sets: float = np.inf,
-    max_elements: float = np.inf,
-    rng: np.random.Generator | None = None,
-) -> list[list[int]]:
-    """Split the sets' indices into batches that need little padding.
-
-    With ``rng``, both the batches' members and their order vary.
-    """
-    keys = sizes if rng is None else sizes * rng.uniform(0.85, 1.15, len(sizes))
-    batches: list[list[int]] = []
-    smallest = longest = 0
-    for index in np.argsort(keys, kind="stable").tolist():
-        size = int(sizes[index])
-        longest = max(longest, size)
-        count = len(batches[-1]) + 1 if batches else 1
-        if (
-            not batches
-            or count > max_sets
-            or count * longest > max_elements
-            or count * longest**2 > _MAX_PAIRS
-            or longest > 2 * smallest + 16
-        ):
-            batches.append([])
-            smallest = longest = size
-        batches[-1].append(index)
-    return (
-        batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
-    )
 
 
 def pad(arrays: Sequence[NDArray[Any]], fill: int = 0) -> Tensor:
@@ -85,7 +49,7 @@ def pad_with_mask(arrays: Sequence[NDArray[Any]]) -> tuple[Tensor, Tensor]:
     return pad(arrays), torch.from_numpy(np.arange(sizes.max()) < sizes[:, None])
 
 
-def _load(examples: Examples, indices: Any) -> Batch:
+def _load(examples: TrainingData, indices: Any) -> Batch:
     inputs = examples.load(indices)
     # skorch wants a target, whose length weighs the batch in an epoch's loss.
     return inputs, inputs.get("labels", torch.zeros(len(indices)))
@@ -95,7 +59,7 @@ class TrainingBatches:
     """One shuffled pass for each iteration, from where the budget stands to its end."""
 
     def __init__(
-        self, examples: Examples, *, batch_size: int, budget: Budget, seed: int
+        self, examples: TrainingData, *, batch_size: int, budget: Budget, seed: int
     ) -> None:
         self.examples = examples
         self.batch_size = batch_size
@@ -122,7 +86,9 @@ class TrainingBatches:
 class ValidationBatches:
     """The same batches at each iteration: those that first fitted in ``max_time``."""
 
-    def __init__(self, examples: Examples, *, batch_size: int, max_time: float) -> None:
+    def __init__(
+        self, examples: TrainingData, *, batch_size: int, max_time: float
+    ) -> None:
         self.examples = examples
         self.max_time = max_time
         # Shuffled, so that a cut does not keep only the small sets.

@@ -103,7 +103,7 @@ def orthogonalize(matrices: Tensor) -> Tensor:
     return X
 
 
-OPTIMIZERS: dict[str, type[torch.optim.Optimizer]] = {
+_OPTIMIZERS: dict[str, type[torch.optim.Optimizer]] = {
     "muon": Muon,
     "adamw": torch.optim.AdamW,
     "adam": torch.optim.Adam,
@@ -114,7 +114,7 @@ def resolve_optimizer(
     optimizer: str | type[torch.optim.Optimizer], learning_rate: float | str
 ) -> tuple[type[torch.optim.Optimizer], float]:
     """Return the optimiser's class and its peak learning rate."""
-    kind = OPTIMIZERS[optimizer] if isinstance(optimizer, str) else optimizer
+    kind = _OPTIMIZERS[optimizer] if isinstance(optimizer, str) else optimizer
     if learning_rate == "auto":
         return kind, 1e-2 if kind is Muon else 1e-3
     return kind, float(learning_rate)

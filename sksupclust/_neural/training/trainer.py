@@ -18,8 +18,8 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from sksupclust._neural.training.batching import (
-    Examples,
     TrainingBatches,
+    TrainingData,
     ValidationBatches,
 )
 from sksupclust._neural.training.budget import Budget
@@ -108,7 +108,10 @@ class Trainer:
     checkpoint: Checkpoint | None = None
 
     def run(
-        self, module: nn.Module, train: Examples, held_out: Examples | None = None
+        self,
+        module: nn.Module,
+        train: TrainingData,
+        held_out: TrainingData | None = None,
     ) -> tuple[History, bool]:
         """Train in place; return the history, and whether the user interrupted."""
         check_callbacks(self.callbacks, validates=bool(held_out))

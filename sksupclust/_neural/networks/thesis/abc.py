@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from sksupclust._neural.networks.base import PairNetwork, symmetrize
 from sksupclust._neural.networks.compat import COMPATS
 from sksupclust._neural.networks.layers import full_precision
-from sksupclust._neural.networks.thesis.blocks import MAB
+from sksupclust._neural.networks.thesis.blocks import ThesisMAB
 
 
 class CompatLogits(nn.Module):
@@ -33,7 +33,7 @@ class ThesisABC(PairNetwork):
             nn.Linear(n_features, width), nn.Tanh(), nn.Linear(width, width)
         )
         self.blocks = nn.ModuleList(
-            MAB(width, n_heads, compat) for _ in range(n_layers)
+            ThesisMAB(width, n_heads, compat) for _ in range(n_layers)
         )
         self.logits = CompatLogits(width, compat)
 

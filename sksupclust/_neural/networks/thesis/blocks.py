@@ -7,7 +7,7 @@ from sksupclust._neural.networks.attention import MultiHeadAttention
 from sksupclust._neural.networks.chunks import by_rows
 
 
-class MAB(nn.Module):
+class ThesisMAB(nn.Module):
     """The rows of ``X`` attend to those of ``Y``, with no normalisation."""
 
     def __init__(
@@ -24,25 +24,25 @@ class MAB(nn.Module):
         return H + self.out(H).relu()
 
 
-class PMA(nn.Module):
+class ThesisPMA(nn.Module):
     """Pool a set into a few rows, by attention from learned seeds."""
 
     def __init__(self, n_inputs: int, width: int, n_heads: int, n_seeds: int) -> None:
         super().__init__()
         self.seeds = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_seeds, width)))
-        self.block = MAB(width, n_heads, key_width=n_inputs)
+        self.block = ThesisMAB(width, n_heads, key_width=n_inputs)
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
         return self.block(self.seeds.expand(len(H), -1, -1), H, mask)
 
 
-class ISAB(nn.Module):
+class ThesisISAB(nn.Module):
     """The elements attend to a pooling of their set."""
 
     def __init__(self, n_inputs: int, width: int, n_heads: int, n_points: int) -> None:
         super().__init__()
-        self.pool = PMA(n_inputs, width, n_heads, n_points)
-        self.block = MAB(width, n_heads, query_width=n_inputs)
+        self.pool = ThesisPMA(n_inputs, width, n_heads, n_points)
+        self.block = ThesisMAB(width, n_heads, query_width=n_inputs)
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
         points = self.pool(H, mask)

@@ -9,7 +9,12 @@ from sksupclust._neural.networks.dac import thin, with_likeliest
 from sksupclust._neural.networks.losses import easiest_cluster_loss, labelled, row_loss
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.networks.sampling import draw, take
-from sksupclust._neural.networks.thesis.blocks import ISAB, MAB, PMA, Stack
+from sksupclust._neural.networks.thesis.blocks import (
+    Stack,
+    ThesisISAB,
+    ThesisMAB,
+    ThesisPMA,
+)
 
 
 class ThesisDAC(RowNetwork):
@@ -22,12 +27,12 @@ class ThesisDAC(RowNetwork):
     ) -> None:
         super().__init__()
         self.encoder = Stack(
-            ISAB(width if i else n_features, width, n_heads, n_points)
+            ThesisISAB(width if i else n_features, width, n_heads, n_points)
             for i in range(n_layers)
         )
-        self.condition = MAB(width, n_heads)
+        self.condition = ThesisMAB(width, n_heads)
         self.decoder = Stack(
-            ISAB(width, width, n_heads, n_points) for _ in range(n_layers)
+            ThesisISAB(width, width, n_heads, n_points) for _ in range(n_layers)
         )
         self.logit = nn.Linear(width, 1)
 
@@ -61,7 +66,7 @@ class ThesisMinLossDAC(ThesisDAC):
         self, n_features: int, *, width: int, n_heads: int, **sizes: int
     ) -> None:
         super().__init__(n_features, width=width, n_heads=n_heads, **sizes)
-        self.choose = PMA(width, width, n_heads, n_seeds=1)
+        self.choose = ThesisPMA(width, width, n_heads, n_seeds=1)
 
     def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Offer the network's own cluster, with its likeliest member as the anchor."""

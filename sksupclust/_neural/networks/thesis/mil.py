@@ -11,7 +11,7 @@ from sksupclust._neural.networks.chunks import in_chunks
 from sksupclust._neural.networks.equivariant import pool
 from sksupclust._neural.networks.losses import judge, labelled, pair_loss
 from sksupclust._neural.networks.sampling import draw, take
-from sksupclust._neural.networks.thesis.blocks import PMA, row_layers
+from sksupclust._neural.networks.thesis.blocks import ThesisPMA, row_layers
 
 _PAIRS_PER_SET = 50
 
@@ -25,7 +25,7 @@ class ThesisMIL(PairNetwork):
         super().__init__()
         self.first = nn.Linear(3 * n_features, width)
         self.before = row_layers(width, width, n_layers - 1)
-        self.attend = PMA(width, width, n_heads, n_seeds=1) if n_heads else None
+        self.attend = ThesisPMA(width, width, n_heads, n_seeds=1) if n_heads else None
         self.after = row_layers(width, width, n_layers - 1)
         self.logit = nn.Linear(width, 1)
 

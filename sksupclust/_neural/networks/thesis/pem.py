@@ -14,7 +14,7 @@ from sksupclust._neural.networks.sampling import draw, take
 from sksupclust._neural.networks.thesis.blocks import Stack, row_layers
 
 
-class EquivariantLayer(nn.Module):
+class ThesisEquivariantLayer(nn.Module):
     """A map of each row, less a map of the pooled set (2.8 and 2.9), and an ELU."""
 
     def __init__(self, n_inputs: int, width: int, pooling: str) -> None:
@@ -36,12 +36,13 @@ class ThesisPEM(RowNetwork):
     ) -> None:
         super().__init__()
         self.encoder = Stack(
-            EquivariantLayer(width if i else n_features, width, pooling)
+            ThesisEquivariantLayer(width if i else n_features, width, pooling)
             for i in range(n_layers)
         )
         self.anchor = row_layers(n_features, width, n_layers)
         self.decoder = Stack(
-            EquivariantLayer(2 * width, 2 * width, pooling) for _ in range(n_layers)
+            ThesisEquivariantLayer(2 * width, 2 * width, pooling)
+            for _ in range(n_layers)
         )
         self.logit = nn.Linear(2 * width, 1)
         # From torch's default weights, little signal survives so many plain layers.

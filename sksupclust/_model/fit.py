@@ -1,0 +1,148 @@
+"""The steps of a fit: read, split, fit the scorer, choose the assigner, and refit."""
+
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
+from sksupclust._input.examples import make_examples, warn_if_one_sided, warn_of_leaks
+from sksupclust._input.nesting import check_lengths, check_sizes
+from sksupclust._input.pair_lists import read_labelled_sets
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.reader import ReaderSettings, SetReader
+from sksupclust._input.split import LARGEST_LONE_SET, Sampling, Share, split_examples
+from sksupclust._model.model import Model, make_scorer, prediction_device
+from sksupclust._model.rules import read_rules
+from sksupclust._model.selection import choose_assigner
+from sksupclust._params import draw_seed
+from sksupclust._progress import show_progress
+from sksupclust.assign._choices import given_assigner
+
+Reading = tuple[SetReader, list[ReadSet]]
+
+_REFIT_COST = 1.5  # times that of the first fit, which had fewer sets
+
+
+def fit_estimator(
+    est: Any, X: Any, y: Any, *, one_epoch: bool = False, reading: Reading | None = None
+) -> None:
+    """Give an estimator a new model. If that fails, the estimator stays as it was.
+
+    ``reading`` is what ``fit_reader`` gave for the same ``X``, if that is at hand.
+    """
+    start = monotonic()
+    est._check_params()
+    continues = one_epoch or getattr(est, "warm_start", False)
+    earlier = est._model if continues and hasattr(est, "_model") else None
+    with show_progress(est.verbose):
+        model, examples, sampling = _read(est, X, y, earlier, one_epoch, reading)
+        budget = FitBudget(
+            start,
+            None if one_epoch else est.max_time,
+            model.seed,
+            verbose=bool(est.verbose),
+            from_scratch=earlier is None,
+            one_epoch=one_epoch,
+        )
+        can_teach, unfinished = one_epoch or not warn_if_one_sided(examples), None
+        if not one_epoch and getattr(est, "checkpoint_dir", None) is not None:
+            from sksupclust._model.resume import resume  # which loads torch
+
+            budget, unfinished = resume(est, model, budget, examples)
+        split = partial(
+            split_examples, examples, sampling, model.seed, model.lineage.seen
+        )
+        train, held_out, seen = split(
+            Share(0 if one_epoch else est.validation_fraction)
+        )
+        budget = budget._replace(share_of_data=model.lineage.share_of(seen))
+
+        score, began = np.nan, monotonic()
+        with catch_interrupt(Interrupted) as interrupts:
+            model.scorer.fit(train, held_out, budget)
+        seconds, model.choice = monotonic() - began, model.auto_choice
+        if held_out and not interrupts:
+            with catch_interrupt(KeyboardInterrupt) as interrupts:
+                score = _validate(est, model, held_out, budget, can_teach)
+                has_time = monotonic() + _REFIT_COST * seconds < budget.end
+                if model.scorer.needs.refits and has_time:
+                    model.scorer.fit(split(Share(0)).train, [], budget)
+    model.lineage = model.lineage.after(seen, unfinished if interrupts else None)
+    model.install(est, score)
+    if interrupts:
+        raise KeyboardInterrupt
+    if budget.checkpoint is not None:
+        budget.checkpoint.discard()
+
+
+def fit_reader(est: Any, sets: Sequence[Any], seed: int) -> Reading:
+    """Fit a new reader for an estimator, which needs no labels."""
+    needs = make_scorer(est).needs
+    keeps_raw = needs.pair_features is not None or needs.candidates is not None
+    reader = SetReader(type(est).__name__, keeps_raw, needs.any_shape)
+    settings = ReaderSettings(
+        est.features, est.column_types or {}, needs.pair_features is not None, seed
+    )
+    return reader, reader.read(sets, settings)
+
+
+def _read(
+    est: Any,
+    X: Any,
+    y: Any,
+    earlier: Model | None,
+    one_epoch: bool,
+    reading: Reading | None,
+) -> tuple[Model, list[Example], Sampling]:
+    """Return the model to train, the labelled sets, and how to cut the large ones."""
+    name = type(est).__name__
+    sets, targets, one_set = read_labelled_sets(X, y, est.target, name)
+    rules = read_rules(est, sets)
+    is_lone = one_set and not one_epoch and len(targets[0]) > LARGEST_LONE_SET
+    may_sample = est.target == "pair_list" or (est.target == "labels" and is_lone)
+    if not may_sample:
+        check_sizes(sets, est.max_set_size, name)
+    if earlier is None:
+        seed = draw_seed(est.random_state)
+        reader, read = reading or fit_reader(est, sets, seed)
+        model = Model.unfitted(est, reader, seed)
+    else:
+        model = earlier.copy_to_continue(est)
+        read = model.reader.read(sets, trains=True)
+    check_lengths(sets, targets)
+    for one, its_rules in zip(read, rules, strict=True):
+        one.source = one.source._replace(rules=its_rules)
+    examples = make_examples(read, targets)
+    if earlier is None and model.reader.schema is not None:
+        warn_of_leaks(examples, model.reader.numeric)
+    sampling = model.scorer.needs.sampling(examples[0].read)
+    return model, examples, sampling.limited(est.max_set_size, lone=may_sample)
+
+
+def _validate(
+    est: Any,
+    model: Model,
+    held_out: Sequence[Example],
+    budget: FitBudget,
+    can_teach: bool,
+) -> float:
+    """Choose the assigner, with an earlier choice as the default; return the score."""
+    scorer, device = model.scorer, prediction_device(est)
+    others = [one for one in scorer.traits.choices if one != model.choice]
+    selection = choose_assigner(
+        [model.auto_choice, *([] if budget.adds_little else others)],
+        given_assigner(est.assigner),
+        held_out,
+        lambda some: scorer.score([held_out[at].read for at in some], device),
+        budget.end,
+    )
+    model.choice = selection.choice
+    if est._filters_large_sets and not budget.adds_little:
+        model.large_choice = selection.filtering
+    if can_teach:
+        selection.warn_if_trivial()
+    # Where the lineage is incomplete, training may have seen these sets.
+    return selection.score if model.lineage.complete else np.nan
