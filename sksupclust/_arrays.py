@@ -1,5 +1,6 @@
 """Array types, and operations on cluster ids, that every part of the package uses."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,3 +73,19 @@ def unique_pairs(
 def log_odds(probabilities: Floats, margin: float = 1e-6) -> Floats:
     """Return finite log-odds. The default margin is what float32 resolves near 1."""
     return logit(probabilities.clip(margin, 1 - margin))
+
+
+def rank_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
+    """Sort the rows of some columns of codes from -1 up, by the first and so on.
+
+    Return the first row of each kind, and the kind of every row.
+    """
+    keys, count = np.zeros(len(columns[0]), dtype=np.int64), 1
+    for codes in columns:  # packed into few integers, since each sort is dear
+        size = int(codes.max(initial=0)) + 2
+        if count * size >= 2**63:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            if (count := len(distinct)) == len(keys):
+                break
+        keys, count = keys * size + codes + 1, count * size
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]

@@ -47,8 +47,9 @@ class SupervisedClusterer(BaseEstimator):
         Picks or makes the input columns; by default all are read. A transformer is
         cloned, and fitted on the pooled training rows.
     column_types : dict, default=None
-        Maps some column names to ``"number"``, ``"category"``, ``"text"``, ``"date"``,
-        ``"vector"`` or ``"ignore"``. The types of the others are inferred at
+        Maps some column names to ``"number"``, ``"date"``, ``"code"``, ``"place"``,
+        ``"category"``, ``"text"``, ``"vector"`` or ``"ignore"``, or to a format such as
+        ``"date:%d/%m/%Y"`` or ``"number:,"``. The types of the others are inferred at
         :meth:`fit`. See :ref:`tables`.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
@@ -104,7 +105,8 @@ default="auto"
     callbacks : list of skorch callbacks, default=None
         Run during training. As in skorch, they are not copied.
     device : str or torch.device, default="auto"
-        ``"auto"`` is CUDA where present, else the CPU.
+        ``"auto"`` is CUDA where present, else the CPU. It also falls back to the CPU,
+        with a warning, if the GPU cannot start or runs out of memory.
     random_state : int, RandomState or None, default=None
         Seeds the weights, the held-out sets and the batches.
     verbose : bool or int, default=0
@@ -284,9 +286,9 @@ default="auto"
         cannot_link : array-like of shape (n_pairs, 2), default=None
             Pairs of row positions that must not.
         known : array-like of shape (n_elements,), default=None
-            Ids for some rows, and ``None``, NaN or -1 for the rest. Those rows keep
-            their ids. The others join them, or get new ones: above the largest given
-            for integers, and such as ``"new1-0"`` for text.
+            Hashable ids for some rows, and ``None``, NaN or -1 for the rest. Those rows
+            keep their ids. The others join them, or get new ones: above the largest
+            given for integers, and otherwise texts such as ``"new1-0"``.
 
         Returns
         -------

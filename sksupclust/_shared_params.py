@@ -5,7 +5,7 @@ from os import PathLike
 
 import numpy as np
 
-from sksupclust._columns import COLUMN_TYPES, IGNORE
+from sksupclust._columns import COLUMN_TYPES, IGNORE, is_column_type
 from sksupclust._params import (
     BOOLEAN,
     COUNT,
@@ -75,9 +75,10 @@ SHARED_PARAMS = {
     )
     | NONE,
     "column_types": Allowed(
-        f"a dictionary from column names to one of {_TYPE_NAMES}",
+        f"a dictionary from column names to one of {_TYPE_NAMES}, or to a format "
+        "such as 'date:%d/%m/%Y' or 'number:,'",
         lambda value: (
-            isinstance(value, Mapping) and all(v in _TYPE_NAMES for v in value.values())
+            isinstance(value, Mapping) and all(map(is_column_type, value.values()))
         ),
     )
     | NONE,

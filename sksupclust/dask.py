@@ -21,7 +21,8 @@ from threadpoolctl import ThreadpoolController
 
 from sksupclust._arrays import Indices
 from sksupclust._base import SupervisedClusterer
-from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._columns.cells import shorten
+from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import find_columns
 
 __all__ = ["predict_table"]
@@ -79,6 +80,10 @@ def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> A
     model = dask.delayed(copy.deepcopy(est), traverse=False)
     # Dask's own partition_info counts from 0 again in a selection of partitions.
     first_ids = pd.Series(_IDS_PER_PARTITION * np.arange(table.npartitions))
+    # Dask hashes a time by its count of units, and files may differ in their unit.
+    times = {n: empty[n].dtype for n in by if empty[n].dtype.kind in "mM"}
+    if times:
+        table = table.map_partitions(pd.DataFrame.astype, times, meta=empty)
     return table.shuffle(on=by).map_partitions(
         _predict_partition,
         dd.from_pandas(first_ids, chunksize=1),

@@ -20,6 +20,7 @@ from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
 from sksupclust._arrays import rank_in_group, renumber
 from sksupclust._input.labels import UNLABELLED, Codes, encode_label_sets, encode_labels
+from sksupclust._input.nesting import check_indexes
 
 __all__ = [
     "accuracy_scorer",
@@ -183,7 +184,8 @@ class _SetScorer:
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
-        truths, _ = encode_label_sets(y)
+        truths, one_set = encode_label_sets(y)
+        check_indexes([X] if one_set else X, y, "y", one_set=one_set)
         predictions, _ = encode_label_sets(estimator.predict(X))
         weights = np.ones(len(truths)) if sample_weight is None else sample_weight
         if len(predictions) != len(truths):

@@ -260,3 +260,16 @@ def test_searches_and_members_on_the_cluster_equal_the_serial_ones(client, data)
     assert_all_close(parallel[1], serial[1], atol=1e-6)
     assert serial[2] == 0
     assert parallel[2] >= 3
+
+
+def test_a_time_key_in_two_units_is_one_set(tmp_path):
+    rows = make_records(5, 0)[0]
+    table = pd.concat([rows.assign(day=pd.Timestamp(2020, 1, d)) for d in range(1, 7)])
+    for at, unit in enumerate(["us", "ns"]):
+        part = table[at::2].astype({"day": f"M8[{unit}]"})
+        part.to_parquet(tmp_path / f"{at}.parquet", index=False)
+    est = linker("Pair")
+    found = predict_table(est, dd.read_parquet(tmp_path), by="day")
+    assert found.compute(scheduler="sync").cluster.nunique() == 6 * len(
+        set(est.predict(rows))
+    )

@@ -14,7 +14,7 @@ PACKAGE = Path(sksupclust.__file__).parent
 # Each part may import those on the lines above its own.
 LAYERS = [
     "_arrays _batches _budget _params _progress _persist estimators",
-    "_columns datasets",
+    "_columns _out_of_memory datasets",
     "_input",
     "assign metrics preprocessing",
     "_scorer _shared_params plot",

@@ -1,13 +1,10 @@
 import copy
 import io
-import json
 import pickle
-import shutil
 import warnings
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 import sklearn
 import skops.io
@@ -17,7 +14,6 @@ from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 from sksupclust._columns.records import Records
-from sksupclust.active import ActiveLabeler
 from sksupclust.assign import Filtering
 from tests.helpers import (
     STORED,
@@ -136,13 +132,6 @@ def test_models_of_version_1_keep_their_architecture_through_a_refit(name):
         stored["estimator"].set_params(architecture="relational").partial_fit(
             stored["sets"], stored["labels"]
         )
-
-
-def test_a_stored_file_of_answers_opens_beside_its_table(tmp_path):
-    stored = json.loads((STORED / "answers_v2.json").read_text())
-    path = shutil.copy(STORED / "answers_v2.csv", tmp_path)
-    labeler = ActiveLabeler(pd.DataFrame(stored["table"]), path=path)
-    assert labeler.judgements_.tolist() == stored["judgements"]
 
 
 def test_stored_predictions_load():

@@ -1,107 +1,186 @@
-"""A CSV file of answers, which only grows, so that a crash costs no earlier one."""
+"""A CSV file of answers, which names each row by its key or by its content."""
 
-import codecs
-import hashlib
+import datetime
+import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from sksupclust._active.answers import Answer
-from sksupclust._columns.cells import Cells, shorten, spell
-from sksupclust._input.frames import as_python, column_names, get_column
+from sksupclust._active.answers import UNDO, Answer, read_answer
+from sksupclust._active.prompt import summarize_row
+from sksupclust._active.row_ids import ROW_ID, RowIds
+from sksupclust._active.sheet import Line, Sheet, read_sheet, write_sheet
+from sksupclust._columns.cells import shorten
+from sksupclust._input.frames import as_python, column_names, count_rows, get_column
+from sksupclust._persist.table_fingerprint import fingerprint_columns, fingerprint_rows
 
-_HEADER = b"left,right,answer,table"
-_LINE = re.compile(rb"(\d+),(\d+),(yes|no|unsure|undo),(\w+)")
+_HEADER = ["left", "right", "answer", "time", "left_id", "right_id", "id_columns"]
+_NEEDED = {"answer", "left_id", "right_id", "id_columns"}
+_VERSION_2 = {"left", "right", "answer", "table"}
+_SIDES = "left", "right"
+_TIME = "%Y-%m-%dT%H:%M:%S.%fZ"  # which spreadsheets leave as text
+_LONG_AGO = datetime.datetime(2000, 1, 1, tzinfo=datetime.UTC)
+_TICK = datetime.timedelta(microseconds=1)
 
 
 class AnswerFile:
-    """Each line holds two row positions, an answer, and the table's fingerprint."""
+    """The file only grows, and others may add to it, edit it or move it meanwhile."""
 
-    def __init__(self, path: str | os.PathLike[str], table: Any, n_rows: int) -> None:
-        self.path, self.n_rows = Path(path).absolute(), n_rows
-        digest = hashlib.sha256()
-        for part in _describe(table):
-            digest.update(part)
-        # With a letter first, so that a spreadsheet does not take it for a number.
-        self.table = f"t{digest.hexdigest()[:16]}"
+    def __init__(
+        self, path: str | os.PathLike[str], table: Any, key: Sequence[Any]
+    ) -> None:
+        self.path, self.table, self.key = Path(path).resolve(), table, key
+        self._sheet = Sheet()
+        #: Every answer that was ever seen in the file, by its time and its rows.
+        self._lines: dict[tuple[Any, ...], Line] = {}
+        self._saved: set[tuple[Any, ...]] = set()
+        self._ids: dict[str, RowIds] = {}
+        self._fingerprint, self._is_cut, self._n_gone = "", False, 0
+        self.read()
+        if not self._sheet.header:  # now, and not once the user has answered
+            write_sheet(self.path, _HEADER, [])
 
-    def load(self) -> list[Answer]:
-        """Return the answers so far, and make the file ready for more."""
-        contents = self.path.read_bytes() if self.path.exists() else b""
-        lines = contents.removeprefix(codecs.BOM_UTF8).splitlines()
-        last = lines[-1] if lines and not contents.endswith((b"\n", b"\r")) else b""
-        if last and self._is_cut_short(last, is_first=len(lines) == 1):
-            lines.pop()
-        else:
-            last = b""
-        if lines and lines[0] != _HEADER:
-            raise ValueError(
-                f"{self.path} is not a file of answers: its first line is not "
-                f"{_HEADER.decode()!r}. Give the labeler another path."
+    def read(self) -> list[Answer]:
+        """Return the answers on rows of the table, the oldest first."""
+        self._refresh()
+        answers, gone = [], {}
+        for key in sorted(self._lines, key=lambda key: key[0]):
+            line = self._lines[key]
+            ids = self._identify(line["id_columns"])
+            left, right = (ids.find(line[f"{side}_id"]) for side in _SIDES)
+            if left is None or right is None:
+                gone[frozenset(key[1:])] = line["answer"] != UNDO
+            elif left != right:
+                answers.append((min(left, right), max(left, right), line["answer"]))
+        if (count := sum(gone.values())) > self._n_gone:
+            self._n_gone = count
+            warnings.warn(
+                f"{count} answers in {self.path} belong to rows that are gone from the "
+                "table, or that were edited. They stay in the file, and count again if "
+                "those rows return. With key=, a row's answers survive its edits.",
+                stacklevel=2,
             )
-        answers = [self._parse(*line) for line in enumerate(lines[1:], 2) if line[1]]
-        if last:
-            os.truncate(self.path, len(contents) - len(last))
-        if not lines:
-            self._write(_HEADER + b"\n")
         return answers
 
     def append(self, answers: Sequence[Answer]) -> None:
-        """Add answers, and return only once they are on the disk."""
-        lines = (f"{i},{j},{word},{self.table}\n" for i, j, word in answers)
-        self._write("".join(lines).encode())
+        """Add answers, and any earlier ones that the file has lost."""
+        self._refresh()
+        # Later than all others, even if another person's clock is ahead.
+        latest = max((key[0] for key in self._lines), default=_LONG_AGO)
+        now = max(datetime.datetime.now(datetime.UTC), latest + _TICK)
+        lines = [line for key, line in self._lines.items() if key not in self._saved]
+        lines += [self._make_line(a, now + at * _TICK) for at, a in enumerate(answers)]
+        if "left_id" in self._sheet.header:
+            self._sheet.append(self.path, lines, drop_tail=self._is_cut)
+        else:  # it is gone, or has the earlier format
+            notes = [n for n in self._sheet.header if n not in (*_HEADER, "table")]
+            write_sheet(self.path, _HEADER + notes, lines)
 
-    def _write(self, lines: bytes) -> None:
-        with self.path.open("a+b") as file:
-            file.seek(max(file.tell() - 1, 0))
-            file.write(lines if file.read(1) in b"\r\n" else b"\n" + lines)
-            file.flush()
-            os.fsync(file.fileno())
-
-    def _is_cut_short(self, line: bytes, *, is_first: bool) -> bool:
-        if is_first:
-            return line != _HEADER and _HEADER.startswith(line)
-        table = b"".join(line.split(b",", 3)[3:]).decode(errors="replace")
-        return table != self.table and self.table.startswith(table)
-
-    def _parse(self, number: int, line: bytes) -> Answer:
-        found = _LINE.fullmatch(line.strip())
-        if found and found[4].decode() != self.table:
+    def _refresh(self) -> None:
+        sheet = read_sheet(self.path, [_NEEDED, _VERSION_2])
+        is_current = set(sheet.header) >= _NEEDED
+        tail = sheet.tail.lstrip("\ufeff")
+        is_begun = not sheet.lines and ",".join(_HEADER).startswith(tail)
+        if is_begun and (sheet.tail or not sheet.header):
+            sheet = Sheet()
+        elif not sheet.header:
             raise ValueError(
-                f"{self.path} holds answers for another table, or for other rows, "
-                "columns or row order. Pass the table as it was when they were given, "
-                "or give the labeler another path."
+                f"{self.path} is not a file of answers: no line names the columns "
+                f"{sorted(_NEEDED)}. Restore those, or give the labeler another path."
             )
-        left, right = sorted(map(int, found.group(1, 2))) if found else (0, 0)
-        if not found or not left < right < self.n_rows:
+        found, time, is_cut = {}, _LONG_AGO, False
+        for number, cells in sheet.lines.items():
+            time = _read_time(cells.get("time", "")) or time + _TICK
+            line = cells if is_current else self._migrate(cells, time)
+            if not _names_two_rows(line):
+                is_cut = bool(sheet.tail) and number == max(sheet.lines)
+                if not is_cut and cells.get("answer"):
+                    self._refuse(number, "names no two rows of the table")
+            elif line.get("answer"):
+                word = read_answer(line["answer"]) or self._refuse(
+                    number, f"has the answer {shorten(line['answer'])}, not yes or no"
+                )
+                found[time, line["left_id"], line["right_id"]] = line | {"answer": word}
+        self._sheet, self._is_cut = sheet, is_cut
+        self._saved = set(found) if is_current else set()
+        self._lines |= found
+
+    def _migrate(self, cells: Line, time: datetime.datetime) -> Line:
+        """Convert a line of version 2: two positions, and the table's fingerprint."""
+        self._fingerprint = self._fingerprint or _fingerprint(self.table)
+        table = cells.get("table", "")
+        if len(table) == len(self._fingerprint) and table != self._fingerprint:
             raise ValueError(
-                f"Line {number} of {self.path} is {shorten(line)[1:]}, which is no "
-                "answer for two rows of the table. Correct or delete that line."
+                f"{self.path} was written by sksupclust 0.2 for another table, or for "
+                "other rows, columns or row order. Pass the table as it was then, and "
+                "give one more answer, which converts the file; or use another path."
             )
-        return left, right, found[3].decode()
+        ends = [int(cells[side]) for side in _SIDES if cells.get(side, "").isdecimal()]
+        if (
+            table != self._fingerprint
+            or len(ends) < 2
+            or max(ends) >= count_rows(self.table)
+        ):
+            return {}
+        return cells | self._make_line((ends[0], ends[1], cells["answer"]), time)
+
+    def _make_line(self, answer: Answer, time: datetime.datetime) -> Line:
+        # A column that came later may be a result, which changes with the next answer.
+        columns = next((line["id_columns"] for line in self._lines.values()), None)
+        if self.key or columns is None:
+            names = self.key or column_names(self.table) or ()
+            columns = json.dumps(sorted(map(str, names)))
+        line = {
+            "answer": answer[2],
+            "time": time.strftime(_TIME),
+            "id_columns": columns,
+        }
+        for side, row in zip(_SIDES, answer[:2], strict=True):
+            line[f"{side}_id"] = self._identify(columns).name(row)
+            # A spreadsheet would run a cell that starts with = or the like.
+            shown = summarize_row(self.table, row, self.key)
+            line[side] = re.sub(r"^(?=[-=+@])", "'", shown)
+        return line
+
+    def _identify(self, columns: str) -> RowIds:
+        if columns not in self._ids:
+            try:
+                self._ids[columns] = RowIds(self.table, json.loads(columns))
+            except (TypeError, ValueError) as error:
+                raise ValueError(
+                    f"{self.path} names rows by columns that are not in this table. "
+                    f"{error} Or give the labeler another path."
+                ) from error
+        return self._ids[columns]
+
+    def _refuse(self, number: int, cause: str) -> str:
+        raise ValueError(
+            f"Line {number} of {self.path} {cause}. Correct or delete that line."
+        )
 
 
-def _describe(table: Any) -> Iterator[bytes]:
-    """Yield a table's content, whatever its dtypes and the order of its columns."""
-    if sparse.issparse(table):
-        entries = sparse.csr_array(table).sorted_indices().tocoo()
-        yield np.c_[entries.row, entries.col, entries.data].astype(float).tobytes()
-        return
+def _names_two_rows(line: Line) -> bool:
+    with suppress(ValueError):
+        is_list = isinstance(json.loads(line.get("id_columns", "")), list)
+        ids = (ROW_ID.fullmatch(line.get(f"{side}_id", "")) for side in _SIDES)
+        return is_list and all(ids)
+    return False
+
+
+def _read_time(text: str) -> datetime.datetime | None:
+    with suppress(ValueError):
+        time = datetime.datetime.fromisoformat(text)
+        return time if time.tzinfo else time.replace(tzinfo=datetime.UTC)
+    return None
+
+
+def _fingerprint(table: Any) -> str:
     if (names := column_names(table)) is None:
-        yield from map(_spell_cell, as_python(table))
-        return
-    for name in sorted(names, key=str):
-        values, codes = Cells(name, [get_column(table, name)], [0]).distinct
-        spelled = [*map(_spell_cell, values), b"\0"]
-        yield b"".join([_spell_cell(name), *(spelled[code] for code in codes.tolist())])
-
-
-def _spell_cell(value: Any) -> bytes:
-    if isinstance(value, list | np.ndarray) and np.asarray(value).dtype.kind == "f":
-        return np.asarray(value, dtype=np.float32).tobytes()
-    return spell(value).encode(errors="replace") + b"\0"
+        return fingerprint_rows(table if sparse.issparse(table) else as_python(table))
+    return fingerprint_columns({name: get_column(table, name) for name in names})

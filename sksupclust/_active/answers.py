@@ -1,18 +1,26 @@
 """A user's answers on pairs of rows, and what those imply."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from sksupclust._arrays import Indices, Mask, components
-from sksupclust.assign._constraints import find_chain
+from sksupclust._columns.gaps import is_missing
+from sksupclust._columns.spell import spell
 
 YES, NO, UNSURE, UNDO = "yes", "no", "unsure", "undo"
 #: Two row positions, the lower first, and one of the words above.
 Answer = tuple[int, int, str]
 
-_MOST_NAMED, _LONGEST_CHAIN = 5, 10
+_SPELLINGS = {
+    **dict.fromkeys([YES, "y", "true", "t", "1", "same", "match"], YES),
+    **dict.fromkeys([NO, "n", "false", "f", "0", "different", "no match"], NO),
+    **dict.fromkeys([UNSURE, "u", "not sure", "?", ""], UNSURE),
+    UNDO: UNDO,
+}
 
 
 class Answers:
@@ -60,15 +68,34 @@ class Answers:
             is_open &= ~np.isin(keys(ids, left, right), keys(ids, *self.pairs(word).T))
         return is_open
 
-    def find_contradictions(self) -> tuple[Mask, str]:
-        """Mark the "no" pairs that a chain of "yes" joins, and describe them."""
-        yes, no = self.pairs(YES), self.pairs(NO)
-        group = components(self.n_rows, *yes.T)
-        joined = group[no[:, 0]] == group[no[:, 1]]
-        named = []
-        for i, j in no[joined][:_MOST_NAMED].tolist():
-            chain = find_chain(i, j, yes)[:_LONGEST_CHAIN]
-            steps = ", ".join(str(tuple(sorted(step))) for step in pairwise(chain))
-            more = "" if chain[-1] == j else " and more"
-            named.append(f"no for ({i}, {j}), but yes for {steps}{more}")
-        return joined, "; ".join(named)
+    def find_overruled(self) -> list[tuple[int, int]]:
+        """Return the pairs whose answer contradicts what later answers imply."""
+        groups = DisjointSet(self.pairs(YES, NO).ravel().tolist())
+        apart: dict[int, set[int]] = defaultdict(set)  # rows, by a group's root
+        overruled = []
+        for (left, right), word in reversed(self.by_pair.items()):
+            if word == UNSURE:
+                continue
+            one, other = groups[left], groups[right]
+            if word == NO and one != other:
+                apart[one].add(right)
+                apart[other].add(left)
+            elif word == NO or any(groups[row] == other for row in apart[one]):
+                overruled.append((left, right))
+            elif groups.merge(one, other):
+                apart[groups[one]] = apart[one] | apart[other]
+        return overruled
+
+    def without(self, pairs: Sequence[tuple[int, int]]) -> "Answers":
+        """Return a copy that lacks the answers for these pairs."""
+        kept = Answers(self.n_rows)
+        kept.by_pair = dict(self.by_pair)
+        kept.update((*pair, UNDO) for pair in pairs)
+        return kept
+
+
+def read_answer(value: Any) -> str | None:
+    """Read an answer in any usual spelling; return ``None`` if it is none."""
+    if np.ndim(value):
+        return None
+    return UNSURE if is_missing(value) else _SPELLINGS.get(spell(value))

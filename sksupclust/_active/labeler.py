@@ -11,18 +11,28 @@ from sklearn.exceptions import NotFittedError
 
 from sksupclust._active import prompt
 from sksupclust._active.answer_file import AnswerFile
-from sksupclust._active.answers import NO, UNDO, UNSURE, YES, Answer, Answers
+from sksupclust._active.answers import (
+    NO,
+    UNDO,
+    UNSURE,
+    YES,
+    Answer,
+    Answers,
+    read_answer,
+)
 from sksupclust._active.choice import (
     make_pool,
     nearest_the_boundary,
     spread_over_ranks,
     take_varied,
 )
+from sksupclust._active.row_ids import check_key
 from sksupclust._arrays import Indices, Mask
 from sksupclust._base import SupervisedClusterer
-from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._columns import IGNORE
+from sksupclust._columns.cells import shorten
 from sksupclust._estimators.pair import PairClusterer
-from sksupclust._input.frames import column_names, count_rows, take_rows
+from sksupclust._input.frames import column_names, count_rows, find_columns, take_rows
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
 from sksupclust._model.fit import fit_estimator, fit_reader
 from sksupclust._model.model import make_scorer
@@ -33,6 +43,7 @@ from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
 
 _ROUND, _FIRST_ANSWERS = 10, 20
+_SHOWN = 5  # pairs in a warning
 
 
 class ActiveLabeler:
@@ -52,7 +63,10 @@ class ActiveLabeler:
         ``column_types`` or any other parameter.
     path : path, default=None
         A CSV file to which each answer is saved as it is given. If it exists, the
-        labeler carries on from it. One that belongs to another table is refused.
+        labeler carries on from it. Several people may share one.
+    key : column name or list of them, default=None
+        The columns that identify a row in that file. They are never compared. By
+        default a row is identified by its content, so editing it loses its answers.
     random_state : int, RandomState or None, default=None
         Seeds the choice of pairs, and an estimator that has no seed.
 
@@ -82,9 +96,11 @@ class ActiveLabeler:
         *,
         estimator: SupervisedClusterer | None = None,
         path: str | PathLike[str] | None = None,
+        key: Any = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.estimator, self.path, self.random_state = estimator, path, random_state
+        self.estimator, self.path, self.key = estimator, path, key
+        self.random_state = random_state
         self._seed = draw_seed(random_state)
         self._unfitted = est = _prepare_estimator(estimator, self._seed)
         (X,) = list_sets(X, one_set=True)
@@ -94,36 +110,47 @@ class ActiveLabeler:
         check_sizes([X], est.max_set_size, type(est).__name__)
         # A copy, since the user may go on editing theirs.
         self._table = X = take_rows(X, np.arange(n))
+        keys = [] if key is None else list(key) if np.ndim(key) else [key]
+        if keys:
+            keys = find_columns(X, keys, "For key, the table")
+            check_key(X, keys)
+            ignored = dict.fromkeys(keys, IGNORE)
+            est.set_params(column_types={**(est.column_types or {}), **ignored})
         (self._rules,) = read_rules(est, [X])
         self._reader, (self._read,) = fit_reader(est, [X], self._seed)
         # What a user's function reads of a table, the automatic comparisons rank.
         ranked = self._read
-        if needs.pair_features is not None and column_names(X) is not None:
+        if needs.pair_features and column_names(X) and not ranked.is_table:
             plain = PairClusterer(candidates=needs.candidates)
-            ranked = fit_reader(plain, [X], self._seed)[1][0]
+            ranked = fit_reader(plain, [X], self._seed, keys)[1][0]
         self._pool = make_pool(ranked, needs.candidates)
         element = self._read.elements_of()
         self._first_copy = np.where(element < 0, np.arange(n), self._read.rows[element])
 
         self._answers = Answers(n)
-        self._file = None if path is None else AnswerFile(path, X, n)
-        self._answers.update([] if self._file is None else self._file.load())
+        self._file = None if path is None else AnswerFile(path, X, keys)
+        self._read_file()
         self._fitted: tuple[bytes, SupervisedClusterer] | None = None
         self._scored: Result | None = None
 
     @property
     def judgements_(self) -> Indices:
         """The answers, as a pair list."""
+        self._read_file()
         return self._answers.as_pair_list()
 
     @property
     def estimator_(self) -> SupervisedClusterer:
         """The estimator, fitted on the answers so far."""
-        judgements = self.judgements_
+        self._read_file()
+        judgements = self._answers.without(
+            self._answers.find_overruled()
+        ).as_pair_list()
         if not len(judgements):
             raise NotFittedError("There is no answer yet. Call run() or teach() first.")
-        if not self._has_both_answers():
-            judgements = np.r_[judgements, self._assume_other_answer()]
+        if len(np.unique(judgements[:, 2])) < 2:
+            other = self._assume_other_answer(int(not judgements[0, 2]))
+            judgements = np.r_[judgements, other]
         if self._fitted is None or self._fitted[0] != judgements.tobytes():
             reading = self._reader, [self._read]
             est = clone(self._unfitted)
@@ -147,6 +174,7 @@ class ActiveLabeler:
             Row positions.
         """
         check_value("n", n, POSITIVE_COUNT)
+        self._read_file()
         rng = np.random.default_rng([self._seed, len(self._answers)])
         open_ = np.flatnonzero(self._find_open(*self._pool))
         if not len(open_):
@@ -172,7 +200,7 @@ class ActiveLabeler:
         pairs : array-like of shape (n_pairs, 2)
             Any row positions. A new answer for a pair replaces the earlier one.
         same : array-like of shape (n_pairs,)
-            True, false, or ``None`` for unsure.
+            True, false, or ``None`` for unsure; also "yes", "n" and the like.
 
         Returns
         -------
@@ -196,6 +224,7 @@ class ActiveLabeler:
     def run(self) -> None:
         """Ask about pairs, in a terminal or a notebook, until you choose to finish."""
         waiting: list[list[int]] = []
+        answered: list[list[int]] = []  # here, and not by someone who shares the file
         clusters, change = None, ""
         while True:
             waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
@@ -215,46 +244,55 @@ class ActiveLabeler:
                 return
             if word != UNDO:
                 self._record([(left, right, word)])
+                answered.append([left, right])
             elif self._answers:
-                left, right = next(reversed(self._answers.by_pair))
+                last = next(reversed(self._answers.by_pair))
+                left, right = answered.pop() if answered else last
                 self._record([(left, right, UNDO)])
                 waiting.insert(0, [left, right])
 
     def predict(self) -> Indices:
         """Cluster the table, honouring the answers.
 
-        Where a chain of "yes" contradicts a "no", it warns and follows the chain.
+        Where answers contradict one another, it warns and follows the later ones.
 
         Returns
         -------
         ndarray of shape (n_rows,)
             A label for each row.
         """
-        contradicted, description = self._answers.find_contradictions()
-        if contradicted.any():
+        est, overruled = self.estimator_, self._answers.find_overruled()
+        if overruled:
+            named = [f"{self._answers.by_pair[p]} for {p}" for p in overruled[:_SHOWN]]
             warnings.warn(
-                f"Some answers contradict one another: {description}. The "
-                f"{contradicted.sum()} such 'no' answers are not honoured. Correct the "
-                "wrong ones with teach().",
+                f"Later answers contradict {len(overruled)} earlier ones, which are "
+                f"ignored: {', '.join(named)}. Correct the wrong ones with teach().",
                 stacklevel=2,
             )
-        return self.estimator_.predict(
-            self._table,
-            must_link=self._answers.pairs(YES),
-            cannot_link=self._answers.pairs(NO)[~contradicted],
+        kept = self._answers.without(overruled)
+        return est.predict(
+            self._table, must_link=kept.pairs(YES), cannot_link=kept.pairs(NO)
         )
 
     def _record(self, answers: Sequence[Answer]) -> None:
-        if self._file is not None:
+        if self._file is None:
+            self._answers.update(answers)
+        else:
             self._file.append(answers)
-        self._answers.update(answers)
+            self._read_file()
+
+    def _read_file(self) -> None:
+        """Take in what we and others have saved."""
+        if self._file is not None:
+            saved = self._file.read()
+            self._answers = Answers(self._answers.n_rows)
+            self._answers.update(saved)
 
     def _has_both_answers(self) -> bool:
-        return len(np.unique(self.judgements_[:, 2])) == 2
+        return len(np.unique(self._answers.as_pair_list()[:, 2])) == 2
 
-    def _assume_other_answer(self) -> Indices:
+    def _assume_other_answer(self, same: int) -> Indices:
         """Judge the most similar open pair a match, or the least similar none."""
-        same = int(not self.judgements_[0, 2])
         given, which = (NO, "most") if same else (YES, "least")
         warnings.warn(
             f"Every answer is {given!r}, so the model can only guess that the {which} "
@@ -298,10 +336,11 @@ def _prepare_estimator(estimator: Any, seed: int) -> SupervisedClusterer:
 
 
 def _read_answer(value: Any) -> str:
-    if np.ndim(value) == 0 and (is_missing(value) or value in (0, 1)):
-        return UNSURE if is_missing(value) else YES if value else NO
+    if (word := read_answer(value)) and word != UNDO:
+        return word
     raise ValueError(
-        f"same holds {shorten(value)}. Use True, False or None for unsure."
+        f"same holds {shorten(value)}. Use True or 'yes', False or 'no', and None for "
+        "unsure."
     )
 
 

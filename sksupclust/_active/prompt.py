@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from sksupclust._active.answers import NO, UNDO, UNSURE, YES
 from sksupclust._arrays import dense
-from sksupclust._columns.cells import is_empty
+from sksupclust._columns.gaps import is_empty
 from sksupclust._input.frames import as_python, column_names, get_column, take_rows
 
 FINISH = "finish"
@@ -23,6 +24,7 @@ _WORDS = {word: word for word in (YES, NO, UNSURE, UNDO, FINISH)} | {
     "f": FINISH,
 }
 _WIDEST_NAME, _MOST_LINES, _LONGEST_SHOWN = 20, 8, 2000
+_LONGEST_SUMMARIZED = 200  # characters of one cell
 _JOINERS = "\u200c\u200d"  # which several scripts spell with
 
 
@@ -39,12 +41,7 @@ def ask() -> str:
 
 def format_pair(table: Any, left: int, right: int) -> str:
     """Lay out two rows in two columns."""
-    rows = take_rows(table, np.array([left, right]))
-    if (names := column_names(rows)) is None:
-        values = dense(rows) if hasattr(rows, "toarray") else as_python(rows)
-        fields = [("", *map(_show, values))]
-    else:
-        fields = [(_show(name), *map(_show, get_column(rows, name))) for name in names]
+    fields = _show_rows(table, [left, right])
     margin = max(min(max(len(field[0]) for field in fields), _WIDEST_NAME), 1)
     width = max((shutil.get_terminal_size().columns - margin - 7) // 2, 10)
     lines = []
@@ -56,6 +53,27 @@ def format_pair(table: Any, left: int, right: int) -> str:
         for name, one, other in zip_longest(*wrapped, fillvalue=""):
             lines.append(f"{name:<{margin}} | {one:<{width}} | {other}".rstrip())
     return "\n".join(lines)
+
+
+def summarize_row(table: Any, row: int, first: Sequence[Any]) -> str:
+    """Write one row on a line, beginning with the columns ``first``."""
+    leading = list(map(_show, first))
+    fields = sorted(_show_rows(table, [row]), key=lambda f: f[0] not in leading)
+    cells = (
+        f"{name}: {text[:_LONGEST_SUMMARIZED]}" if name else text
+        for name, text in fields
+        if text
+    )
+    return " | ".join(cells)[:_LONGEST_SHOWN]
+
+
+def _show_rows(table: Any, positions: list[int]) -> list[tuple[str, ...]]:
+    """Return each column's name, followed by its cells in these rows."""
+    rows = take_rows(table, np.array(positions))
+    if (names := column_names(rows)) is None:
+        values = dense(rows) if hasattr(rows, "toarray") else as_python(rows)
+        return [("", *map(_show, values))]
+    return [(_show(name), *map(_show, get_column(rows, name))) for name in names]
 
 
 def _show(value: Any) -> str:

@@ -1,18 +1,32 @@
-"""Column types. One file each says how it is recognised, encoded and compared."""
+"""Column types. One file each says how it is recognised, read and compared."""
 
 from sksupclust._columns.base import Column
 from sksupclust._columns.category import CategoryColumn
+from sksupclust._columns.code import CodeColumn
 from sksupclust._columns.date import DateColumn
 from sksupclust._columns.number import NumberColumn
+from sksupclust._columns.place import PlaceColumn
 from sksupclust._columns.text import TextColumn
 from sksupclust._columns.vector import VectorColumn
 
 #: A column gets the first type that recognises it.
 COLUMN_TYPES: dict[str, type[Column]] = {
+    "place": PlaceColumn,
     "vector": VectorColumn,
-    "number": NumberColumn,
     "date": DateColumn,
+    "number": NumberColumn,
+    "code": CodeColumn,
     "category": CategoryColumn,
     "text": TextColumn,
 }
 IGNORE = "ignore"
+
+
+def is_column_type(stated: object) -> bool:
+    """Check an entry of ``column_types``: a type, or a type and a format."""
+    if not isinstance(stated, str):
+        return False
+    name, colon, format_ = stated.partition(":")
+    if name not in COLUMN_TYPES:
+        return stated == IGNORE
+    return not colon or COLUMN_TYPES[name].accepts_format(format_)

@@ -1,8 +1,7 @@
 """What every column type provides."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,21 +16,40 @@ Settings = dict[str, Any]
 #: Named comparisons, each with one value per pair and NaN for unknown.
 Comparisons = dict[str, Floats]
 
-_FEW_CELLS, _FEW_SHARE = 2, 0.1
+#: A format with so many times the values of its rival wins; the others are typos.
+CLEAR_MAJORITY = 10
+# So many of a column's distinct values may be of another type.
+_FEW_VALUES, _FEW_SHARE = 2, 0.1
 
 
 class Values(NamedTuple):
-    """A parsed column: as numbers with NaN for gaps, as text, or as both."""
+    """A column that has been read: its distinct values in order, and each row's."""
 
+    codes: Indices  # with -1 for gaps
+    texts: Sequence[str] = ()  # the spelling of each value, if the type needs it
+    #: The number or vector of each value; NaN for one that is only spelled.
     numbers: Floats | None = None
-    codes: Indices | None = None  # into ``texts``, with -1 for gaps
-    texts: Sequence[str] = ()  # sorted
 
     def take(self, rows: slice | Indices) -> "Values":
-        """Return some of the rows."""
-        numbers = None if self.numbers is None else self.numbers[rows]
-        codes = None if self.codes is None else self.codes[rows]
-        return Values(numbers, codes, self.texts)
+        """Return some of the rows, with only the values that those hold."""
+        codes = self.codes[rows]
+        count = len(self.texts if self.numbers is None else self.numbers)
+        if len(codes) < count:
+            used, codes = rank_values(codes, codes >= 0)
+        else:  # the same, with no sort
+            held = np.bincount(codes + 1, minlength=count + 1)[1:] > 0
+            used, codes = np.flatnonzero(held), np.append(held.cumsum() - 1, -1)[codes]
+        if len(used) == count:
+            return self._replace(codes=codes)
+        texts = [self.texts[code] for code in used.tolist()] if self.texts else ()
+        return Values(
+            codes, texts, None if self.numbers is None else self.numbers[used]
+        )
+
+    def of_rows(self) -> Floats:
+        """Return the number of each row, with NaN for gaps."""
+        assert self.numbers is not None
+        return np.append(self.numbers, np.nan)[self.codes]
 
 
 class Column(ABC):
@@ -43,7 +61,7 @@ class Column(ABC):
     def __init__(
         self, values: Values, settings: Settings, distinct: Indices, prior: Prior
     ) -> None:
-        self.values, self.settings = values, settings
+        self.values, self.codes, self.settings = values, values.codes, settings
         self.distinct, self.prior = distinct, prior
 
     @staticmethod
@@ -54,7 +72,12 @@ class Column(ABC):
     @staticmethod
     @abstractmethod
     def parse(cells: Cells, settings: Settings) -> Values:
-        """Read the cells. At ``fit``, ``settings`` is empty and may be filled."""
+        """Read the cells. What they show of their format is added to ``settings``."""
+
+    @staticmethod
+    def accepts_format(format_: str) -> bool:
+        """Say whether this may follow the type's name in ``column_types``."""
+        return False
 
     @staticmethod
     def measure(values: Values) -> Settings:
@@ -68,11 +91,6 @@ class Column(ABC):
     @abstractmethod
     def compare(self, left: Indices, right: Indices) -> Comparisons:
         """Compare pairs of rows, alike in both directions."""
-
-    @property
-    @abstractmethod
-    def codes(self) -> Indices:
-        """Number the set's values from 0 in sorted order, with -1 for gaps."""
 
     def tokens(self) -> dict[str, Tokens]:
         """Return whatever has frequencies that a small set should borrow."""
@@ -95,16 +113,55 @@ def rank_values(keys: Any, filled: Any) -> tuple[Any, Indices]:
     return distinct, codes
 
 
-def report_unreadable(cells: Cells, unreadable: Mask, filled: Mask, kind: str) -> None:
-    """Warn of a few cells that will be read as gaps, and refuse many."""
-    count, total = int(unreadable.sum()), int(filled.sum())
-    if not count:
-        return
-    cause = (
-        f"{cells.describe(int(unreadable.argmax()))}, which is not a {kind} "
-        f"({count} of the column's {total} values)."
-    )
-    remedy = f"Correct the column, or fit with column_types={{{cells.name!r}: 'text'}}."
-    if count > max(_FEW_CELLS, _FEW_SHARE * total) or 2 * count >= total:
-        raise ValueError(f"{cause} {remedy}")
-    warnings.warn(f"{cause} Such cells are read as missing. {remedy}", stacklevel=2)
+def index_texts(texts: Sequence[str], codes: Indices) -> Values:
+    """Merge equal texts and sort them. An empty one is a gap."""
+    distinct = sorted(set(texts) - {""})
+    position = dict(zip(["", *distinct], range(-1, len(distinct)), strict=True))
+    found = np.fromiter(map(position.__getitem__, texts), np.intp, len(texts))
+    return Values(np.append(found, -1)[codes], distinct)
+
+
+def index_numbers(numbers: Floats, texts: Sequence[str], codes: Indices) -> Values:
+    """Merge equal values and sort them, by number and then by spelling.
+
+    A value with neither is a gap, and those that are only spelled come last.
+    """
+    spelled = index_texts(texts, np.arange(len(texts)))
+    rank = np.unique(numbers, return_inverse=True)[1]
+    keys = rank * (len(texts) + 1) + spelled.codes
+    distinct, found = rank_values(keys, ~np.isnan(numbers) | (spelled.codes >= 0))
+    first = np.empty(len(distinct), dtype=np.intp)
+    first[found[found >= 0]] = np.flatnonzero(found >= 0)
+    kept = [texts[at] for at in first.tolist()] if spelled.texts else ()
+    return Values(np.append(found, -1)[codes], kept, numbers[first])
+
+
+def nearly_all(values: Sequence[Any], test: Callable[[Any], Any]) -> bool:
+    """Say whether all but a few of some distinct values pass a test."""
+    failures = 0
+    for value in values:
+        failures += not test(value)
+        if not _are_few(failures, len(values), _FEW_SHARE):
+            return False
+    return bool(values)
+
+
+def check_readable(
+    cells: Cells, unreadable: Sequence[int], settings: Settings, kind: str
+) -> None:
+    """Refuse a column with many distinct values that are not of its type."""
+    total = len(cells.distinct[0])
+    # Beyond training's share, so that no part of the training table is refused.
+    allowed = _FEW_SHARE + 2 * settings.get("unreadable", _FEW_SHARE / 2)
+    settings.setdefault("unreadable", len(unreadable) / max(total, 1))
+    if unreadable and not _are_few(len(unreadable), total, allowed):
+        raise ValueError(
+            f"{cells.describe_value(unreadable[0])}, which is not a {kind} "
+            f"({len(unreadable)} of the column's {total} distinct values). Correct the "
+            f"column, or fit with another type or format, as in column_types="
+            f"{{{cells.name!r}: 'text'}}."
+        )
+
+
+def _are_few(count: int, total: int, share: float) -> bool:
+    return count <= max(_FEW_VALUES, share * total) and 2 * count < total

@@ -6,8 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._columns.base import Column, Comparisons, Settings, Values, rank_values
-from sksupclust._columns.cells import LONGEST_CELL, SEQUENCES, Cells, spell
+from sksupclust._columns.base import (
+    Column,
+    Comparisons,
+    Settings,
+    Values,
+    index_texts,
+    rank_values,
+)
+from sksupclust._columns.cells import LONGEST_CELL, Cells
+from sksupclust._columns.gaps import SEQUENCES
+from sksupclust._columns.spell import spell
 from sksupclust._columns.tokens import Occurrences, Tokens, hash_tokens, split_words
 
 _MOST_CATEGORIES, _LONGEST_CATEGORY = 100, 25
@@ -30,16 +39,8 @@ class CategoryColumn(Column):
 
     @staticmethod
     def parse(cells: Cells, settings: Settings) -> Values:
-        values, codes = cells.distinct
-        texts = [spell(value) for value in values]
-        for index, text in enumerate(texts):
-            if len(text) > LONGEST_CELL:
-                raise ValueError(
-                    f"{cells.describe(int((codes == index).argmax()))}, which has "
-                    f"{len(text)} characters; the limit is {LONGEST_CELL}. Shorten "
-                    "it, or embed the column as vectors."
-                )
-        return Values(None, *index_texts(texts, codes))
+        texts = [text.rstrip(".,;") for text in spell_values(cells)]
+        return index_texts(texts, cells.distinct[1])
 
     def encode(self, rows: Indices) -> Floats:
         return self._project(self.whole, _ENCODED_WIDTH, rows)
@@ -67,13 +68,9 @@ class CategoryColumn(Column):
         return {"whole": self.whole, "words": self.words}
 
     @property
-    def codes(self) -> Indices:
-        return self._ranked[1]
-
-    @cached_property
-    def texts(self) -> list[str]:
+    def texts(self) -> Sequence[str]:
         """The set's distinct values."""
-        return [self.values.texts[code] for code in self._ranked[0].tolist()]
+        return self.values.texts
 
     @cached_property
     def whole(self) -> Tokens:
@@ -85,11 +82,6 @@ class CategoryColumn(Column):
         """The words of each value."""
         return self._tokens(hash_tokens(self.texts, split_words), "words")
 
-    @cached_property
-    def _ranked(self) -> tuple[Indices, Indices]:
-        assert self.values.codes is not None
-        return rank_values(self.values.codes, self.values.codes >= 0)
-
     def _tokens(self, found: Occurrences, kind: str) -> Tokens:
         return Tokens(found, self.counts, self.prior, kind)
 
@@ -97,8 +89,13 @@ class CategoryColumn(Column):
         return np.pad(tokens.project(width), ((0, 1), (0, 0)))[self.codes[rows]]
 
 
-def index_texts(texts: Sequence[str], codes: Indices) -> tuple[Indices, list[str]]:
-    """Merge equal texts and sort them; return the rows' new codes, and the texts."""
-    distinct = sorted(set(texts) - {""})
-    position = {text: index for index, text in enumerate(distinct)}
-    return np.array([*(position.get(text, -1) for text in texts), -1])[codes], distinct
+def spell_values(cells: Cells) -> list[str]:
+    """Spell each distinct value of a column, and refuse one that is too long."""
+    texts = list(map(spell, cells.distinct[0]))
+    if len(longest := max(texts, key=len, default="")) > LONGEST_CELL:
+        raise ValueError(
+            f"{cells.describe_value(texts.index(longest))}, which has {len(longest)} "
+            f"characters; the limit is {LONGEST_CELL}. Shorten it, or embed the column "
+            "as vectors."
+        )
+    return texts

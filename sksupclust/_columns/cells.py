@@ -1,26 +1,20 @@
 """The cells of one column, whichever library held them."""
 
-import datetime
-import re
-import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Indices
+from sksupclust._columns.gaps import DOUBTFUL_WORDS, is_empty
 
 LONGEST_CELL = 100_000  # characters
-SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
+LARGEST_EXACT_FLOAT = 2**53  # past this, a float64 skips whole numbers
 
-# What str() makes of a missing value.
-_SPELLED_MISSING = {"", "nan", "NaN", "NaT", "<NA>"}
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
+_VALUES_TO_INSPECT = 2000  # enough to know a share within two points
+_CAPITAL_WORDS = frozenset(word.upper() for word in DOUBTFUL_WORDS)
 
 
 class Cells:
@@ -33,8 +27,7 @@ class Cells:
         self._sets = sets
         self._starts = np.cumsum([0, *map(len, parts)])
         parts = [_in_common_units(part) for part in parts]
-        kinds = {"f" if p.dtype.kind in "biuf" else p.dtype.kind for p in parts}
-        if len(kinds) > 1 or len({part.shape[1:] for part in parts}) > 1:
+        if not _can_be_joined(parts):
             parts = [as_objects(part.tolist()) for part in parts]
         self.values: NDArray[Any] = np.concatenate(parts)
         self.kind = self.values.dtype.kind if self.values.ndim == 1 else "O"
@@ -42,20 +35,20 @@ class Cells:
     @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The distinct values as Python objects, and each cell's index; -1 if blank."""
-        cells = self.values.tolist()
-        if self.values.dtype == np.float32:  # so that 0.1 is spelled 0.1
-            cells = self.values.astype(str).astype(float).tolist()
-        seen: dict[Any, int] = {}
-        try:
-            codes = np.array([seen.setdefault(c, len(seen)) for c in cells], np.intp)
-            values = list(seen)
-        except TypeError:  # lists
-            values, codes = cells, np.arange(len(cells))
-        filled = np.array([not is_empty(value) for value in values], dtype=bool)
-        codes = np.where(filled, filled.cumsum() - 1, -1)[codes]
-        return [
-            value for value, kept in zip(values, filled, strict=True) if kept
-        ], codes
+        values, codes = self.factorize()
+        filled = ~np.fromiter(map(is_empty, values), bool, len(values))
+        filled[_find_capital_gaps(values)] = False
+        if filled.all():
+            return values, codes
+        kept = [value for value, is_kept in zip(values, filled, strict=True) if is_kept]
+        return kept, np.where(filled, filled.cumsum() - 1, -1)[codes]
+
+    @cached_property
+    def sample(self) -> list[Any]:
+        """Some of the distinct values, from which to infer the column's type."""
+        values = self.distinct[0]
+        values = values[:: 1 + len(values) // _VALUES_TO_INSPECT]
+        return [value for value in values if not is_doubtful_word(value)] or values
 
     def describe(self, position: int) -> str:
         """Say what one cell holds and where it is, for a message."""
@@ -66,11 +59,24 @@ class Cells:
             f"row {position - self._starts[part]}"
         )
 
+    def describe_value(self, index: int) -> str:
+        """Describe the first cell that holds one of the distinct values."""
+        return self.describe(int((self.distinct[1] == index).argmax()))
 
-def is_missing(value: Any) -> bool:
-    """Recognise ``None`` and whatever is unequal to itself: NaN, NaT, pandas' NA."""
-    equal = value == value
-    return value is None or not (isinstance(equal, bool | np.bool_) and equal)
+    def factorize(self) -> tuple[list[Any], Indices]:
+        """Return the distinct values, gaps included, and each cell's index."""
+        if self.kind != "O":
+            values, codes = np.unique(self.values, return_inverse=True)
+            if values.dtype == np.float32:  # so that 0.1 is spelled 0.1
+                values = values.astype(str).astype(float)
+            return values.tolist(), codes
+        cells = self.values.tolist()
+        try:
+            first: dict[Any, int] = {}
+            rows = np.fromiter(map(first.setdefault, cells, range(len(cells))), np.intp)
+        except TypeError:  # lists
+            return cells, np.arange(len(cells))
+        return list(first), ((rows == np.arange(len(rows))).cumsum() - 1)[rows]
 
 
 def as_objects(values: Sequence[Any]) -> NDArray[Any]:
@@ -84,37 +90,40 @@ def shorten(value: Any, length: int = 80) -> str:
     return text if len(text) <= length else f"{text[:length]}..."
 
 
-def spell(value: Any) -> str:
-    """Write a value as text that its dtype, case, accents and spacing do not change."""
-    if isinstance(value, str):
-        if not value.isascii():
-            value = _ACCENTS.sub("", unicodedata.normalize("NFKD", value).casefold())
-            value = unicodedata.normalize("NFC", value)
-        text = " ".join(value.lower().split()).removesuffix(" 00:00:00")
-        whole = _WHOLE_NUMBER.fullmatch(text) if len(text) < 40 else None
-        return whole[1] if whole else text
-    if isinstance(value, SEQUENCES):
-        items = [spell(item) for item in value if not is_empty(item)]
-        return ", ".join(sorted(items) if isinstance(value, set | frozenset) else items)
-    if isinstance(value, bytes):
-        return spell(value.decode(errors="replace"))
-    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
-        return spell(value.astimezone(datetime.UTC).replace(tzinfo=None))
-    if isinstance(value, Real | Decimal) and not isinstance(value, Integral):
-        return (
-            str(int(float(value))) if float(value).is_integer() else str(float(value))
-        )
-    return spell(str(value))
+def is_doubtful_word(value: Any) -> bool:
+    """Recognise a word that is a gap, unless the column holds names."""
+    return isinstance(value, str) and value.strip().lower() in DOUBTFUL_WORDS
 
 
-def is_empty(value: Any) -> bool:
-    """Recognise a gap in a cell: a missing value, blank text or an empty list."""
-    if isinstance(value, str):
-        return value.strip() in _SPELLED_MISSING
-    return not len(value) if isinstance(value, SEQUENCES) else is_missing(value)
+def has_long_integers(values: NDArray[Any]) -> bool:
+    """Say whether an array holds integers that a float64 would round."""
+    if values.dtype.kind not in "iu" or not values.size:
+        return False
+    return max(int(values.max()), -int(values.min())) > LARGEST_EXACT_FLOAT
+
+
+def _find_capital_gaps(values: list[Any]) -> list[int]:
+    """Find NULL and its like, where no other value is written in capitals."""
+    found = [
+        at for at, v in enumerate(values) if type(v) is str and v in _CAPITAL_WORDS
+    ]
+    others = (v for v in values if isinstance(v, str) and v not in _CAPITAL_WORDS)
+    if not found or any(v.isupper() and not is_empty(v) for v in others):
+        return []
+    return [at for at in found if len(values) > 1 or values[at] == "NULL"]
+
+
+def _can_be_joined(parts: list[NDArray[Any]]) -> bool:
+    """Say whether NumPy can join the parts and leave every value as it is."""
+    kinds = {part.dtype.kind for part in parts}
+    if len({part.shape[1:] for part in parts}) > 1:
+        return False
+    return len(kinds) == 1 or (
+        kinds <= set("biuf") and not any(map(has_long_integers, parts))
+    )
 
 
 def _in_common_units(part: NDArray[Any]) -> NDArray[Any]:
     if part.dtype.kind in "mM":
         return part.astype(f"{part.dtype.kind}8[us]")
-    return part.astype(object) if part.dtype.kind in "US" else part
+    return part.astype(object) if part.dtype.kind in "UST" else part

@@ -2,24 +2,34 @@
 
 import datetime
 import re
-import warnings
+from collections import Counter
 from contextlib import suppress
-from functools import cached_property
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 
-from sksupclust._arrays import Indices
-from sksupclust._columns.base import Settings, Values, rank_values, report_unreadable
-from sksupclust._columns.category import index_texts
-from sksupclust._columns.cells import Cells
+from sksupclust._columns.base import (
+    CLEAR_MAJORITY,
+    Settings,
+    Values,
+    check_readable,
+    index_numbers,
+    nearly_all,
+    rank_values,
+)
+from sksupclust._columns.cells import Cells, is_doubtful_word
+from sksupclust._columns.date_formats import WrittenDate, split_date
 from sksupclust._columns.number import NumberColumn
-from sksupclust._columns.spelling import shortened
+from sksupclust._columns.spell import spell
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d.*))?")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?:[ T]+(\d.*))?")
-_WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DAY_COUNT = re.compile(r"\d{1,5}(\.\d+)?")  # as a spreadsheet stores a date
+_DAY_ZERO = WrittenDate(1899, 12, 30)  # of those counts
+_YEAR_OR_MONTH = re.compile(r"(1\d|20)\d\d(-\d\d?)?")
+# What databases and spreadsheets write for no date.
+_NO_DATES = frozenset({"0000-00-00", "0001-01-01", "1899-12-30", "9999-12-31"})
+_USUAL_YEAR = 2000  # around which a year of two digits falls, if no other shows
 
 
 class DateColumn(NumberColumn):
@@ -30,109 +40,141 @@ class DateColumn(NumberColumn):
 
     @staticmethod
     def recognises(cells: Cells) -> bool:
-        if cells.kind == "M":
-            return True
-        values = cells.distinct[0]
-        readable = [
-            day_first
-            for day_first in (True, False)
-            if all(_read(value, day_first) is not None for value in values)
-        ]
-        return len(readable) == 1 or (len(readable) == 2 and not _doubtful(values))
+        if cells.kind not in "Oiuf":
+            return cells.kind == "M"
+        if not nearly_all(cells.sample, _may_be_date):
+            return False
+        dates = [date for date in map(_split, cells.sample) if date]
+        real = [date for date in dates if date.as_time() or date.swapped().as_time()]
+        # Bare numbers are dates only beside enough that are written as dates.
+        if 5 * len(real) < len(cells.sample) or 2 * len(real) <= len(dates):
+            return False
+        # Dates in one doubtful order compare rightly as text.
+        is_one_style = len({date.style for date in dates}) == 1
+        return not is_one_style or not all(map(_fits_both_orders, dates))
+
+    @staticmethod
+    def accepts_format(format_: str) -> bool:
+        with suppress(ValueError, re.error):
+            datetime.datetime.strptime(_EPOCH.strftime(format_), format_)
+            return "%" in format_
+        return False
 
     @staticmethod
     def parse(cells: Cells, settings: Settings) -> Values:
         if cells.kind == "M":
-            seconds = (cells.values - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-            days, codes = rank_values(cells.values.astype("M8[D]"), ~np.isnan(seconds))
-            return Values(seconds, *index_texts(days.astype(str).tolist(), codes))
-        values, codes = cells.distinct
-        day_first = _choose_order(cells, settings)
-        times = [_read(value, day_first) for value in values]
-        days = list(map(_spell_day, values, times))
-        unreadable = np.array([*(not day for day in days), False])[codes]
-        report_unreadable(cells, unreadable, codes >= 0, "date")
-        seconds = [np.nan if t is None else (t - _EPOCH).total_seconds() for t in times]
-        numbers = np.array([*seconds, np.nan])[codes]
-        for position in np.flatnonzero(np.isnan(numbers) & (codes >= 0) & ~unreadable)[
-            :1
-        ]:
-            warnings.warn(
-                f"{cells.describe(position)}, a day that does not exist. Such dates "
-                "are compared by their digits alone. Correct them if you can.",
-                stacklevel=2,
-            )
-        return Values(numbers, *index_texts(days, codes))
+            moments, codes = rank_values(cells.values, ~np.isnat(cells.values))
+            seconds = (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+            texts = moments.astype("M8[D]").astype(str).tolist()
+        else:
+            seconds, texts = _parse_objects(cells, settings)
+            codes = cells.distinct[1]
+        for at in [at for at, text in enumerate(texts) if text in _NO_DATES]:
+            seconds[at], texts[at] = np.nan, ""
+        return index_numbers(seconds, texts, codes)
 
     @staticmethod
     def measure(values: Values) -> Settings:
         return {**NumberColumn.measure(values), "digits": True}
 
-    @cached_property
-    def _spelled(self) -> tuple[Any, Indices]:
-        assert self.values.codes is not None
-        used, codes = rank_values(self.values.codes, self.values.codes >= 0)
-        return shortened(self.values.texts[code] for code in used), codes
+
+def _parse_objects(cells: Cells, settings: Settings) -> tuple[Any, list[str]]:
+    """Return each distinct value's seconds or NaN, and its day or else its spelling."""
+    values, format_ = cells.distinct[0], settings.get("format")
+    dates = [_read_as_stated(v, format_) or _split(v) or _count_days(v) for v in values]
+    years = [date.year for date in dates if date and date.year >= 100]
+    settings["year"] = median_low(years) if years else settings.get("year", _USUAL_YEAR)
+    dates = [date and _with_century(date, settings["year"]) for date in dates]
+    day_first = _choose_orders(cells, dates, settings)
+    seconds, texts, unreadable = np.full(len(values), np.nan), [], []
+    for at, (value, date) in enumerate(zip(values, dates, strict=True)):
+        if date is None:
+            texts.append("" if is_doubtful_word(value) else spell(value))
+            unreadable += [at] * bool(
+                texts[-1] and not _YEAR_OR_MONTH.fullmatch(texts[-1])
+            )
+            continue
+        date = date.swapped() if date.style in day_first else date
+        time = date.as_time() or (date.swapped().as_time() if date.style else None)
+        if time is not None:
+            seconds[at] = (time - _EPOCH).total_seconds()
+        texts.append("{:04}-{:02}-{:02}".format(*(time.timetuple() if time else date)))
+    check_readable(cells, unreadable, settings, "date")
+    return seconds, texts
 
 
-def _choose_order(cells: Cells, settings: Settings) -> bool:
-    """Say whether the day precedes the month: as the values or training show."""
-    values, codes = cells.distinct
-    written = [v for v in values if isinstance(v, str) and _YEAR_LAST.match(v.strip())]
-    by_day, by_month = (
-        sum(_read(value, order) is not None for value in written)
-        for order in (True, False)
+def _choose_orders(
+    cells: Cells, dates: list[WrittenDate | None], settings: Settings
+) -> set[str]:
+    """Return the styles with the day first: as stated, or as the values show."""
+    styled = [date for date in dates if date and date.style]
+    styles = {date.style for date in styled}
+    if stated := re.findall("%[dm]", settings.get("format", "")):
+        return styles if stated[0] == "%d" else set()
+    shown = Counter(
+        (date.style, date.as_time() is None)
+        for date in styled
+        if (date.as_time() is None) != (date.swapped().as_time() is None)
     )
-    day_first = settings.get("day_first")
-    if by_day != by_month and (
-        day_first is None or max(by_day, by_month) == len(written)
-    ):
-        day_first = settings["day_first"] = by_day > by_month
-    if day_first is None and (doubtful := _doubtful(written)):
-        position = int((codes == values.index(doubtful)).argmax())
-        raise ValueError(
-            f"{cells.describe(position)}, in which the order of day and month is "
-            "doubtful. Convert the column to dates, or write it as year-month-day."
-        )
-    return bool(day_first)
+    orders, trained = {}, settings.get("day_first")
+    for style in sorted(styles):
+        by_day, by_month = shown[style, True], shown[style, False]
+        if not by_day + by_month:
+            orders[style] = trained
+        elif max(by_day, by_month) >= CLEAR_MAJORITY * min(by_day, by_month):
+            orders[style] = settings["day_first"] = by_day > by_month
+    for at, date in enumerate(dates):
+        if date and orders.get(date.style) is None and _is_doubtful(date):
+            raise ValueError(
+                f"{cells.describe_value(at)}, in which the order of day and month is "
+                f"doubtful. State it, as in column_types={{{cells.name!r}: "
+                "'date:%d/%m/%Y'} or 'date:%m/%d/%Y', or write it as year-month-day."
+            )
+    return {style for style, day_first in orders.items() if day_first}
 
 
-def _doubtful(values: list[Any]) -> str | None:
-    return next((v for v in values if _read(v, True) != _read(v, False)), None)
+def _fits_both_orders(date: WrittenDate) -> bool:
+    return bool(date.style and date.as_time() and date.swapped().as_time())
 
 
-def _read(value: Any, day_first: bool) -> datetime.datetime | None:
+def _is_doubtful(date: WrittenDate) -> bool:
+    return date.month != date.day and _fits_both_orders(date)
+
+
+def _with_century(date: WrittenDate, usual: int) -> WrittenDate:
+    if date.year >= 100 or date[:3] in ((0, 0, 0), (1, 1, 1)):
+        return date
+    return date._replace(year=date.year + 100 * round((usual - date.year) / 100))
+
+
+def _may_be_date(value: Any) -> bool:
+    text = spell(value)
+    return bool(_split(value) or _count_days(text) or _YEAR_OR_MONTH.fullmatch(text))
+
+
+def _split(value: Any) -> WrittenDate | None:
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item()
-    if isinstance(value, str):
-        value = _read_text(value.strip().upper(), day_first)
-    if not isinstance(value, datetime.date):
+    return split_date(spell(value))
+
+
+def _count_days(value: Any) -> WrittenDate | None:
+    text = spell(value)
+    if not _DAY_COUNT.fullmatch(text) or _YEAR_OR_MONTH.fullmatch(text):
         return None
-    if not isinstance(value, datetime.datetime):
-        value = datetime.datetime.combine(value, datetime.time())
-    return value if value.tzinfo else value.replace(tzinfo=datetime.UTC)
+    return _DAY_ZERO._replace(seconds=round(86_400 * float(text)))
 
 
-def _read_text(text: str, day_first: bool) -> datetime.datetime | None:
-    if found := _YEAR_FIRST.fullmatch(text):
-        year, month, day, time = found.groups()
-    elif found := _YEAR_LAST.fullmatch(text):
-        month, day, year, time = found.groups()
-        month, day = (day, month) if day_first else (month, day)
-    else:
-        words = " ".join(re.split(r"[-,\s]+", text))
-        for pattern in _WITH_MONTH_NAME if len(text) < 20 else ():
-            with suppress(ValueError):
-                return datetime.datetime.strptime(words, pattern)
+def _read_as_stated(value: Any, format_: str | None) -> WrittenDate | None:
+    # Names of months would depend on the locale, and need no format.
+    if format_ is None or isinstance(value, datetime.date) or "%b" in format_.lower():
         return None
-    time = re.sub(r"^(\d:)", r"0\1", time or "00:00").replace(" UTC", "Z")
-    with suppress(ValueError):
-        return datetime.datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{time}")
-    return None
-
-
-def _spell_day(value: Any, time: datetime.datetime | None) -> str:
-    if time is not None:
-        return time.astimezone(datetime.UTC).date().isoformat()
-    found = _YEAR_FIRST.fullmatch(value.strip()) if isinstance(value, str) else None
-    return "{}-{:0>2}-{:0>2}".format(*found.groups()) if found and not found[4] else ""
+    text = value.strip() if isinstance(value, str) else spell(value)
+    if text.isdigit():  # a number has lost its leading zero
+        text = text.zfill(len(_EPOCH.strftime(format_)))
+    try:
+        time = datetime.datetime.strptime(text, format_)
+    except ValueError:
+        return None
+    date = _split(time)
+    return date._replace(year=date.year % 100) if date and "%y" in format_ else date

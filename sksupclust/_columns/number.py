@@ -1,30 +1,41 @@
-"""Numbers, booleans and durations."""
+"""Numbers, amounts of money, booleans and durations."""
 
-import datetime
 import re
+from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import (
+    CLEAR_MAJORITY,
     Column,
     Comparisons,
     Settings,
     Values,
+    check_readable,
+    index_numbers,
+    nearly_all,
     rank_values,
-    report_unreadable,
 )
-from sksupclust._columns.cells import Cells
+from sksupclust._columns.cells import (
+    LARGEST_EXACT_FLOAT,
+    Cells,
+    has_long_integers,
+    is_doubtful_word,
+)
+from sksupclust._columns.code import spell_codes
+from sksupclust._columns.number_formats import MARKS, Readings, read_number
+from sksupclust._columns.spell import spell
 from sksupclust._columns.spelling import shortened, similarity
 
-_WORDS = {"true": 1.0, "false": 0.0, "none": np.nan}
-# A leading zero, or more digits than a float holds.
-_CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
-_SMALLEST_CODE = 1000
+# A leading zero, a phone's plus sign, or more digits than a float holds.
+_CODE = re.compile(r"\s*(0\d+|\+[\d ]{9,}|\d{16,})\s*")
+_PUNCTUATED_DIGITS = re.compile(r"[(+]*\d[\d ()./-]{4,}\d")
+_SMALLEST_CODE = 1000  # smaller whole numbers are mostly counts, which have no typos
 
 
 class NumberColumn(Column):
@@ -34,40 +45,41 @@ class NumberColumn(Column):
 
     @staticmethod
     def recognises(cells: Cells) -> bool:
-        return cells.kind in "biufmc" or all(
-            _read(value) is not None
-            and not (isinstance(value, str) and _CODE.fullmatch(value))
-            for value in cells.distinct[0]
-        )
+        if cells.kind in "bfmc":
+            return True
+        if cells.kind in "iu" or nearly_all(cells.sample, _is_number):
+            return not rounding_merges_values(cells)
+        return False
+
+    @staticmethod
+    def accepts_format(format_: str) -> bool:
+        return format_ in MARKS
 
     @staticmethod
     def parse(cells: Cells, settings: Settings) -> Values:
-        if cells.kind in "biuf":
-            numbers = cells.values.astype(np.float64)
-        elif cells.kind == "m":
-            numbers = cells.values / np.timedelta64(1, "s")
+        if cells.kind in "biufm" and not has_long_integers(cells.values):
+            unit = np.timedelta64(1, "s") if cells.kind == "m" else np.float64(1)
+            numbers = cells.values / unit
+            distinct, codes = rank_values(numbers, ~np.isnan(numbers))
+            values = Values(codes, (), distinct.astype(np.float64))
         else:
-            values, codes = cells.distinct
-            read = [*map(_read, values), np.nan]
-            unreadable = np.array([number is None for number in read])[codes]
-            report_unreadable(cells, unreadable, codes >= 0, "number")
-            numbers = np.array(read, dtype=np.float64)[codes]
-        for position in np.flatnonzero(np.isinf(numbers))[:1]:
+            values = _parse_objects(cells, settings)
+        for position in np.flatnonzero(np.isinf(values.of_rows()))[:1]:
             raise ValueError(
                 f"{cells.describe(position)}. Replace infinity with a number or a gap."
             )
-        return Values(numbers)
+        return values
 
     @staticmethod
     def measure(values: Values) -> Settings:
-        assert values.numbers is not None
-        filled = values.numbers[~np.isnan(values.numbers)]
+        numbers = values.of_rows()
+        filled = numbers[~np.isnan(numbers)]
         steps = np.diff(np.unique(filled))
         whole = len(filled) and (filled % 1 == 0).all()
         return {
             "step": float(np.quantile(steps, 0.1)) if len(steps) else 1.0,
             "digits": bool(whole and np.median(abs(filled)) >= _SMALLEST_CODE),
-            "gaps": len(filled) < len(values.numbers),
+            "gaps": len(filled) < len(numbers),
         }
 
     def encode(self, rows: Indices) -> Floats:
@@ -82,43 +94,112 @@ class NumberColumn(Column):
             "equal": one == other,
             "rare match": (one == other) * rarity,
             "gap": np.log1p(gap / self.settings["step"]),
-            "values between": np.log1p(abs(one - other)),
+            "values between": np.log1p(abs(one - other)) + 0 * gap,
         }
-        found = {k: np.where(np.isnan(gap), np.nan, v) for k, v in found.items()}
         if self.settings["digits"]:
-            texts, codes = self._spelled
-            one, other = codes[left], codes[right]
-            typos = similarity(texts, one, other)
-            found["typos"] = np.where((one < 0) | (other < 0), np.nan, typos)
-        return found
+            found["typos"] = similarity(self._spelled, one, other)
+        filled = self.both_filled(left, right)
+        return {name: np.where(filled, v, np.nan) for name, v in found.items()}
 
-    @property
+    @cached_property
     def numbers(self) -> Floats:
         """The value of each row."""
+        return self.values.of_rows()
+
+    @cached_property
+    def _spelled(self) -> Any:
         assert self.values.numbers is not None
-        return self.values.numbers
-
-    @cached_property
-    def codes(self) -> Indices:
-        return rank_values(self.numbers, ~np.isnan(self.numbers))[1]
-
-    @cached_property
-    def _spelled(self) -> tuple[Any, Indices]:
-        numbers, codes = rank_values(self.numbers, ~np.isnan(self.numbers))
-        return shortened(f"{number:.0f}" for number in numbers.tolist()), codes
+        numbers = self.values.numbers.tolist()
+        texts = self.values.texts or [""] * len(numbers)
+        return shortened(t or f"{n:.0f}" for t, n in zip(texts, numbers, strict=True))
 
 
-def _read(value: Any) -> float | None:
-    if isinstance(value, Real | Decimal | np.bool_):
-        return float(value)
-    if isinstance(value, datetime.timedelta):
-        return value / datetime.timedelta(seconds=1)
-    if isinstance(value, datetime.time):
-        seconds = 3600 * value.hour + 60 * value.minute + value.second
-        return seconds + value.microsecond / 1e6
-    if not isinstance(value, str) or "_" in value:  # float() accepts "1_2"
-        return None
-    try:
-        return float(value)
-    except ValueError:
-        return _WORDS.get(value.strip().lower())
+def rounding_merges_values(cells: Cells) -> bool:
+    """Say whether some long whole numbers of a column are one and the same float."""
+    if cells.kind != "O" and not has_long_integers(cells.values):
+        return False
+    long = [value for value in cells.distinct[0] if _is_long(value)]
+    return len(set(map(float, long))) < len(long)
+
+
+def _is_long(value: Any) -> bool:
+    is_exact = isinstance(value, int | np.integer | Decimal)
+    return is_exact and abs(value) > LARGEST_EXACT_FLOAT
+
+
+def _is_number(value: Any) -> bool:
+    is_code = isinstance(value, str) and _CODE.fullmatch(value)
+    return not is_code and read_number(value) != (None, None)
+
+
+def _parse_objects(cells: Cells, settings: Settings) -> Values:
+    values, codes = cells.distinct
+    readings = list(map(read_number, values))
+    comma = _choose_mark(cells, readings, settings) == ","
+    chosen = [r[not comma] if r[comma] is None else r[comma] for r in readings]
+    numbers, texts = np.array(chosen, dtype=np.float64), [""] * len(values)
+    is_inexact = np.isfinite(numbers) & (abs(numbers) >= LARGEST_EXACT_FLOAT)
+    for at in np.flatnonzero(np.isnan(numbers) | is_inexact).tolist():
+        texts[at] = "" if is_doubtful_word(values[at]) else spell(values[at])
+    if _holds_identifiers(numbers, settings):
+        _read_punctuated_digits(values, numbers, texts, settings)
+    unreadable = [at for at in np.flatnonzero(np.isnan(numbers)).tolist() if texts[at]]
+    check_readable(cells, unreadable, settings, "number")
+    return index_numbers(numbers, texts, codes)
+
+
+def _holds_identifiers(numbers: Floats, settings: Settings) -> bool:
+    if "digits" in settings:
+        return settings["digits"]
+    return NumberColumn.measure(Values(np.arange(len(numbers)), (), numbers))["digits"]
+
+
+def _read_punctuated_digits(
+    values: Sequence[Any], numbers: Floats, texts: list[str], settings: Settings
+) -> None:
+    """Read phones and the like in place, in a column that holds them as numbers."""
+    written = [
+        at
+        for at, value in enumerate(values)
+        if isinstance(value, str)
+        and (texts[at] or value.startswith("+"))
+        and _PUNCTUATED_DIGITS.fullmatch(value.strip())
+    ]
+    if not written:
+        return
+    bare = [f"{number:.0f}" for number in numbers[~np.isnan(numbers)].tolist()]
+    codes = spell_codes([*(spell(values[at]) for at in written), *bare], dict(settings))
+    for at, code in zip(written, codes, strict=False):
+        numbers[at] = float(code or 0)
+        texts[at] = code if numbers[at] >= LARGEST_EXACT_FLOAT else ""
+
+
+def _choose_mark(cells: Cells, readings: list[Readings], settings: Settings) -> str:
+    """Return the decimal mark: as stated, or as the values or training show."""
+    if "format" in settings:
+        return settings["format"]
+    votes = Counter(MARKS[r[0] is None] for r in readings if r.count(None) == 1)
+    shown = {
+        mark for mark in votes if CLEAR_MAJORITY * votes[mark] > max(votes.values())
+    }
+    values = cells.distinct[0]
+    doubtful = [at for at, r in enumerate(readings) if None not in r and r[0] != r[1]]
+    if not shown and doubtful:
+        if "mark" in settings:
+            return settings["mark"]
+        # Alone, 1.234 reads as Python writes it. So does 1,234 in training, where
+        # its scale does not matter, and after a dollar or pound sign.
+        commas = [at for at in doubtful if "," in values[at]]
+        is_alone = len(commas) == len(doubtful) and "step" not in settings
+        if is_alone or all({*values[at]} & {*"$£"} for at in commas):
+            shown = {"."}
+        doubtful = commas
+    if len(shown) == 1:
+        (settings["mark"],) = shown
+    elif doubtful:
+        raise ValueError(
+            f"{cells.describe_value(doubtful[0])}, in which the decimal mark is "
+            f"doubtful. State it, as in column_types={{{cells.name!r}: 'number:,'}} or "
+            "'number:.', or convert the column to numbers."
+        )
+    return settings.get("mark", ".")

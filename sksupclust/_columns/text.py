@@ -7,8 +7,8 @@ import numpy as np
 from rapidfuzz.distance import JaroWinkler, LCSseq
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._columns.base import Comparisons, Settings, Values
-from sksupclust._columns.category import CategoryColumn
+from sksupclust._columns.base import Comparisons, Settings, Values, index_texts
+from sksupclust._columns.category import CategoryColumn, spell_values
 from sksupclust._columns.cells import Cells
 from sksupclust._columns.spelling import shortened, similarity
 from sksupclust._columns.tokens import (
@@ -31,6 +31,10 @@ class TextColumn(CategoryColumn):
     @staticmethod
     def recognises(cells: Cells) -> bool:
         return True
+
+    @staticmethod
+    def parse(cells: Cells, settings: Settings) -> Values:
+        return index_texts(spell_values(cells), cells.distinct[1])
 
     @staticmethod
     def measure(values: Values) -> Settings:

@@ -9,7 +9,8 @@ from sklearn.utils import gen_batches
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Column, Comparisons, Settings, Values, rank_values
-from sksupclust._columns.cells import Cells, is_missing
+from sksupclust._columns.cells import Cells, is_doubtful_word
+from sksupclust._columns.gaps import is_empty
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -47,8 +48,7 @@ class VectorColumn(Column):
                     "numbers. Give every cell such a vector, or None."
                 )
             vectors[row] = vector
-        vectors[np.isnan(vectors).any(axis=1)] = 0
-        return Values(vectors + np.float32(0))  # which turns -0 into 0
+        return index_vectors(vectors)
 
     def encode(self, rows: Indices) -> Floats:
         return self.vectors[rows]
@@ -67,11 +67,11 @@ class VectorColumn(Column):
             "length": np.round(abs(lengths[left] - lengths[right]), 2) + 0 * cosine,
         }
 
-    @property
+    @cached_property
     def vectors(self) -> Floats:
-        """The vector of each row."""
+        """The vector of each row, with zeros for a gap."""
         assert self.values.numbers is not None
-        return self.values.numbers
+        return np.pad(self.values.numbers, ((0, 1), (0, 0)))[self.codes]
 
     @cached_property
     def directions(self) -> Floats:
@@ -79,14 +79,17 @@ class VectorColumn(Column):
         return normalize(self.vectors)
 
     @cached_property
-    def codes(self) -> Indices:
-        vectors = np.ascontiguousarray(self.vectors)
-        keys = vectors.view(f"V{vectors[0].nbytes}")[:, 0]
-        return rank_values(keys, vectors.any(axis=1))[1]
-
-    @cached_property
     def _lengths(self) -> Floats:
         return np.linalg.norm(self.vectors, axis=1)
+
+
+def index_vectors(vectors: Floats) -> Values:
+    """Merge the equal vectors of some rows. One of zeros, or with NaN, is a gap."""
+    vectors = np.ascontiguousarray(vectors + vectors.dtype.type(0))  # -0 becomes 0
+    keys = vectors.view(f"V{vectors.itemsize * vectors.shape[1]}")[:, 0]
+    filled = vectors.any(axis=1) & ~np.isnan(vectors).any(axis=1)
+    distinct, codes = rank_values(keys, filled)
+    return Values(codes, (), distinct.view(vectors.dtype).reshape(-1, vectors.shape[1]))
 
 
 def _is_list(value: Any) -> bool:
@@ -96,4 +99,4 @@ def _is_list(value: Any) -> bool:
 def _is_gap(value: Any) -> bool:
     if _is_list(value):
         return not len(value)
-    return not value.strip() if isinstance(value, str) else is_missing(value)
+    return is_empty(value) or is_doubtful_word(value)

@@ -39,8 +39,7 @@ class ABCClusterer(ArchitectureClusterer):
     n_refinements : int, default=4
         The rounds that sharpen the scores by fitting a model to each cluster. ``fit``
         switches them off unless they help on the held-out sets, and ``"thesis"`` has
-        none. They compute in float64, so use 0 on a device that lacks it, such as
-        Apple's MPS.
+        none. They compute in float64, and so on the CPU beside Apple's MPS.
     batch_size : int, default=16
         The most sets in a step. With relations, a set counts once for each 32 elements.
     features, column_types, distinct, min_cluster_size, max_cluster_size, assigner, \

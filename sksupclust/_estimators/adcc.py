@@ -37,14 +37,15 @@ from sksupclust._neural.adcc.readout import merge_fragments
 from sksupclust._neural.adcc.scaling import RowScale, measure_rows
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.devices import (
-    float32_by_default,
     resolve_device,
     seeded,
+    torch_defaults,
 )
 from sksupclust._neural.training.fingerprint import fingerprint, open_checkpoint
 from sksupclust._neural.training.optimizers import resolve_optimizer
 from sksupclust._neural.training.trainer import History, Trainer
 from sksupclust._neural.training.weights import get_weights, set_weights
+from sksupclust._out_of_memory import with_cpu_fallback
 from sksupclust._params import (
     BOOLEAN,
     NONE,
@@ -241,10 +242,15 @@ class ADCCClusterer(
         """
         start = monotonic()
         check_params(self, self._allowed)
-        draft = copy.copy(self)  # so that a failure leaves an earlier fit whole
-        with float32_by_default():
-            interrupted = draft._learn(draft._read(X, fresh=True), start)
-        self.__dict__ = draft.__dict__
+
+        def fit_on(device: Any) -> tuple[Any, bool]:
+            draft = copy.copy(self)  # so that a failure leaves an earlier fit whole
+            draft.device = device
+            with torch_defaults():
+                return draft, draft._learn(draft._read(X, fresh=True), start)
+
+        draft, interrupted = with_cpu_fallback(self.device, fit_on)
+        self.__dict__ = vars(draft) | {"device": self.device}
         if interrupted:
             raise KeyboardInterrupt
         return self
@@ -475,7 +481,7 @@ class ADCCClusterer(
         self.__dict__.update(state)
         if "_network" in state:
             self._scale = RowScale(**state["_scale"])
-            with seeded(0), float32_by_default():
+            with seeded(0), torch_defaults():
                 self._network = set_weights(
                     Autoencoder(**self._layers), state["_network"]
                 )

@@ -34,7 +34,7 @@ class GraphClusterer(SupervisedClusterer):
     pair_features : callable, default=None
         ``pair_features(left, right)`` gets two aligned tables of one set's raw rows,
         and returns numbers or booleans for each pair, with NaN for unknown. It adds
-        to the comparisons of the numeric columns and of those in ``column_types``.
+        to the automatic comparisons.
     candidates : callable, default=None
         ``candidates(set)`` returns row positions of shape ``(n_pairs, 2)``: the only
         pairs that may become edges, in place of the automatic ones.

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Table
-from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._columns.cells import shorten
+from sksupclust._columns.gaps import is_missing
 from sksupclust._params import is_from_torch
 
 

@@ -10,7 +10,6 @@ from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target
 
 _FEWEST_MATCHES = 5
-_FEWEST_ROWS_TO_SUSPECT = 20
 
 
 def make_examples(sets: Sequence[ReadSet], targets: Sequence[Target]) -> list[Example]:
@@ -49,44 +48,6 @@ def warn_if_one_sided(examples: Sequence[Example]) -> bool:
             stacklevel=2,
         )
     return not (apart and together)
-
-
-def warn_of_leaks(examples: Sequence[Example], names: Sequence[object]) -> None:
-    """Warn of a column in which rows are equal exactly if they are together.
-
-    ``names`` are those of the numeric columns, if they have any.
-    """
-    n_rows = sum(len(one.target) for one in examples[:_FEWEST_ROWS_TO_SUSPECT])
-    # On a few pairs, a column may well agree with every judgement.
-    if (
-        n_rows < _FEWEST_ROWS_TO_SUSPECT
-        or examples[0].target.listed_pairs() is not None
-    ):
-        return
-    suspects = None
-    for read, target in examples:
-        records = read.source.records
-        if records is None:
-            columns = dict(zip(names, read.numbers.T if names else (), strict=True))
-        else:
-            columns = {name: c.codes[read.rows] for name, c in records.columns.items()}
-        if suspects is None:
-            suspects = list(columns) if len(columns) > 1 else []
-        suspects = [
-            name
-            for name in suspects
-            if target.agreement(np.unique(columns[name], return_inverse=True)[1]) == 1
-        ]
-        if not suspects:
-            return
-    for name in suspects or ():
-        warnings.warn(
-            f"Column {name!r} gives the labels away: training rows are together "
-            "exactly if they agree in it, so the model may learn nothing else. Unless "
-            "new rows have it too, drop it or pass "
-            f"column_types={{{name!r}: 'ignore'}}.",
-            stacklevel=2,
-        )
 
 
 def _merge_copies(read: ReadSet, target: Target, *, keep_two: bool) -> Example:

@@ -1,19 +1,18 @@
 """Apply ``features``: pick columns by name, or map sets through a transformer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from sksupclust._columns import IGNORE
 from sksupclust._input.frames import (
     column_names,
     count_rows,
     is_frame,
-    numeric_columns,
     pool_rows,
+    shared_columns,
     take_columns,
 )
 
@@ -60,28 +59,25 @@ def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
 
 
 def fit_features(
-    features: Any,
-    sets: Sequence[Any],
-    column_types: Mapping[Any, str],
-    *,
-    only_numeric: bool,
-    seed: int,
+    features: Any, sets: Sequence[Any], *, has_pair_features: bool, seed: int
 ) -> Any:
     """Return a fitted transformer, a list of names, or ``None`` for all columns.
 
-    With ``only_numeric``, other columns are read only if ``column_types`` says so.
+    A user's ``pair_features`` may read what nothing else can: columns that some sets
+    lack, or rows of text with no column names.
     """
     if hasattr(features, "fit"):
         return fit_transformer(seeded_clone(features, seed), pool_rows(sets))
     if features is not None:
         return list(features)
-    if not only_numeric:
+    if not has_pair_features:
         return None
-    if all(column_names(data) is not None for data in sets):
-        wanted = {*numeric_columns(sets), *column_types}
-        names = dict.fromkeys([*(column_names(sets[0]) or ()), *column_types])
-        return [n for n in names if n in wanted and column_types.get(n) != IGNORE]
-    return [] if np.asarray(next(iter(sets[0]))).dtype.kind in "US" else None
+    if all(map(is_frame, sets)):
+        return shared_columns(sets)
+    if column_names(sets[0]) is not None:
+        return None
+    row = np.asarray(next(iter(sets[0])))
+    return [] if row.ndim and row.dtype.kind in "US" else None
 
 
 def apply_features(features: Any, sets: Sequence[Any]) -> dict[int, Any]:

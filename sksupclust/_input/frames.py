@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -10,12 +9,19 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series
+from narwhals.stable.v2.dependencies import (
+    is_into_dataframe,
+    is_into_series,
+    is_pandas_like_dataframe,
+    is_pandas_like_series,
+    is_pyarrow_table,
+)
 from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Indices
-from sksupclust._columns.cells import Cells, as_objects, shorten
+from sksupclust._columns.cells import LARGEST_EXACT_FLOAT, as_objects, shorten
+from sksupclust._columns.spell import fold
 
 _LONGEST_LIST_SHOWN = 300  # characters
 
@@ -53,9 +59,15 @@ def get_column(data: Any, name: Any) -> NDArray[Any]:
     if not is_frame(data):
         return np.asarray(data, dtype=getattr(data, "dtype", object))[:, name]
     column = _wrap(data).get_column(name)
+    dtype = column.dtype
+    # As an array, these would lose nulls, the names of fields, or digits.
+    is_coded = dtype in (nw.Categorical, nw.Enum)
+    is_nested = dtype.is_nested() and not column.implementation.is_pandas_like()
+    if is_coded or is_nested or dtype in (nw.Int128, nw.UInt128, nw.Struct):
+        return as_objects(column.to_list())
     values = column.to_numpy()
-    if values.dtype.kind == "f" and column.dtype.is_integer():
-        return as_objects(column.to_list())  # a float would round long ids
+    if values.dtype.kind == "f" and dtype.is_integer():
+        return as_objects(column.to_list())
     return values
 
 
@@ -74,14 +86,21 @@ def numeric_array(data: Any) -> NDArray[Any] | None:
     if not is_frame(data):
         return None
     # polars would turn dates into numbers, in whichever unit they have.
-    if not all(isinstance(cell, Real | np.bool_) for cell in _wrap(data).row(0)):
+    frame = _wrap(data)
+    if not all(isinstance(cell, Real | np.bool_) for cell in frame.row(0)):
+        return None
+    if {nw.Categorical, nw.Int128} & {type(dtype) for dtype in frame.schema.values()}:
         return None
     array = np.asarray(data)
-    return array if array.dtype.kind in "biuf" else None
+    if array.dtype.kind not in "biuf" or (abs(array) > LARGEST_EXACT_FLOAT).any():
+        return None
+    return array
 
 
 def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:
     """Return the rows at these positions, in the set's own form."""
+    if is_pyarrow_table(data):
+        data = _without_views(data)
     if is_frame(data) or is_into_series(data):
         taken = _wrap(data)[rows]
         return (taken if keep_index else nw.maybe_reset_index(taken)).to_native()
@@ -101,6 +120,11 @@ def find_columns(data: Any, names: Sequence[Any], what: str) -> list[Any]:
     own = {str(name): name for name in present} | {name: name for name in present}
     found = [own.get(name, own.get(str(name), name)) for name in names]
     counts = Counter(present)
+    if not all(map(counts.get, found)):  # perhaps in other case, or spaced otherwise
+        spare = [name for name in present if name not in found]
+        plain = Counter(map(_plain_name, spare))
+        own = {_plain_name(n): n for n in spare if plain[_plain_name(n)] == 1}
+        found = [n if counts[n] else own.get(_plain_name(n), n) for n in found]
     missing = [name for name in found if not counts[name]]
     if (missing and not is_dictionaries(data)) or len(missing) == len(names) > 0:
         raise ValueError(
@@ -147,19 +171,6 @@ def permute_column(data: Any, name: Any, order: Indices) -> Any:
     return frame.with_columns(frame.get_column(name)[order]).to_native()
 
 
-def numeric_columns(tables: Sequence[Any]) -> list[Any]:
-    """Return the columns that hold numbers or booleans in every table."""
-    names = []
-    for name in _shared_columns(tables):
-        cells = Cells(name, [get_column(data, name) for data in tables], [])
-        if cells.kind in "biuf" or (
-            cells.distinct[0]
-            and all(isinstance(v, Real | Decimal | np.bool_) for v in cells.distinct[0])
-        ):
-            names.append(name)
-    return names
-
-
 def pool_rows(sets: Sequence[Any]) -> Any:
     """Stack the rows of all sets; frames keep the columns that they all have."""
     sets = [data for data in sets if count_rows(data)]
@@ -167,7 +178,7 @@ def pool_rows(sets: Sequence[Any]) -> Any:
         raise ValueError("X has no elements. Pass at least one set with rows.")
     first = sets[0]
     if is_frame(first):
-        names = _shared_columns(sets)
+        names = shared_columns(sets)
         return _stack(
             [_wrap(take_columns(data, names, "")) for data in sets]
         ).to_native()
@@ -190,6 +201,21 @@ def list_rows(data: Any) -> list[Any]:
     return list(zip(*columns, strict=True))
 
 
+def check_aligned(values: Any, data: Any, what: str) -> None:
+    """Refuse a pandas Series whose index is that of its table, in another order."""
+    if not (is_pandas_like_series(values) and is_pandas_like_dataframe(data)):
+        return
+    own, wanted = values.index, data.index
+    if len(own) != len(wanted) or own.equals(wanted):
+        return
+    if own.isin(wanted).all() and wanted.isin(own).all():
+        raise ValueError(
+            f"{what} is a Series whose index is the table's, in another order. Pass "
+            "series.loc[table.index] to match rows by the index, or series.to_numpy() "
+            "to match them by position."
+        )
+
+
 def _wrap(data: Any) -> Any:
     try:
         return nw.from_native(data, eager_only=True, allow_series=True)
@@ -200,7 +226,19 @@ def _wrap(data: Any) -> Any:
         return _wrap(data.iloc[:, kept] if hasattr(data, "iloc") else data.select(kept))
 
 
-def _shared_columns(tables: Sequence[Any]) -> list[Any]:
+def _without_views(table: Any) -> Any:
+    """Convert an Arrow table's views of strings, of which it cannot take rows."""
+    for at, field in enumerate(table.schema):
+        if str(field.type) == "string_view":
+            table = table.set_column(at, field.name, table[at].cast("large_string"))
+        elif "_view" in str(field.type):
+            rebuilt = table.from_pydict({field.name: table[at].to_pylist()})
+            table = table.set_column(at, field.name, rebuilt[0])
+    return table
+
+
+def shared_columns(tables: Sequence[Any]) -> list[Any]:
+    """Return the names of the columns that every table has."""
     for data in tables:
         find_columns(data, [], "A set among DataFrames")
     first, *others = (column_names(data) or [] for data in tables)
@@ -214,12 +252,32 @@ def _stack(frames: list[Any]) -> Any:
         for name in frames[0].columns:
             types = {frame.schema[name] for frame in frames} - {nw.Unknown()}
             if types:
-                numeric = len(types) > 1 and all(t.is_numeric() for t in types)
-                common[name] = nw.Float64 if numeric else min(types, key=str)
+                common[name] = _common_type(types)
         casts = [nw.col(name).cast(dtype) for name, dtype in common.items()]
         if any(frame.schema != frames[0].schema for frame in frames):
             frames = [frame.with_columns(casts) for frame in frames]
     return nw.maybe_reset_index(nw.concat(frames))
+
+
+def _common_type(types: set[Any]) -> Any:
+    """Return a type that holds the values of all of these."""
+    if len(types) == 1:
+        return next(iter(types))
+    if all(dtype.is_integer() for dtype in types):
+        return nw.Int64 if nw.UInt64() not in types else nw.String
+    if all(dtype.is_numeric() or dtype == nw.Boolean for dtype in types):
+        return nw.Float64
+    if all(dtype in (nw.Date, nw.Datetime) for dtype in types):
+        is_zoned = any(getattr(dtype, "time_zone", None) for dtype in types)
+        return nw.Datetime("us", "UTC" if is_zoned else None)
+    if all(dtype == nw.Duration for dtype in types):
+        return nw.Duration("us")
+    nested = [dtype for dtype in types if dtype.is_nested()]
+    return min(nested, key=str, default=nw.String)
+
+
+def _plain_name(name: Any) -> str:
+    return fold(str(name).replace("_", " "))
 
 
 def _show(names: Sequence[Any]) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._columns.cells import is_missing
+from sksupclust._columns.gaps import PRINTED_GAPS, is_missing
 from sksupclust._input.frames import as_python, is_frame
 
 Codes = NDArray[np.int64]
 
 UNLABELLED = -1
 _NOISE = -1
+_NO_LABELS = PRINTED_GAPS | {"None", "NULL", "N/A", "#N/A"}
 
 
 def is_one_set(y: Any) -> bool:
@@ -76,8 +77,10 @@ def as_label_array(labels: Any) -> NDArray[Any]:
 
 
 def is_unlabelled(value: Any) -> bool:
-    """Recognise a missing or blank label."""
-    return not value.strip() if isinstance(value, str | bytes) else is_missing(value)
+    """Recognise a missing or blank label, even one that has been turned into text."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return value.strip() in _NO_LABELS if isinstance(value, str) else is_missing(value)
 
 
 def _encode_objects(labels: Any, name: str) -> tuple[Codes, NDArray[np.bool_]]:

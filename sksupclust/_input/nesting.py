@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sksupclust._input.frames import count_rows, is_dictionaries, is_frame, take_rows
+from sksupclust._input.frames import (
+    check_aligned,
+    count_rows,
+    is_dictionaries,
+    is_frame,
+    take_rows,
+)
 from sksupclust._params import is_from_torch
 
 
@@ -31,6 +37,13 @@ def list_sets(X: Any, *, one_set: bool) -> list[Any]:
     sets = [X] if one_set else list(X)
     sized = ("shape", "__len__")
     return [s if any(hasattr(s, a) for a in sized) else np.asarray(s) for s in sets]
+
+
+def check_indexes(sets: Sequence[Any], given: Any, what: str, *, one_set: bool) -> None:
+    """Refuse labels or ids that pandas would pair with other rows than we do."""
+    vectors = [given] if one_set else given if np.iterable(given) else ()
+    for index, (data, values) in enumerate(zip(sets, vectors, strict=False)):
+        check_aligned(values, data, f"{what} for set {index}")
 
 
 def check_sizes(sets: Sequence[Any], limit: int | None, owner: str) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sksupclust._arrays import Indices, Mask, Table
-from sksupclust._columns.cells import is_empty
+from sksupclust._arrays import Indices, Mask, Table, rank_rows
+from sksupclust._columns.gaps import is_empty
 from sksupclust._input.frames import list_rows
 
 _MOST_SORT_KEYS = 32
@@ -19,7 +19,8 @@ def find_distinct(table: Table, more_keys: list[Indices]) -> tuple[Indices, Indi
     """Return one row of each kind, sorted by their keys, and the kind of every row."""
     keys = _sort_keys(table)
     if more_keys or not keys.shape[1]:
-        keys = np.column_stack([keys, *more_keys, np.zeros(len(keys))])
+        ranks = [np.unique(column, return_inverse=True)[1] for column in keys.T]
+        return rank_rows([*ranks, *more_keys, np.zeros(len(keys), dtype=np.intp)])
     if keys.dtype.kind == "f":
         keys = np.where(np.isnan(keys), np.inf, keys)
     order = keys[:, 0].argsort()

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, Mask, components, rank_in_group
-from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._columns.cells import shorten
+from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import count_rows, is_frame
 from sksupclust._input.labels import UNLABELLED, encode_label_sets
-from sksupclust._input.nesting import check_set_count, depth, list_sets
+from sksupclust._input.nesting import check_indexes, check_set_count, depth, list_sets
 from sksupclust._input.targets import ClusterLabels, Judgements, Pairs, Target
 
 
@@ -113,7 +114,9 @@ def read_labelled_sets(
         )
     if kind == "labels":
         codes, one_set = encode_label_sets(y)
-        return list_sets(X, one_set=one_set), list(map(ClusterLabels, codes)), one_set
+        sets = list_sets(X, one_set=one_set)
+        check_indexes(sets, y, "y", one_set=one_set)
+        return sets, list(map(ClusterLabels, codes)), one_set
     one_set = depth(y) <= 2
     sets, given = list_sets(X, one_set=one_set), [y] if one_set else list(y)
     if kind == "pairs":

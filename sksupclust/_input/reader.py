@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sksupclust._arrays import Floats, Table
+from sksupclust._columns import IGNORE
 from sksupclust._input.arrays import check_shape
 from sksupclust._input.drift import Profile, measure_profile
 from sksupclust._input.features import apply_features, fit_features
@@ -26,7 +27,7 @@ class ReaderSettings(NamedTuple):
 
     features: Any
     column_types: Mapping[Any, str]
-    only_numeric: bool  # whether other columns need an entry in column_types
+    has_pair_features: bool
     seed: int
 
 
@@ -121,10 +122,12 @@ class SetReader:
             self.features = fit_features(
                 fit.features,
                 filled,
-                fit.column_types,
-                only_numeric=fit.only_numeric,
+                has_pair_features=fit.has_pair_features,
                 seed=fit.seed,
             )
+            if isinstance(self.features, list) and fit.features is None:
+                used = (n for n in self.features if fit.column_types.get(n) != IGNORE)
+                self.features = list(used)
         picked = apply_features(self.features, sets)
         if self.features is not None:
             return picked
@@ -157,7 +160,7 @@ class SetReader:
             self.shape = shape if self.schema is None else (len(self.numeric),)
             unchanged = self.features is None and self.schema is None
             self.element_ndim = len(shape) if unchanged else depth(sets[first]) - 1
-            if not (fit.only_numeric or np.prod(self.shape) or self._table_schema):
+            if not (fit.has_pair_features or np.prod(self.shape) or self._table_schema):
                 raise ValueError(
                     "There is no column that varies and no pair_features, so nothing "
                     "to learn from. Name columns in features, or pass pair_features."

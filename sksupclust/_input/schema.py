@@ -1,7 +1,8 @@
 """The types of a table's columns: inferred at ``fit``, then frozen."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns import COLUMN_TYPES, IGNORE
 from sksupclust._columns.base import Settings, Values
-from sksupclust._columns.cells import Cells, shorten
+from sksupclust._columns.cells import Cells, is_doubtful_word, shorten
+from sksupclust._columns.fillers import blank_fillers
 from sksupclust._columns.records import Records
 from sksupclust._columns.tokens import Prior
 from sksupclust._input.frames import column_names, count_rows, find_columns, get_column
@@ -59,27 +61,32 @@ class Schema:
     def parse(self, sets: Mapping[int, Any]) -> dict[int, Parsed]:
         """Read the columns of some numbered sets."""
         columns = {}
-        for cells in progress(_read_cells(sets, self.names), "Reading columns"):
+        for cells in _read_cells(sets, self.names):
             settings = dict(self.settings.get(cells.name, {}))
             kind = COLUMN_TYPES[self.types[cells.name]]
             columns[cells.name] = kind.parse(cells, settings)
-        return _split(columns, sets)
+            if kind.is_numeric and not self.is_table:
+                _warn_of_text(cells, columns[cells.name])
+        return self.split(columns, sets)
+
+    def split(self, columns: Parsed, sets: Mapping[int, Any]) -> dict[int, Parsed]:
+        """Give each set its rows of the columns, and blank its fillers."""
+        ends, found = np.cumsum([0, *map(count_rows, sets.values())]), {}
+        for at, index in enumerate(sets):
+            own = {n: v.take(slice(*ends[at : at + 2])) for n, v in columns.items()}
+            found[index] = own | blank_fillers({n: own[n] for n in self.compared})
+        return found
 
     def numbers(self, parsed: Parsed, n_rows: int) -> Floats:
         """Return a set's numeric columns as one array."""
-        columns: list[Any] = [parsed[name].numbers for name in self.numeric]
+        columns = [parsed[name].of_rows() for name in self.numeric]
         return np.column_stack([np.empty((n_rows, 0)), *columns])
 
     def sort_keys(self, parsed: Parsed) -> list[Indices]:
-        """Return codes in which rows differ where their numeric columns do not."""
-        keys = []
-        for name in self.compared:
-            kind, values = COLUMN_TYPES[self.types[name]], parsed[name]
-            if values.codes is not None:
-                keys.append(values.codes)
-            elif not kind.is_numeric:
-                keys.append(kind(values, {}, np.empty(0, np.intp), Prior()).codes)
-        return keys
+        """Return the codes of the compared columns, the numeric ones first."""
+        numeric = set(self.numeric)
+        names = sorted(self.compared, key=lambda name: name not in numeric)
+        return [parsed[name].codes for name in names]
 
     def records(self, parsed: Parsed, distinct: Indices) -> Records:
         """Prepare a set for comparisons, with frequencies from ``distinct`` rows."""
@@ -142,20 +149,19 @@ def infer_schema(
     columns, varying, plain = {}, [], True
     for cells in _read_cells(sets, schema.names):
         name = cells.name
-        schema.types[name] = schema.types[name] or _infer_type(cells)
-        if schema.types[name] == IGNORE:
+        type_, _, format_ = (schema.types[name] or _infer_type(cells)).partition(":")
+        schema.types[name] = type_
+        if type_ == IGNORE:
             continue
-        kind = COLUMN_TYPES[schema.types[name]]
-        settings: Settings = {}
+        kind, settings = COLUMN_TYPES[type_], {"format": format_} if format_ else {}
         values = columns[name] = kind.parse(cells, settings)
-        settings |= kind.measure(values)
-        codes = kind(values, settings, np.empty(0, np.intp), Prior()).codes
-        schema.settings[name] = {**settings, "distinct": int(codes.max()) + 1}
-        if codes.min() < codes.max():
+        distinct = {"distinct": int(values.codes.max()) + 1}
+        schema.settings[name] = settings | kind.measure(values) | distinct
+        if values.codes.min() < values.codes.max():
             varying.append(name)
-            plain &= kind.is_numeric and codes.min() >= 0
+            plain &= kind.is_numeric and not np.isnan(values.of_rows()).any()
     schema.compared = [] if plain else varying
-    return schema, _split(columns, sets)
+    return schema, schema.split(columns, sets)
 
 
 def _infer_type(cells: Cells) -> str:
@@ -164,26 +170,30 @@ def _infer_type(cells: Cells) -> str:
             f"{cells.describe(0)}. Complex data not supported; give the real and "
             "imaginary parts a column each."
         )
-    if COLUMN_TYPES["vector"].recognises(cells):
-        return "vector"
-    if not cells.distinct[0]:
+    if all(map(is_doubtful_word, cells.sample)):
         return IGNORE
     return next(name for name, kind in COLUMN_TYPES.items() if kind.recognises(cells))
 
 
-def _read_cells(sets: Mapping[int, Any], names: Sequence[Any]) -> list[Cells]:
-    parts: list[list[Any]] = [[] for _ in names]
-    for index, data in sets.items():
-        named = column_names(data) is not None
-        own = find_columns(data, names, f"Set {index}") if named else names
-        for column, name in zip(parts, own, strict=True):
-            column.append(get_column(data, name))
-    return [Cells(*column, list(sets)) for column in zip(names, parts, strict=True)]
+def _warn_of_text(cells: Cells, values: Values) -> None:
+    for position in np.flatnonzero(np.isnan(values.of_rows()) & (values.codes >= 0))[
+        :1
+    ]:
+        warnings.warn(
+            f"{cells.describe(position)}. A model of plain numbers compares no "
+            "spelling, so it reads such cells as missing. Correct them if you can.",
+            stacklevel=2,
+        )
 
 
-def _split(columns: Parsed, sets: Mapping[int, Any]) -> dict[int, Parsed]:
-    ends = np.cumsum([0, *map(count_rows, sets.values())])
-    return {
-        index: {name: v.take(slice(*ends[at : at + 2])) for name, v in columns.items()}
-        for at, index in enumerate(sets)
+def _read_cells(sets: Mapping[int, Any], names: Sequence[Any]) -> Iterator[Cells]:
+    """Yield one column at a time, since its cells take far more room than its codes."""
+    own = {
+        index: names
+        if column_names(data) is None
+        else find_columns(data, names, f"Set {index}")
+        for index, data in sets.items()
     }
+    for at, name in enumerate(progress(names, "Reading columns")):
+        parts = [get_column(data, own[index][at]) for index, data in sets.items()]
+        yield Cells(name, parts, list(sets))

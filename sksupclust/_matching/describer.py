@@ -162,8 +162,8 @@ class PairDescriber:
             if len(read) > limit and (self.encodes or not read.is_table):
                 raise ValueError(
                     f"Set {read.number} has {len(read)} rows, but pair_features runs "
-                    f"on all pairs only up to {limit}. Name a text column in "
-                    "column_types, or fit with candidates=, a function that lists the "
+                    f"on all pairs only up to {limit}. Leave a text column among "
+                    "the features, or fit with candidates=, a function that lists the "
                     "pairs worth comparing, or split the set."
                 )
 

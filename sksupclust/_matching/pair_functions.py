@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Indices, unique_pairs
-from sksupclust._columns.cells import is_missing, shorten
+from sksupclust._columns.cells import shorten
+from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import count_rows, take_rows
 from sksupclust._input.read_set import ReadSet
 

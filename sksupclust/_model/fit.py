@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
-from sksupclust._input.examples import make_examples, warn_if_one_sided, warn_of_leaks
+from sksupclust._columns import IGNORE
+from sksupclust._input.examples import make_examples, warn_if_one_sided
+from sksupclust._input.frames import column_names, count_rows
+from sksupclust._input.leaks import find_leaks
 from sksupclust._input.nesting import check_lengths, check_sizes
 from sksupclust._input.pair_lists import read_labelled_sets
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.reader import ReaderSettings, SetReader
 from sksupclust._input.split import LARGEST_LONE_SET, Sampling, Share, split_examples
+from sksupclust._input.targets import Target
 from sksupclust._model.model import Model, make_scorer, prediction_device
 from sksupclust._model.rules import read_rules
 from sksupclust._model.selection import choose_assigner
+from sksupclust._out_of_memory import with_cpu_fallback, with_device
 from sksupclust._params import draw_seed
 from sksupclust._progress import show_progress
 from sksupclust.assign._choices import given_assigner
@@ -35,6 +40,25 @@ def fit_estimator(
     """
     start = monotonic()
     est._check_params()
+
+    def fit_on(device: Any) -> tuple[Model, float, FitBudget, bool]:
+        draft = with_device(est, device)
+        return _fit_model(draft, X, y, one_epoch, reading, start)
+
+    model, score, budget, interrupted = with_cpu_fallback(
+        getattr(est, "device", None), fit_on
+    )
+    model.install(est, score)
+    if interrupted:
+        raise KeyboardInterrupt
+    if budget.checkpoint is not None:
+        budget.checkpoint.discard()
+
+
+def _fit_model(
+    est: Any, X: Any, y: Any, one_epoch: bool, reading: Reading | None, start: float
+) -> tuple[Model, float, FitBudget, bool]:
+    """Return a model, its held-out score, its budget and whether Ctrl-C was pressed."""
     continues = one_epoch or getattr(est, "warm_start", False)
     earlier = est._model if continues and hasattr(est, "_model") else None
     with show_progress(est.verbose):
@@ -71,20 +95,19 @@ def fit_estimator(
                 if model.scorer.needs.refits and has_time:
                     model.scorer.fit(split(Share(0)).train, [], budget)
     model.lineage = model.lineage.after(seen, unfinished if interrupts else None)
-    model.install(est, score)
-    if interrupts:
-        raise KeyboardInterrupt
-    if budget.checkpoint is not None:
-        budget.checkpoint.discard()
+    return model, score, budget, bool(interrupts)
 
 
-def fit_reader(est: Any, sets: Sequence[Any], seed: int) -> Reading:
+def fit_reader(
+    est: Any, sets: Sequence[Any], seed: int, left_out: Sequence[Any] = ()
+) -> Reading:
     """Fit a new reader for an estimator, which needs no labels."""
+    types = {**(est.column_types or {}), **dict.fromkeys(left_out, IGNORE)}
     needs = make_scorer(est).needs
     keeps_raw = needs.pair_features is not None or needs.candidates is not None
     reader = SetReader(type(est).__name__, keeps_raw, needs.any_shape)
     settings = ReaderSettings(
-        est.features, est.column_types or {}, needs.pair_features is not None, seed
+        est.features, types, needs.pair_features is not None, seed
     )
     return reader, reader.read(sets, settings)
 
@@ -107,7 +130,8 @@ def _read(
         check_sizes(sets, est.max_set_size, name)
     if earlier is None:
         seed = draw_seed(est.random_state)
-        reader, read = reading or fit_reader(est, sets, seed)
+        leaks = _find_leaks(est, sets, [y] if one_set else y, targets)
+        reader, read = reading or fit_reader(est, sets, seed, leaks)
         model = Model.unfitted(est, reader, seed)
     else:
         model = earlier.copy_to_continue(est)
@@ -116,10 +140,23 @@ def _read(
     for one, its_rules in zip(read, rules, strict=True):
         one.source = one.source._replace(rules=its_rules)
     examples = make_examples(read, targets)
-    if earlier is None and model.reader.schema is not None:
-        warn_of_leaks(examples, model.reader.numeric)
     sampling = model.scorer.needs.sampling(examples[0].read)
     return model, examples, sampling.limited(est.max_set_size, lone=may_sample)
+
+
+def _find_leaks(
+    est: Any, sets: Sequence[Any], y: Any, targets: Sequence[Target]
+) -> list[Any]:
+    """Look among the columns that the model would read, but have no stated type."""
+    if est.target != "labels" or hasattr(est.features, "fit") or not sets:
+        return []
+    if list(map(count_rows, sets)) != list(map(len, targets)):
+        return []  # which is refused once the sets have been read
+    names = column_names(sets[0]) if est.features is None else list(est.features)
+    if names is None or len(names) < 2:
+        return []
+    suspects = [name for name in names if name not in (est.column_types or {})]
+    return find_leaks(sets, list(y), [target.array for target in targets], suspects)
 
 
 def _validate(

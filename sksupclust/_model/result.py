@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -14,16 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 from sksupclust._arrays import Floats, Indices, unique_pairs
 from sksupclust._batches import bucket
 from sksupclust._input.frames import count_rows
-from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._input.nesting import (
+    check_indexes,
+    check_sizes,
+    holds_one_set,
+    list_sets,
+)
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._model.model import Model, prediction_device
 from sksupclust._model.rules import read_rules
 from sksupclust._model.scored_batch import ScoredBatch, score_batch
+from sksupclust._out_of_memory import with_cpu_fallback, with_device
 from sksupclust._progress import progress, show_progress
 from sksupclust.assign._choices import given_assigner, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints_of_sets
-from sksupclust.assign._known import restore_text_ids
+from sksupclust.assign._known import restore_ids
 from sksupclust.estimators._predictor import PerSetList
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants to be filled.
@@ -65,6 +71,7 @@ class Result:
         check_sizes(sets, est.max_set_size, type(est).__name__)
         constraints: list[Constraints | None] = [None] * len(sets)
         if steering:
+            check_indexes(sets, steering.get("known"), "known", one_set=one_set)
             sizes, rules = list(map(count_rows, sets)), read_rules(est, sets)
             constraints = read_constraints_of_sets(
                 sizes, rules, one_set=one_set, **steering
@@ -79,7 +86,7 @@ class Result:
         none = np.empty(0, np.intp)
         found = self._collect(lambda batch: batch.labels(self._assigner(batch)), none)
         names = [{} if asked is None else asked.names for asked in self.constraints]
-        return self._as_given(restore_text_ids(found, names))
+        return self._as_given(restore_ids(found, names))
 
     def confidences(self) -> Any:
         """Rate the cluster of each row."""
@@ -130,9 +137,21 @@ class Result:
         found: dict[int, Any] = {}
         with show_progress(self.est.verbose):
             for indices in progress(self._plan(), "Clustering"):
-                batch = self._only_batch if self.one_set else self._score(indices)
-                found.update(zip(indices, answer(batch), strict=True))
+                work = partial(self._answer, answer, indices)
+                answers = with_cpu_fallback(getattr(self.est, "device", None), work)
+                found.update(zip(indices, answers, strict=True))
         return [found.get(index, empty) for index in range(len(self.sets))]
+
+    def _answer(
+        self,
+        answer: Callable[[ScoredBatch], Sequence[Any]],
+        indices: list[int],
+        device: Any,
+    ) -> Sequence[Any]:
+        if device == "cpu" and self.device.type != "cpu":  # from now on
+            self.device = prediction_device(with_device(self.est, device))
+            vars(self).pop("_only_batch", None)
+        return answer(self._only_batch if self.one_set else self._score(indices))
 
     def _plan(self) -> list[list[int]]:
         """Batch the sets that have rows; the largest first, in case it is refused."""

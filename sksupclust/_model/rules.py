@@ -45,8 +45,5 @@ def _read_codes(data: Any, name: Any, index: int) -> Indices:
         )
     elif sparse.issparse(data):
         data, name = sparse.csr_array(data)[:, [name]].toarray(), 0
-    codes = CategoryColumn.parse(
-        Cells(name, [get_column(data, name)], [index]), {}
-    ).codes
-    assert codes is not None
-    return codes
+    cells = Cells(name, [get_column(data, name)], [index])
+    return CategoryColumn.parse(cells, {}).codes

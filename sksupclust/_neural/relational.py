@@ -28,7 +28,7 @@ from sksupclust._neural.networks.dac import AnchoredDAC
 from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._neural.scores import score_pairs
 from sksupclust._neural.training.budget import Budget
-from sksupclust._neural.training.devices import float32_by_default, seeded
+from sksupclust._neural.training.devices import seeded, torch_defaults
 from sksupclust._neural.training.weights import set_weights
 from sksupclust._scorer import Needs
 from sksupclust.assign._filtering import Filtering
@@ -85,7 +85,7 @@ class RelationalScorer(NetworkScorer):
     scaling: ComparisonScaling | None = field(init=False, default=None, repr=False)
     screen: Any = field(init=False, default=None, repr=False)  # to start the network's
 
-    @float32_by_default()
+    @torch_defaults()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         tables = None if self.scaling is None else list(map(self._table, sets))
         return score_pairs(self.network, list(map(self._prepare, sets)), device, tables)

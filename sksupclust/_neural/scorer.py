@@ -25,9 +25,9 @@ from sksupclust._neural.scores import score_pairs
 from sksupclust._neural.training.batching import TrainingData, ValidationBatches
 from sksupclust._neural.training.budget import DEFAULT_STEPS, Budget
 from sksupclust._neural.training.devices import (
-    float32_by_default,
     resolve_device,
     seeded,
+    torch_defaults,
 )
 from sksupclust._neural.training.optimizers import resolve_optimizer
 from sksupclust._neural.training.pruning import zero_unless_useful
@@ -86,7 +86,7 @@ class NetworkScorer(PairScorer):
         traits = Traits(attributes, self.units is not None, blank_in)
         return traits._replace(choices=self.choices or traits.choices)
 
-    @float32_by_default()
+    @torch_defaults()
     def fit(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
@@ -141,7 +141,7 @@ class NetworkScorer(PairScorer):
                 stacklevel=2,
             )
 
-    @float32_by_default()
+    @torch_defaults()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         return score_pairs(self.network, list(map(self._prepare, sets)), device)
 
@@ -153,7 +153,7 @@ class NetworkScorer(PairScorer):
             "weights": get_weights(self.network),
         }
 
-    @float32_by_default()
+    @torch_defaults()
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.shape, self.history = state["shape"], state["history"]
         self.units = None if state["units"] is None else Units(**state["units"])

@@ -13,7 +13,7 @@ from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.training.batching import pad_with_mask
-from sksupclust._neural.training.devices import float32_by_default
+from sksupclust._neural.training.devices import torch_defaults
 from sksupclust.assign._scores import AnchorRows, PairScores, Probabilities, Query, Ties
 
 Elements = NDArray[np.float32]
@@ -68,7 +68,7 @@ class NetworkScores(PairScores):
         return self._matrices
 
     @cached_property
-    @float32_by_default()
+    @torch_defaults()
     def _matrices(self) -> list[Probabilities]:
         more = {} if self.compared is None else {"compared": self.compared}
         with torch.no_grad():
@@ -92,7 +92,7 @@ class RowScores(NetworkScores):
     network: RowNetwork
 
     @torch.no_grad()
-    @float32_by_default()
+    @torch_defaults()
     def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         if self.network.decodes_what_is_left:
             sizes = np.array([len(query.left) for query in queries])
@@ -113,7 +113,7 @@ class RowScores(NetworkScores):
         ]
 
     @torch.no_grad()
-    @float32_by_default()
+    @torch_defaults()
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         asked, _ = self._pad([anchors])
         logits = self.network.decode_in_chunks(self._encoded.of_sets([index]), asked)

@@ -1,7 +1,9 @@
 """Say where in the picture each element of a set goes."""
 
 from collections.abc import Sequence
-from numbers import Integral
+from decimal import Decimal
+from functools import partial
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,13 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from sksupclust._arrays import Table, dense
+from sksupclust._columns.cells import Cells
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import (
     column_names,
     count_rows,
+    get_column,
     is_frame,
-    numeric_columns,
     take_columns,
 )
 from sksupclust._input.parsing import read_numbers_by_position
@@ -36,7 +39,7 @@ def locate(
         return _select(X, columns, "columns", 2)
     names = ["", ""]
     if is_frame(X):
-        names = [*numeric_columns([X]), ""]
+        names = [*filter(partial(_is_numeric, X), column_names(X) or ()), ""]
         X = take_columns(X, names[:-1], "The set")
     table = _read(X)
     n, n_columns = table.shape
@@ -82,3 +85,11 @@ def _read(X: Any) -> Table:
         else read_array(X, 0, any_shape=True)
     )
     return table if table.ndim == 2 else table.reshape(table.shape[0], -1)
+
+
+def _is_numeric(table: Any, name: Any) -> bool:
+    cells = Cells(name, [get_column(table, name)], [])
+    values = [0] if cells.kind in "biuf" else cells.distinct[0]
+    return bool(values) and all(
+        isinstance(v, Real | Decimal | np.bool_) for v in values
+    )

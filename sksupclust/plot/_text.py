@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._columns.cells import is_missing
+from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import is_frame, take_columns
 from sksupclust._input.labels import as_label_array
 from sksupclust.plot._canvas import PLAIN_TEXT, shorten

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from sksupclust._arrays import group_rows
-from sksupclust._input.frames import count_rows, take_rows
+from sksupclust._input.frames import check_aligned, count_rows, take_rows
 from sksupclust._input.labels import as_label_array, encode_labels, is_noise
 from sksupclust._input.subsets import draw_rows
 from sksupclust.datasets._sizes import Seed, Size, draw_sizes
@@ -62,6 +62,7 @@ def sample_sets(
     >>> sets[0].shape, len(set(labels[0]))
     ((20, 64), 3)
     """
+    check_aligned(y, X, "y")
     codes = encode_labels(y, "The labels in y")
     if count_rows(X) != len(codes):
         raise ValueError(

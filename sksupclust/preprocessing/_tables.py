@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Indices, group_rows
-from sksupclust._columns.cells import is_missing
+from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import as_python, take_columns, take_rows
 from sksupclust._input.labels import UNLABELLED, as_label_array, encode_label_sets
 

@@ -62,16 +62,18 @@ def test_unsure_and_forbidden_pairs_are_not_asked():
         labeler.predict()
 
 
-def test_predict_honours_answers_and_names_contradictions():
+def test_predict_honours_the_latest_answers_and_names_the_others():
     labeler = answer(ActiveLabeler(X, random_state=0), Y, 3)
     free = np.setdiff1d(np.arange(len(X)), labeler.judgements_[:, :2])
     a, b, c = free[np.unique(Y[free], return_index=True)[1][:3]].tolist()
     labels = labeler.teach([(a, b), (b, c)], [True, 1]).predict()
     assert labels[a] == labels[c]
-    with pytest.warns(
-        UserWarning, match=rf"no for \({min(a, c)}, {max(a, c)}\), but yes"
-    ):
-        labeler.teach([(a, c)], [False]).predict()
+    with pytest.warns(UserWarning, match=rf"yes for \({min(a, b)}, {max(a, b)}\)"):
+        labels = labeler.teach([(a, c)], [" No"]).predict()
+    assert labels[a] != labels[b] == labels[c]
+    with pytest.warns(UserWarning, match=rf"yes for \({min(b, c)}, {max(b, c)}\)"):
+        labels = labeler.teach([(a, b)], ["y"]).predict()
+    assert labels[a] == labels[b] != labels[c]
     labels = labeler.teach([(c, b)], [False]).predict()
     assert labels[a] == labels[b] != labels[c]
 
@@ -106,7 +108,7 @@ def test_a_users_function_alone_may_carry_the_signal():
     ("pairs", "same", "message"),
     [
         ([(0, 1), (2, 3)], [True], "2 pairs but 1 answers"),
-        ([(0, 1), (2, 3)], [True, "no"], "same holds 'no'"),
+        ([(0, 1), (2, 3)], [True, "nay"], "same holds 'nay'"),
         ([(0, 1), (2, 2)], [True, True], "row 2 with itself"),
         ([(0, 9999)], [True], r"\(0, 9999\), but there are"),
     ],

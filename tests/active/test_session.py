@@ -1,4 +1,4 @@
-"""``run()``, and the file of answers."""
+"""``run()``, in a terminal and in a notebook."""
 
 import os
 import pickle
@@ -7,58 +7,12 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from sksupclust.active import ActiveLabeler
 from tests.records import make_records
 
 X, Y = make_records(30, 0)
-
-
-@pytest.fixture
-def path(tmp_path):
-    path = tmp_path / "answers.csv"
-    ActiveLabeler(X, path=path).teach([(0, 1), (3, 2), (4, 5)], [True, False, None])
-    return path
-
-
-def test_a_new_labeler_carries_on_with_the_same_table_in_other_dtypes(path):
-    labeler = ActiveLabeler(X.convert_dtypes().iloc[:, ::-1], path=path)
-    assert labeler.judgements_.tolist() == [[0, 1, 1], [2, 3, 0]]
-    assert pd.read_csv(path).answer.tolist() == ["yes", "no", "unsure"]
-
-
-def test_a_file_cut_at_any_byte_keeps_its_whole_answers(path):
-    contents = path.read_bytes()
-    for length in [*range(0, len(contents), 7), len(contents) - 1]:
-        path.write_bytes(contents[:length])
-        ActiveLabeler(X, path=path).teach([(6, 7)], [True])
-        n_whole = max(contents[: length + 1].count(b"\n") - 1, 0)
-        assert pd.read_csv(path).left.tolist() == [*[0, 2, 4][:n_whole], 6]
-
-
-def test_a_file_that_a_spreadsheet_saved_is_read(path):
-    path.write_bytes(
-        b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").strip()
-    )
-    assert len(ActiveLabeler(X, path=path).judgements_) == 2
-
-
-@pytest.mark.parametrize(
-    ("table", "edit", "message"),
-    [
-        (X[::-1], bytes.strip, "another table"),
-        (X.assign(noise=0), bytes, "another table"),
-        (X, lambda _: b"name,town", "not a file of answers"),
-        (X, lambda old: old.replace(b",no,", b",maybe,"), "Line 3 of"),
-    ],
-)
-def test_another_file_is_refused_and_left_untouched(path, table, edit, message):
-    path.write_bytes(contents := edit(path.read_bytes()))
-    with pytest.raises(ValueError, match=message):
-        ActiveLabeler(table, path=path)
-    assert path.read_bytes() == contents
 
 
 def test_run_reads_input_as_a_notebook_gives_it(monkeypatch, capsys):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics.pairwise import haversine_distances
 
 from sksupclust._input.schema import infer_schema
 from tests.records import make_records
@@ -94,3 +95,10 @@ def test_rows_between_two_are_counted():
 def test_vectors_are_compared_by_their_cosine():
     found = compare([(0, 1), (0, 2)], {"v": "vector"}, v=[[3.0, 4.0], [8.0, 6.0], None])
     np.testing.assert_allclose(found["cosine"], [0.96, np.nan], rtol=1e-6)
+
+
+def test_places_are_compared_by_the_distance_on_the_globe():
+    places = [(51.5, -0.12), (48.85, 2.35), (10.0, 179.999), (10.0, -179.999)]
+    found = compare([(0, 1), (2, 3)], {"p": "place"}, p=places)
+    expected = 6_371_000 * haversine_distances(np.radians(places))[[0, 2], [1, 3]]
+    np.testing.assert_allclose(np.expm1(found["distance"]), expected, rtol=1e-5)

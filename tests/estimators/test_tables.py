@@ -1,6 +1,7 @@
 """Tables of text, dates and gaps, as users hold them."""
 
 import pickle
+import uuid
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,13 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import GraphClusterer, PairClusterer
-from tests.helpers import all_variants, assert_all_close, one_of_each, tiny
+from tests.helpers import (
+    all_variants,
+    assert_all_close,
+    assert_same_partition,
+    one_of_each,
+    tiny,
+)
 from tests.records import linker, make_records
 
 NEW, TRUTH = make_records(40, 1)
@@ -39,6 +46,10 @@ FORMS = {
     ),
     "empty strings": lambda T: T.fillna(dict.fromkeys(TEXT, "")),
     "all text": lambda T: T.fillna(np.nan).astype(str),
+    "words for gaps": lambda T: T.astype(object).fillna("NULL"),
+    "months by name": lambda T: T.assign(
+        born=pd.to_datetime(T.born).dt.strftime("%b. %d, %Y")
+    ),
     "dates": lambda T: T.assign(born=pd.to_datetime(T.born)),
     "categorical": lambda T: T.astype("category"),
     "nullable": pd.DataFrame.convert_dtypes,
@@ -47,6 +58,9 @@ FORMS = {
     "polars": pl.from_pandas,
     "dictionaries": lambda T: [row.dropna().to_dict() for _, row in T.iterrows()],
     "other columns": lambda T: T.assign(more=1).iloc[:, ::-1],
+    "a stray period": lambda T: T.assign(
+        town=T.town.mask(T.index % 2 == 0, T.town + ".")
+    ),
     "one index": lambda T: T.set_axis([0] * len(T)),
 }
 
@@ -64,6 +78,11 @@ def test_every_form_trains_alike(form):
         PairClusterer(random_state=0).fit(T, TRUTH) for T in (form(NEW), NEW)
     )
     assert adjusted_rand_score(found.predict(form(NEW)), clean.predict(NEW)) == 1
+
+
+def test_columns_are_found_whatever_their_case_and_spaces(est):
+    renamed = NEW.rename(columns=lambda name: f" {name.title()}")
+    np.testing.assert_array_equal(est.predict(renamed), est.predict(NEW))
 
 
 def test_blank_rows_are_alone_and_copies_and_order_change_nothing(est):
@@ -121,8 +140,7 @@ def test_the_networks_of_rows_read_text_and_gaps(name):
         return list(map(pd.DataFrame, tables)), labels
 
     est = one_of_each(all_variants())[name].set_params(max_epochs=8, batch_size=4)
-    with pytest.warns(UserWarning, match="Column 'kind' gives the labels away"):
-        est.fit(*blocks(30, 0))
+    est.fit(*blocks(30, 0))
     assert est.score(*blocks(5, 1)) > 0.8
 
 
@@ -134,12 +152,13 @@ def test_column_types_override_and_mistakes_are_named():
     for types, message in [
         ({"zap": "text"}, "names .'zap'."),
         ({"zip": "int"}, "one of"),
+        ({"born": "date:dd/mm"}, "such as 'date:%d/%m/%Y'"),
     ]:
         with pytest.raises(ValueError, match=message):
             PairClusterer(column_types=types).fit(NEW, TRUTH)
 
 
-def test_a_named_text_column_lifts_the_limit_on_pair_features():
+def test_pair_features_adds_to_the_comparisons_of_every_column():
     counts = []
 
     def same_town(left, right):
@@ -149,10 +168,9 @@ def test_a_named_text_column_lifts_the_limit_on_pair_features():
     est = tiny(
         GraphClusterer,
         pair_features=same_town,
-        column_types={"name": "text"},
         max_epochs=1,
     )
-    assert list(est.fit(NEW, TRUTH).column_types_) == ["name", "zip", "noise"]
+    assert list(est.fit(NEW, TRUTH).column_types_) == list(NEW)
     X, y = make_records(1250, 2)
     assert len(X) > 3000
     assert est.score(X, y) > 0.9
@@ -187,3 +205,32 @@ def test_a_blank_column_is_no_cause_to_warn_in_a_few_rows_or_one_set_of_several(
     blank = NEW.assign(town=None)
     assert len(est.predict(blank[:10])) == 10
     assert len(est.predict([blank, NEW])) == 2
+
+
+@pytest.mark.parametrize(
+    "name", [lambda y: uuid.UUID(int=y), lambda y: ("crm", y), lambda y: -5 - y]
+)
+def test_known_takes_any_hashable_id(name):
+    est, is_known = linker("Pair"), np.arange(len(NEW)) % 2 == 0
+    ids = [name(int(y)) if k else None for y, k in zip(TRUTH, is_known, strict=True)]
+    found = est.predict(NEW, known=ids)
+    assert found[is_known].tolist() == ids[::2]
+    plain = est.predict(NEW, known=np.where(is_known, TRUTH, -1))
+    assert_same_partition(pd.factorize(found)[0], plain)
+
+
+def test_a_gap_that_became_text_is_no_id():
+    est, ids = linker("Pair"), [f"P{y}" for y in TRUTH[:20]]
+    gaps = len(NEW) - 20
+    np.testing.assert_array_equal(
+        est.predict(NEW, known=np.array(ids + [np.nan] * gaps)),
+        est.predict(NEW, known=ids + [None] * gaps),
+    )
+
+
+def test_a_series_in_another_order_than_its_table_is_refused():
+    est, table, y = linker("Pair"), NEW[::-1], pd.Series(TRUTH)
+    for call in (est.fit, est.score, lambda X, y: est.predict([X], known=[y])):
+        with pytest.raises(ValueError, match=r"set 0 .* another order.*loc.*to_numpy"):
+            call(table, y)
+    assert est.score(table, y.loc[table.index]) == est.score(NEW, TRUTH)

@@ -78,9 +78,9 @@ class JointTraining:
         stages = range(min(objective.stage + 1, stage), stage + 1)
         if not self.by_edges:
             codes = fix_spread(encode_rows(self.network.autoencoder, self.table))
-            points, targets = self.representatives, codes.double().numpy(force=True)
+            points, targets = self.representatives, codes.cpu().double().numpy()
             for objective.stage in stages:
                 points = objective.improve(points, targets)
-            self.network.flat.data.copy_(torch.from_numpy(points).flatten())
+            self.network.flat.data.copy_(torch.from_numpy(points).float().flatten())
         objective.stage = stage
         self.network.mu.copy_(torch.tensor(objective.mu))

@@ -25,7 +25,7 @@ from sksupclust._neural.networks.graph import EmbeddingGraph, GraphNetwork
 from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._neural.scores import encode, to_probabilities
 from sksupclust._neural.training.budget import Budget
-from sksupclust._neural.training.devices import float32_by_default
+from sksupclust._neural.training.devices import torch_defaults
 from sksupclust._scorer import Needs, Traits
 from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
@@ -82,7 +82,7 @@ class GraphScorer(NetworkScorer):
         super().fit(train, held_out, budget)
 
     @torch.no_grad()
-    @float32_by_default()
+    @torch_defaults()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
         self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
         edges: torch.nn.Module = self.network.to(device).eval()

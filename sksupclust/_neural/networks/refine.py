@@ -21,6 +21,7 @@ from sksupclust._neural.networks.sampling import spread, take
 _ANCHORS = 48
 _MOST_AXES = 4
 _RIDGE = 1e-6  # of a cluster's variance, as a share of its set's
+_NO_FLOAT64 = "mps"  # the type of Apple's GPUs
 _ABSENT = -1e9  # a log-weight; finite, so that padding gives no NaN
 # A few dozen numbers can move faster than the network's weights.
 _RATE_MULTIPLIER = 8
@@ -56,9 +57,9 @@ class Lift(nn.Module):
 
     def forward(self, X: Tensor, mask: Tensor) -> Tensor:
         """Return ``(B, n, k * k)`` outer products of ``[1, whitened features]``."""
-        U = self.project(X).double()
-        Z = torch.cat([U, (U @ self.form.double() * U).sum(dim=2, keepdim=True)], dim=2)
-        real = mask[..., None].double()
+        U = _exact(self.project(X))
+        Z = torch.cat([U, (U @ _exact(self.form) * U).sum(dim=2, keepdim=True)], dim=2)
+        real = _exact(mask[..., None])
         share = real / real.sum(dim=1, keepdim=True).clamp(min=1)
         Z = (Z - (share * Z).sum(dim=1, keepdim=True)) * real
         Z = Z / ((share * Z * Z).sum(dim=1, keepdim=True) + 1e-12).sqrt()
@@ -88,14 +89,17 @@ class Refinement(nn.Module):
     def forward(self, X: Tensor, mask: Tensor, logits: Tensor) -> Tensor:
         with torch.no_grad():
             products = self.lift(X, mask)
+        mask = mask.to(products.device)
         anchors, real = spread(mask, min(_ANCHORS, mask.shape[1]))
         # In float32, rounding outweighs the gradients of the early rounds' settings,
         # and Adam scales that noise up to full steps.
-        prior = F.logsigmoid(take(logits, anchors).double())  # (B, A, n)
+        prior = F.logsigmoid(
+            _exact(take(logits, anchors.to(logits.device)))
+        )  # (B, A, n)
         no_element = _ABSENT * ~mask[:, None]
         no_anchor = _ABSENT * ~real[..., None]
         log_weights = 2 * prior
-        for changes in self.changes.double().view(-1, len(RefinementSettings._fields)):
+        for changes in _exact(self.changes).view(-1, len(RefinementSettings._fields)):
             at = RefinementSettings(
                 *map(add, RefinementSettings(), _RATE_MULTIPLIER * changes)
             )
@@ -109,10 +113,10 @@ class Refinement(nn.Module):
             log_weights = 2 * (adopted @ members + 1e-6).log() + at.prior_kept * prior
             log_weights = log_weights - at.outlier_power * (adopted @ misfit)
         fitted = symmetrize(posteriors.float().mT @ members.float())  # (B, n, n)
-        fitted = (0.998 * fitted + 0.001).logit()
+        fitted = (0.998 * fitted + 0.001).logit().to(logits.device)
         of_logits, of_fit, shift = _RATE_MULTIPLIER * self.mix
         # A set may have more clusters than anchors. The rest keep their logits.
-        covered = (prior + no_anchor).amax(dim=1).exp().float()
+        covered = (prior + no_anchor).amax(dim=1).exp().float().to(logits.device)
         change = of_logits * logits + of_fit * fitted + shift
         return logits + covered[:, :, None].maximum(covered[:, None]) * change
 
@@ -120,6 +124,7 @@ class Refinement(nn.Module):
     def flatness_loss(self, X: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Return the mean log-volume of the true clusters, which trains the lift."""
         products = self.lift(X, mask)
+        mask, labels = mask.to(products.device), labels.to(products.device)
         anchors, real = spread(mask, min(_ANCHORS, mask.shape[1]))
         everything = torch.arange(mask.shape[1], device=mask.device)
         same, known = judge(labels, anchors[..., None], everything)
@@ -128,7 +133,12 @@ class Refinement(nn.Module):
         root = _moment_root(members / counts[..., None].clamp(min=1), products, _RIDGE)
         # Any few points are flat.
         enough = real & (counts > root.shape[-1])
-        return mean_over_pairs(_log_volume(root), enough).float()
+        return mean_over_pairs(_log_volume(root), enough).float().to(X.device)
+
+
+def _exact(tensor: Tensor) -> Tensor:
+    """Convert to float64, on the CPU if the tensor's device has no such type."""
+    return (tensor.cpu() if tensor.device.type == _NO_FLOAT64 else tensor).double()
 
 
 def _fit_robustly(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
@@ -10,7 +10,7 @@ import torch
 def resolve_device(device: str | torch.device) -> torch.device:
     """Turn the ``device`` parameter into a device that this machine has."""
     parsed = _parse(device)
-    if not _is_present(parsed):
+    if _try_to_start(parsed):
         raise ValueError(
             f"device={device!r}, but torch sees no such device. "
             "Use set_params(device='auto')."
@@ -21,7 +21,7 @@ def resolve_device(device: str | torch.device) -> torch.device:
 def resolve_prediction_device(device: str | torch.device) -> torch.device:
     """Resolve ``device``, but let a model trained on another serve without it."""
     parsed = _parse(device)
-    if _is_present(parsed):
+    if not _try_to_start(parsed):
         return parsed
     warnings.warn(
         f"device={device!r}, but torch sees no such device: predicting on the CPU. "
@@ -37,31 +37,44 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def float32_by_default() -> Iterator[None]:
-    """Make new tensors float32, whatever default the user has set."""
-    default = torch.get_default_dtype()
+def torch_defaults() -> Iterator[None]:
+    """Make new tensors float32 and on the CPU, whatever defaults the user has set."""
+    dtype, is_cpu = torch.get_default_dtype(), torch.get_default_device().type == "cpu"
     torch.set_default_dtype(torch.float32)
     try:
-        yield
+        with nullcontext() if is_cpu else torch.device("cpu"):  # which slows each call
+            yield
     finally:
-        torch.set_default_dtype(default)
+        torch.set_default_dtype(dtype)
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seed torch on the CPU and on ``device``, and restore its generators after."""
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with torch.random.fork_rng(devices=gpus):
+    if device is None or device.type in ("cpu", "meta"):
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+        return
+    module = torch.get_device_module(device)
+    with torch.random.fork_rng(devices=[device], device_type=device.type):
         torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
+        with module.device(device) if hasattr(module, "device") else nullcontext():
+            module.manual_seed(seed)
         yield
 
 
 def _parse(device: str | torch.device) -> torch.device:
     if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if not torch.cuda.is_available():
+            return torch.device("cpu")
+        if failure := _try_to_start(torch.device("cuda")):
+            warnings.warn(
+                f"The GPU cannot start ({failure}), so this runs on the CPU. "
+                "device='cpu' silences this.",
+                stacklevel=2,
+            )
+        return torch.device("cpu" if failure else "cuda")
     try:
         return torch.device(device)
     except RuntimeError as error:
@@ -70,9 +83,10 @@ def _parse(device: str | torch.device) -> torch.device:
         ) from error
 
 
-def _is_present(device: torch.device) -> bool:
+def _try_to_start(device: torch.device) -> str:
+    """Run one operation on a device; return why that failed, or nothing."""
     try:
-        torch.zeros(1, device=device)
-    except (AssertionError, ImportError, RuntimeError):  # it varies with the device
-        return False
-    return True
+        torch.ones(1, device=device).add(1)
+    except (AssertionError, ImportError, RuntimeError) as error:  # it varies by device
+        return repr(error).partition("\\n")[0]
+    return ""
