@@ -13,17 +13,10 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-import torch
-from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
-from sksupclust import (
-    ABCClusterer,
-    DACClusterer,
-    MILClusterer,
-    PEMClusterer,
-    SupervisedClusterer,
-)
+import sksupclust
+from sksupclust import SupervisedClusterer
 
 Data = tuple[list[Any], list[Any]]
 Row = Sequence[str]
@@ -32,15 +25,15 @@ Row = Sequence[str]
 TRAIN_SEED, TEST_SEED = 0, 1
 
 
-VARIANTS = {
-    "ABC-multi": ABCClusterer(),
-    "ABC-add": ABCClusterer(compat="additive"),
-    "DAC": DACClusterer(),
-    "DAC-min-loss": DACClusterer(strategy="min_loss"),
-    "MIL-mean": MILClusterer(),
-    "MIL-pma": MILClusterer(pooling="pma"),
-    "PEM-mean": PEMClusterer(),
-    "PEM-max": PEMClusterer(pooling="max"),
+VARIANTS: dict[str, dict[str, str]] = {
+    "ABC-multi": {},
+    "ABC-add": {"compat": "additive"},
+    "DAC": {},
+    "DAC-min-loss": {"strategy": "min_loss"},
+    "MIL-mean": {},
+    "MIL-pma": {"pooling": "pma"},
+    "PEM-mean": {},
+    "PEM-max": {"pooling": "max"},
 }
 
 
@@ -48,9 +41,8 @@ def make_estimator(
     name: str, args: argparse.Namespace, **params: Any
 ) -> SupervisedClusterer:
     """Return a variant with its defaults, on the command's device and with its seed."""
-    return clone(VARIANTS[name]).set_params(
-        device=args.device, random_state=args.seed, **params
-    )
+    make = getattr(sksupclust, f"{name[:3]}Clusterer")
+    return make(**VARIANTS[name] | params, device=args.device, random_state=args.seed)
 
 
 def run_parts(
@@ -162,6 +154,8 @@ def print_table(header: Row, rows: Iterable[Row]) -> None:
 
 def print_machine(device: str) -> None:
     """Say what the figures were measured on."""
+    import torch  # only here, so that it adds to no other process's memory
+
     gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
     print(
         f"{platform.machine()}, {os.cpu_count()} cores, {torch.get_num_threads()} "

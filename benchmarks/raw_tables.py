@@ -10,18 +10,15 @@ import numpy as np
 from common import (
     Data,
     Row,
-    in_new_process,
-    predict_in_new_process,
     run_parts,
     seeds,
     summarize,
     timed,
 )
 from splink_baseline import MATCH_WEIGHTS, SET_UP, SplinkBaseline
-from table_data import SCORES, as_sets, fit, grown_people, read, train_and_test
+from table_data import SCORES, fit, read, train_and_test
 
 from sksupclust import GraphClusterer, PairClusterer
-from sksupclust.metrics import pairwise_f1_score
 
 
 @cache
@@ -69,26 +66,11 @@ def _score_splink(baseline: SplinkBaseline, test: Data) -> str:
 
 def splink(args: Namespace) -> Iterator[Row]:
     """Train Splink on the same labels."""
-    for name in SET_UP:
+    for name in filter(SET_UP.__contains__, SCORES):
         test = train_and_test(read(args.data, name))[1]
         yield f"{name}, Splink", _score_splink(_fit_splink(args.data, name), test)
 
 
-def larger_tables(n_copies: int, args: Namespace) -> Iterator[Row]:
-    """Cluster 19 times as many people as were trained on, or a multiple of that."""
-    (X,), (y,) = test = as_sets(grown_people(args.data, n_copies))
-    baseline = _fit_splink(args.data, "people")
-    (_, time), peak = in_new_process(timed, baseline.predict, [X], [baseline.threshold])
-    found = f"{_score_splink(baseline, test)}; {time:.1f} s, {peak:.1f} GB"
-    yield f"{len(X):,} people, Splink", found
-    for cls in (GraphClusterer, PairClusterer):
-        est = _fit(cls, args.data, "people", args.seed)[0]
-        labels, time, peak = predict_in_new_process(est, X)
-        found = f"{pairwise_f1_score(y, labels):.3f}; {time:.1f} s, {peak:.1f} GB"
-        yield f"{len(X):,} people, {cls.__name__}", found
-
-
 if __name__ == "__main__":
     parts = {name: partial(table, name) for name in SCORES}
-    sizes = {"large": partial(larger_tables, 1), "grown": partial(larger_tables, 10)}
-    run_parts(__doc__, {**parts, "splink": splink, **sizes})
+    run_parts(__doc__, {**parts, "splink": splink})

@@ -96,6 +96,58 @@ def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     return t, comparisons, blocks if len(t) > MOST_ROWS_UNBLOCKED else []
 
 
+def _foreigners(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.assign(date=t.date.str.replace("/", "-"))
+    comparisons = [
+        *map(cl.NameComparison, ["fname", "sname", "surname"]),
+        cl.DateOfBirthComparison(
+            "date", input_is_string=True, invalid_dates_as_null=False
+        ),
+        *map(_exact, ["region", "country"]),
+    ]
+    blocks = [
+        block_on("date"),
+        block_on("surname"),
+        block_on("substr(date, 6, 5)", "substr(fname, 1, 2)"),
+        block_on("substr(date, 6, 5)", "substr(surname, 1, 2)"),
+    ]
+    return t, comparisons, blocks
+
+
+def _musicbrainz(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.mask(t == "null")
+    everything = (
+        t.title.fillna("") + " " + t.artist.fillna("") + " " + t.album.fillna("")
+    )
+    words = everything.str.findall(r"\w{3,}").map(set)
+    counts = words.explode().value_counts().to_dict()
+    # Its sources put the artist or the album into the title, so words are the best key.
+    rarest = words.map(
+        lambda some: sorted(
+            (w for w in some if counts[w] > 1), key=lambda w: (counts[w], w)
+        )
+    )
+    t = t.assign(
+        words=words.map(lambda some: sorted(some) or None),
+        title_words=_words(t.title, r"\w{3,}"),
+        year=t.year.str[-2:],
+        number=t.number.str.lstrip("0"),
+        **{f"rare_{at}": rarest.str[at] for at in range(3)},
+    )
+    comparisons = [
+        cl.ArrayIntersectAtSizes("words", [8, 5, 3, 2]),
+        cl.ArrayIntersectAtSizes("title_words", [3, 2, 1]),
+        *map(_similar, ["title", "artist", "album"]),
+        *map(_exact, ["number", "year", "source", "rare_0"]),
+    ]
+    blocks = [
+        *map(block_on, ["rare_0", "rare_1"]),
+        block_on("rare_2", "number"),
+        block_on("album", "number"),
+    ]
+    return t, comparisons, blocks
+
+
 def _authors(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     t = t.assign(
         authors=_words(t.authors, r"[^,]+"), title=_words(t.title, r"[a-z]{5,}")
@@ -114,6 +166,8 @@ SET_UP = {
     "products": _products,
     "people": _people,
     "authors": _authors,
+    "foreigners": _foreigners,
+    "musicbrainz_116k": _musicbrainz,
 }
 
 

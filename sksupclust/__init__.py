@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sksupclust._estimators.mil import MILClusterer
     from sksupclust._estimators.pair import PairClusterer
     from sksupclust._estimators.pem import PEMClusterer
+    from sksupclust._estimators.record import RecordClusterer
 
 __version__ = "0.2.0"
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "MILClusterer",
     "PEMClusterer",
     "PairClusterer",
+    "RecordClusterer",
     "SupervisedClusterer",
 ]
 

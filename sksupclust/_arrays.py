@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import logit
 
-Indices: TypeAlias = NDArray[np.intp]
+Indices: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+Hashes: TypeAlias = NDArray[np.uint32]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Table: TypeAlias = NDArray[Any] | sparse.csr_array
 

@@ -437,6 +437,11 @@ default="auto"
             )
         return super().set_params(**params)
 
+    @property
+    def _n_threads(self) -> int | None:
+        """The threads that compiled kernels may use; ``None`` for the default."""
+        return None
+
     def _make_scorer(self) -> PairScorer:
         """Return an unfitted scorer for the current parameters."""
         from sksupclust._neural.scorer import NetworkScorer  # which loads torch

@@ -16,6 +16,8 @@ class Needs(NamedTuple):
 
     #: Whether an element may be other than a vector.
     any_shape: bool = False
+    #: Whether plain numbers are to be compared column by column too.
+    always_table: bool = False
     #: The functions of the user's that read raw rows.
     pair_features: Callable[..., Any] | None = None
     candidates: Callable[..., Any] | None = None

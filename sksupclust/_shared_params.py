@@ -1,6 +1,7 @@
 """The parameters that all supervised estimators share, and their allowed values."""
 
 from collections.abc import Hashable, Mapping
+from numbers import Integral
 from os import PathLike
 
 import numpy as np
@@ -43,8 +44,9 @@ RUN_PARAMS = {
     "assigner": one_of("auto", *ASSIGNERS) | _ASSIGNER,
     "standardize": one_of("auto") | BOOLEAN,
     "target": one_of("labels", "pairs", "pair_list"),
-    "distinct": instance_of(
-        Hashable | list | np.ndarray, "a column name, or a list of them"
+    **dict.fromkeys(
+        ["distinct", "must_link_on", "cannot_link_on"],
+        instance_of(Hashable | list | np.ndarray, "a column name, or a list of them"),
     ),
     "min_cluster_size": POSITIVE_COUNT,
     "max_cluster_size": POSITIVE_COUNT | NONE,
@@ -64,6 +66,7 @@ RUN_PARAMS = {
     "verbose": BOOLEAN | COUNT,
 }
 
+N_JOBS = number("an integer other than 0", lambda value: value != 0, Integral) | NONE
 FUNCTION = Allowed("a function", callable) | NONE
 _TYPE_NAMES = [*COLUMN_TYPES, IGNORE]
 

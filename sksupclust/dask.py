@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import dask
@@ -24,6 +25,8 @@ from sksupclust._base import SupervisedClusterer
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import find_columns
+from sksupclust._model.rules import name_rule_columns
+from sksupclust._threads import use_threads
 
 __all__ = ["predict_table"]
 
@@ -117,8 +120,8 @@ def _needed_columns(est: Any) -> list[Any]:
                 # In scikit-learn 1.6 this is a UserList that warns when it is read.
                 dropped = set(getattr(columns, "data", columns))
                 names = [n for i, n in enumerate(names) if not {i, n} & dropped]
-    if first is last and last.distinct is not None:
-        names += list(last.distinct) if np.ndim(last.distinct) else [last.distinct]
+    if first is last:
+        names += chain(*name_rule_columns(last).values())
     return list(dict.fromkeys(names))
 
 
@@ -196,5 +199,8 @@ def _one_thread() -> Iterator[None]:
     """
     if torch := sys.modules.get("torch"):
         torch.get_num_threads()  # or else it sets this thread's count at its first use
-    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
+    with (
+        ThreadpoolController().select(user_api="openmp").limit(limits=1),
+        use_threads(1),
+    ):
         yield

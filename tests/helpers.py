@@ -19,6 +19,7 @@ from sksupclust import (
     GraphClusterer,
     MILClusterer,
     PairClusterer,
+    RecordClusterer,
     SupervisedClusterer,
 )
 from sksupclust.datasets import make_mog_sets
@@ -54,6 +55,8 @@ def tiny(cls, **params):
     small = {"hidden_size": 16, "n_layers": 1, "max_epochs": 2, "random_state": 0}
     if cls is PairClusterer:
         return cls(**{"classifier": LogisticRegression(), "random_state": 0, **params})
+    if cls is RecordClusterer:
+        return cls(**{"random_state": 0, **params})
     if cls is AutoClusterer:
         members = [("pair", tiny(PairClusterer)), ("graph", tiny(GraphClusterer))]
         small = {"estimators": members, "cv": 2, "max_time": None, "random_state": 0}

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 
-from sksupclust import GraphClusterer, PairClusterer
+import sksupclust
 from tests.helpers import fitted_once, tiny
 
 SYLLABLES = [a + b for a in "bdklmnrstv" for b in "aeiou"]
@@ -36,14 +36,24 @@ def make_records(n_people, seed):
     return table.iloc[order].reset_index(drop=True), np.array(labels)[order]
 
 
+def make_namesakes(n_names, n_each):
+    """Return such a table in which ``n_each`` people share each name."""
+    table, y = make_records(n_names, 2)
+    names = table.groupby(y).name.first().to_numpy()
+    parts = [make_records(n_names, 3 + at) for at in range(n_each)]
+    X = pd.concat([T.assign(name=names[ids]) for T, ids in parts], ignore_index=True)
+    return X, np.concatenate([ids + n_names * at for at, (_, ids) in enumerate(parts)])
+
+
 def linker(name):
-    """Return a copy of ``"Graph"`` or ``"Pair"``, trained on one table of records."""
+    """Return a copy of "Graph", "Pair" or "Record", trained on a table of records."""
     return pickle.loads(_linker(name))
 
 
 @fitted_once
 def _linker(name):
-    est = tiny(GraphClusterer) if name == "Graph" else PairClusterer(random_state=0)
+    cls = getattr(sksupclust, f"{name}Clusterer")
+    est = tiny(cls) if name == "Graph" else cls(random_state=0)
     return pickle.dumps(est.fit(*make_records(100, 0)))
 
 

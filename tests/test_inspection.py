@@ -11,8 +11,6 @@ from sksupclust.metrics import bcubed_scorer, pairwise_f1_scorer
 from tests.helpers import tiny
 from tests.records import SYLLABLES
 
-pytestmark = pytest.mark.filterwarnings("ignore:Column 'code' gives the labels away")
-
 
 def coded(seed, n=150):
     """A table in which the column "code" alone decides."""

@@ -14,7 +14,8 @@ PACKAGE = Path(sksupclust.__file__).parent
 # Each part may import those on the lines above its own.
 LAYERS = [
     "_arrays _batches _budget _params _progress _persist estimators",
-    "_columns _out_of_memory datasets",
+    "_kernels _out_of_memory _threads datasets",
+    "_columns",
     "_input",
     "assign metrics preprocessing",
     "_scorer _shared_params plot",

@@ -10,11 +10,15 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import compare_candidates, neighbour_pairs
+from sksupclust._matching.candidates import find_candidates
+from sksupclust._matching.compare import compare, name_comparisons
+from sksupclust._matching.describer import THOROUGH
 from sksupclust._matching.metric import distances
+from sksupclust._matching.neighbours import neighbour_pairs
 from sksupclust._matching.pair_functions import call_candidates
 
 _NEIGHBOURS = 12
+_SIMILARITIES = {"trigrams", "cosine", "words, cosine", "values between", "rare match"}
 _NUMBER_DISCOUNT = 10  # of exact and numeric agreement, beside that of text
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
 _SHORTLISTED_PER_QUESTION = 10
@@ -39,26 +43,29 @@ def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
             left, right = call_candidates(candidates, read)
         ranks = distances(points, left, right)
     else:
-        if candidates is None:
-            left, right, compared = compare_candidates(read, keep=True)
-        else:
-            left, right = call_candidates(candidates, read)
-            compared = read.compare(left, right)
-        ranks = _rank_records(read, left, right, compared)
+        given = None if candidates is None else call_candidates(candidates, read)
+        has_text = any(field.tokens for field in read.records.fields.values())
+        left, right, *_ = find_candidates(
+            read, THOROUGH._replace(by_numbers=not has_text), given
+        )
+        ranks = _rank_records(read, left, right)
     order = ranks.argsort(kind="stable")
     one, other = (read.rows[end[order]].astype(np.intp) for end in (left, right))
     return Pool(np.minimum(one, other), np.maximum(one, other))
 
 
-def _rank_records(
-    read: ReadSet, left: Indices, right: Indices, compared: Any
-) -> Floats:
+def _rank_records(read: ReadSet, left: Indices, right: Indices) -> Floats:
     """Give each pair the better of its ranks under two kinds of similarity."""
+    names = [
+        name for name in name_comparisons(read.records) if name[1] in _SIMILARITIES
+    ]
     by_column, whole = [], np.zeros(len(left))
-    for values, (columns, what) in zip(compared.T, read.records.names, strict=True):
-        if what in ("trigrams", "cosine") and len(columns) == 1:
+    for values, (columns, what) in zip(
+        compare(read, names, left, right).T, names, strict=True
+    ):
+        if what in ("trigrams", "cosine") and columns:
             by_column.append(values)
-        elif what in ("trigrams", "words, cosine") and len(columns) > 1:
+        elif what in ("trigrams", "words, cosine") and not columns:
             whole += np.nan_to_num(values) / 2
         elif what == "values between":
             whole -= (

@@ -107,7 +107,7 @@ class ActiveLabeler:
         n, needs = count_rows(X), make_scorer(est).needs
         if n < 2 or not (holds_one_set(X, 1) or needs.any_shape):
             raise ValueError("X must be one table with two rows or more. Pass one set.")
-        check_sizes([X], est.max_set_size, type(est).__name__)
+        check_sizes([X], est)
         # A copy, since the user may go on editing theirs.
         self._table = X = take_rows(X, np.arange(n))
         keys = [] if key is None else list(key) if np.ndim(key) else [key]
@@ -116,8 +116,8 @@ class ActiveLabeler:
             check_key(X, keys)
             ignored = dict.fromkeys(keys, IGNORE)
             est.set_params(column_types={**(est.column_types or {}), **ignored})
-        (self._rules,) = read_rules(est, [X])
         self._reader, (self._read,) = fit_reader(est, [X], self._seed)
+        (self._rules,) = read_rules(est, [X], [self._read])
         # What a user's function reads of a table, the automatic comparisons rank.
         ranked = self._read
         if needs.pair_features and column_names(X) and not ranked.is_table:
@@ -305,8 +305,12 @@ class ActiveLabeler:
 
     def _find_open(self, left: Indices, right: Indices) -> Mask:
         is_open = self._answers.find_open(left, right, self._first_copy)
-        for codes in () if self._rules is None else self._rules.codes.T:
-            is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
+        if (rules := self._rules) is not None:
+            for codes in (*rules.codes.T, *rules.linking.codes):
+                is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
+            for codes in rules.uniform.codes:
+                one, other = codes[left], codes[right]
+                is_open &= (one == other) | (one < 0) | (other < 0)
         return is_open
 
     def _result(self) -> Result:

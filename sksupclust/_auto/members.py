@@ -72,7 +72,7 @@ def fit_member(
             )
             train = _cut_large_sets(est, scorer, fold.train, seed)
             sets = [example.read.rows for example in (*train, *fold.held_out)]
-            check_sizes(sets, est.max_set_size, type(est).__name__)
+            check_sizes(sets, est)
             scorer.fit(train, [], budget)
             trained = monotonic()
             held_out, score = _rate(scorer, prediction_device(est), fold.held_out)

@@ -27,8 +27,6 @@ from sksupclust._base import SupervisedClusterer
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._matching.candidates import compare_candidates
-from sksupclust._matching.known_rows import restore_edges
 from sksupclust._model.model import make_scorer
 from sksupclust._model.selection import ScoreFunction, Selection, choose_assigner
 from sksupclust._scorer import Needs, PairScorer, Traits
@@ -39,7 +37,6 @@ Named = Sequence[tuple[str, SupervisedClusterer]]
 _LARGEST_QUADRATIC = 5000  # in a larger set, a near-linear member is preferred
 # Every member scores the held-out rows, which must take a small part of the time.
 _HELD_OUT_ROWS_PER_SECOND, _HELD_OUT_ROWS = 50, (1000, 20_000)
-_MOST_ROWS_COMPARED_ONCE = 50_000
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS, _SECONDS_AFTER_CTRL_C = 0.04, 15, 2
 # With few labels, short fits on all of a few folds beat a long one on a part of them.
 _SETS_FOR_LONG_FITS, _FOLDS_OF_FEW, _FOLDS_OF_MANY, _SHORT_FIT_SHARE = 150, 4, 10, 1 / 8
@@ -74,6 +71,7 @@ class AutoScorer(PairScorer):
         whole = Sampling(by_cluster=True, cuts_pair_lists=False)
         return Needs(
             any(one.any_shape for one in each),
+            any(one.always_table for one in each),
             next((one.pair_features for one in each if one.pair_features), None),
             next((one.candidates for one in each if one.candidates), None),
             whole,
@@ -124,8 +122,6 @@ class AutoScorer(PairScorer):
         is_sparse = {
             name: self.members[name][0].traits.is_sparse for name in mix.weights
         }
-        if any(is_sparse.values()):
-            sets = list(map(_with_comparisons, sets))
         found: list[dict[str, list[Table]]] = [defaultdict(list) for _ in sets]
         asked = None
         for name in sorted(mix.weights, key=lambda name: not is_sparse[name]):
@@ -135,7 +131,7 @@ class AutoScorer(PairScorer):
                 matrices = as_matrices(scorer.score(asked or sets, device))
                 for of_set, matrix in zip(found, matrices, strict=True):
                     of_set[name].append(matrix)
-        return as_scores(list(map(_honour_known, map(mix.apply, found), sets)))
+        return as_scores(list(map(mix.apply, found)))
 
     def get_state(self) -> dict[str, Any]:
         members = {n: [one.get_state() for one in of] for n, of in self.members.items()}
@@ -167,11 +163,10 @@ class AutoScorer(PairScorer):
         self._make_templates()
         if self.given is None and not _suits_attention(train):
             del self.templates["abc"]
-        seconds, n_rows = budget.max_time or inf, sum(len(one.read) for one in train)
+        if self.given is None and not train[0].read.is_table:
+            del self.templates["record"]
+        seconds = budget.max_time or inf
         most_rows = int(np.clip(_HELD_OUT_ROWS_PER_SECOND * seconds, *_HELD_OUT_ROWS))
-        is_small = n_rows <= min(_MOST_ROWS_COMPARED_ONCE, 4 * most_rows)
-        for read, _ in train if is_small else ():
-            read.compared = _with_comparisons(read).compared
         many = self.cv is None and len(train) >= _SETS_FOR_LONG_FITS
         cv = self.cv or (_FOLDS_OF_MANY if many else _FOLDS_OF_FEW)
         return Search(
@@ -272,24 +267,10 @@ def _suits_attention(train: Sequence[Example]) -> bool:
     )
 
 
-def _with_comparisons(read: ReadSet) -> ReadSet:
-    """Compare a table's candidates once for all members."""
-    # A user's function may list the candidates, and known ids spare most of them.
-    if not read.is_table or read.source.raw is not None or read.known is not None:
-        return read
-    return replace(read, compared=compare_candidates(read))
-
-
 def _require_scored(read: ReadSet, found: Mapping[str, list[Table]]) -> ReadSet:
     """Ask only for the pairs that the sparse members have scored, if there are any."""
     pairs = scored_pairs([matrix for some in found.values() for matrix in some])
     return read if pairs is None else replace(read, required=pairs)
-
-
-def _honour_known(matrix: Table, read: ReadSet) -> Table:
-    if isinstance(matrix, np.ndarray):
-        return matrix
-    return restore_edges(matrix, np.arange(len(read)), read)
 
 
 def _format(leaderboard: Sequence[Mapping[str, Any]]) -> str:

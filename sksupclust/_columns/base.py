@@ -2,19 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import Cells
-from sksupclust._columns.tokens import Prior, Tokens, count_values
 
 #: What ``fit`` learns of a column, as plain values.
 Settings = dict[str, Any]
-#: Named comparisons, each with one value per pair and NaN for unknown.
-Comparisons = dict[str, Floats]
 
 #: A format with so many times the values of its rival wins; the others are typos.
 CLEAR_MAJORITY = 10
@@ -53,16 +49,12 @@ class Values(NamedTuple):
 
 
 class Column(ABC):
-    """One column of one set. ``distinct`` lists the rows that frequencies count."""
+    """A type of column: how it is recognised and read, and what compares it."""
 
     #: Whether it is one of the set's numeric columns, which every model reads.
     is_numeric: ClassVar[bool] = False
-
-    def __init__(
-        self, values: Values, settings: Settings, distinct: Indices, prior: Prior
-    ) -> None:
-        self.values, self.codes, self.settings = values, values.codes, settings
-        self.distinct, self.prior = distinct, prior
+    #: Whether its values are strings, whose words may also stand in other columns.
+    is_string: ClassVar[bool] = False
 
     @staticmethod
     @abstractmethod
@@ -84,26 +76,20 @@ class Column(ABC):
         """Learn from the training values which comparisons suit them."""
         return {}
 
+    @staticmethod
     @abstractmethod
-    def encode(self, rows: Indices) -> Floats:
-        """Return the ``(n, d)`` numbers that a network reads beside numeric columns."""
+    def comparisons(settings: Settings) -> list[str]:
+        """Name the comparisons of two values that the estimators read."""
 
-    @abstractmethod
-    def compare(self, left: Indices, right: Indices) -> Comparisons:
-        """Compare pairs of rows, alike in both directions."""
+    @staticmethod
+    def tokens(settings: Settings) -> list[str]:
+        """Name the kinds of token into which a value is cut."""
+        return []
 
-    def tokens(self) -> dict[str, Tokens]:
-        """Return whatever has frequencies that a small set should borrow."""
-        return {}
-
-    @cached_property
-    def counts(self) -> Indices:
-        """The number of distinct rows that hold each value."""
-        return count_values(self.codes, self.distinct)
-
-    def both_filled(self, left: Indices, right: Indices) -> Mask:
-        """Mark the pairs in which neither value is missing."""
-        return (self.codes[left] >= 0) & (self.codes[right] >= 0)
+    @staticmethod
+    def spellings(values: Values, settings: Settings) -> Sequence[str]:
+        """Return each value's text, or nothing if the values are not spelled."""
+        return values.texts
 
 
 def rank_values(keys: Any, filled: Any) -> tuple[Any, Indices]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Indices
-from sksupclust._columns.gaps import DOUBTFUL_WORDS, is_empty
+from sksupclust._columns.gaps import DOUBTFUL_WORDS, find_empty, is_empty
 
 LONGEST_CELL = 100_000  # characters
 LARGEST_EXACT_FLOAT = 2**53  # past this, a float64 skips whole numbers
@@ -17,30 +18,41 @@ _VALUES_TO_INSPECT = 2000  # enough to know a share within two points
 _CAPITAL_WORDS = frozenset(word.upper() for word in DOUBTFUL_WORDS)
 
 
+class Factorized(NamedTuple):
+    """A column of strings whose library has found its distinct values."""
+
+    values: list[str]
+    codes: Indices  # with -1 for gaps
+
+
 class Cells:
     """One column of all the sets in a call, end to end."""
 
-    def __init__(
-        self, name: Any, parts: Sequence[NDArray[Any]], sets: Sequence[int]
-    ) -> None:
+    def __init__(self, name: Any, parts: Sequence[Any], sets: Sequence[int]) -> None:
         self.name = name
         self._sets = sets
-        self._starts = np.cumsum([0, *map(len, parts)])
-        parts = [_in_common_units(part) for part in parts]
+        self._starts = np.cumsum([0, *(len(getattr(p, "codes", p)) for p in parts)])
+        self._parts = parts
+        is_text = all(isinstance(part, Factorized) for part in parts)
+        self.kind = "O" if is_text or self.values.ndim != 1 else self.values.dtype.kind
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        """Every cell."""
+        parts = list(map(_as_array, self._parts))
         if not _can_be_joined(parts):
             parts = [as_objects(part.tolist()) for part in parts]
-        self.values: NDArray[Any] = np.concatenate(parts)
-        self.kind = self.values.dtype.kind if self.values.ndim == 1 else "O"
+        return np.concatenate(parts)
 
     @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The distinct values as Python objects, and each cell's index; -1 if blank."""
         values, codes = self.factorize()
-        filled = ~np.fromiter(map(is_empty, values), bool, len(values))
-        filled[_find_capital_gaps(values)] = False
+        filled = np.ones(len(values), dtype=bool)
+        filled[find_empty(values) + _find_capital_gaps(values)] = False
         if filled.all():
             return values, codes
-        kept = [value for value, is_kept in zip(values, filled, strict=True) if is_kept]
+        kept = list(compress(values, filled.tolist()))
         return kept, np.where(filled, filled.cumsum() - 1, -1)[codes]
 
     @cached_property
@@ -65,6 +77,8 @@ class Cells:
 
     def factorize(self) -> tuple[list[Any], Indices]:
         """Return the distinct values, gaps included, and each cell's index."""
+        if len(self._parts) == 1 and isinstance(only := self._parts[0], Factorized):
+            return [*only.values, None], only.codes % (len(only.values) + 1)
         if self.kind != "O":
             values, codes = np.unique(self.values, return_inverse=True)
             if values.dtype == np.float32:  # so that 0.1 is spelled 0.1
@@ -123,7 +137,9 @@ def _can_be_joined(parts: list[NDArray[Any]]) -> bool:
     )
 
 
-def _in_common_units(part: NDArray[Any]) -> NDArray[Any]:
+def _as_array(part: Any) -> NDArray[Any]:
+    if isinstance(part, Factorized):
+        return as_objects([*part.values, None])[part.codes]
     if part.dtype.kind in "mM":
         return part.astype(f"{part.dtype.kind}8[us]")
     return part.astype(object) if part.dtype.kind in "UST" else part

@@ -24,6 +24,7 @@ from sksupclust._columns.number import NumberColumn
 from sksupclust._columns.spell import spell
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_DAY = 86_400  # seconds
 _DAY_COUNT = re.compile(r"\d{1,5}(\.\d+)?")  # as a spreadsheet stores a date
 _DAY_ZERO = WrittenDate(1899, 12, 30)  # of those counts
 _YEAR_OR_MONTH = re.compile(r"(1\d|20)\d\d(-\d\d?)?")
@@ -81,33 +82,42 @@ class DateColumn(NumberColumn):
 def _parse_objects(cells: Cells, settings: Settings) -> tuple[Any, list[str]]:
     """Return each distinct value's seconds or NaN, and its day or else its spelling."""
     values, format_ = cells.distinct[0], settings.get("format")
-    dates = [_read_as_stated(v, format_) or _split(v) or _count_days(v) for v in values]
-    years = [date.year for date in dates if date and date.year >= 100]
+    # Most are plain days, which need none of the steps below.
+    days = [None if format_ else _read_plain_day(value) for value in values]
+    texts = [day.isoformat() if day else "" for day in days]
+    ordinals = np.array([day.toordinal() if day else np.nan for day in days])
+    seconds = (ordinals - _EPOCH.toordinal()) * _DAY
+    dates = {
+        at: _read_as_stated(values[at], format_)
+        or _split(values[at])
+        or _count_days(values[at])
+        for at in np.flatnonzero(np.isnan(ordinals)).tolist()
+    }
+    years = [day.year for day in (*days, *dates.values()) if day and day.year >= 100]
     settings["year"] = median_low(years) if years else settings.get("year", _USUAL_YEAR)
-    dates = [date and _with_century(date, settings["year"]) for date in dates]
-    day_first = _choose_orders(cells, dates, settings)
-    seconds, texts, unreadable = np.full(len(values), np.nan), [], []
-    for at, (value, date) in enumerate(zip(values, dates, strict=True)):
+    dates = {at: d and _with_century(d, settings["year"]) for at, d in dates.items()}
+    day_first, unreadable = _choose_orders(cells, dates, settings), []
+    for at, date in dates.items():
         if date is None:
-            texts.append("" if is_doubtful_word(value) else spell(value))
+            texts[at] = "" if is_doubtful_word(values[at]) else spell(values[at])
             unreadable += [at] * bool(
-                texts[-1] and not _YEAR_OR_MONTH.fullmatch(texts[-1])
+                texts[at] and not _YEAR_OR_MONTH.fullmatch(texts[at])
             )
             continue
         date = date.swapped() if date.style in day_first else date
         time = date.as_time() or (date.swapped().as_time() if date.style else None)
         if time is not None:
             seconds[at] = (time - _EPOCH).total_seconds()
-        texts.append("{:04}-{:02}-{:02}".format(*(time.timetuple() if time else date)))
+        texts[at] = "{:04}-{:02}-{:02}".format(*(time.timetuple() if time else date))
     check_readable(cells, unreadable, settings, "date")
     return seconds, texts
 
 
 def _choose_orders(
-    cells: Cells, dates: list[WrittenDate | None], settings: Settings
+    cells: Cells, dates: dict[int, WrittenDate | None], settings: Settings
 ) -> set[str]:
     """Return the styles with the day first: as stated, or as the values show."""
-    styled = [date for date in dates if date and date.style]
+    styled = [date for date in dates.values() if date and date.style]
     styles = {date.style for date in styled}
     if stated := re.findall("%[dm]", settings.get("format", "")):
         return styles if stated[0] == "%d" else set()
@@ -123,7 +133,7 @@ def _choose_orders(
             orders[style] = trained
         elif max(by_day, by_month) >= CLEAR_MAJORITY * min(by_day, by_month):
             orders[style] = settings["day_first"] = by_day > by_month
-    for at, date in enumerate(dates):
+    for at, date in dates.items():
         if date and orders.get(date.style) is None and _is_doubtful(date):
             raise ValueError(
                 f"{cells.describe_value(at)}, in which the order of day and month is "
@@ -152,6 +162,15 @@ def _may_be_date(value: Any) -> bool:
     return bool(_split(value) or _count_days(text) or _YEAR_OR_MONTH.fullmatch(text))
 
 
+def _read_plain_day(value: Any) -> datetime.date | None:
+    if type(value) is str and len(value) == 10 and value[4] == value[7] in "-/":
+        try:
+            return datetime.date.fromisoformat(value.replace("/", "-"))
+        except ValueError:
+            return None
+    return None
+
+
 def _split(value: Any) -> WrittenDate | None:
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item()
@@ -162,7 +181,7 @@ def _count_days(value: Any) -> WrittenDate | None:
     text = spell(value)
     if not _DAY_COUNT.fullmatch(text) or _YEAR_OR_MONTH.fullmatch(text):
         return None
-    return _DAY_ZERO._replace(seconds=round(86_400 * float(text)))
+    return _DAY_ZERO._replace(seconds=round(_DAY * float(text)))
 
 
 def _read_as_stated(value: Any, format_: str | None) -> WrittenDate | None:

@@ -30,6 +30,7 @@ _FEWEST_VALUES = 10  # in a column of fewer, any of them may be far the commones
 _FEWEST_WITH_WORD = 4  # rows; fewer may be one person called Null
 _FEWEST_COLUMNS = 3  # in two, New York is both the city and the state
 _MOST_WITNESSES = 8  # the other columns that are consulted, the most varied first
+_ROWS_TO_JUDGE = 20_000  # beside those of the suspects
 _COMMON_SHARE, _FEW_ROWS = 0.05, 5  # agreement on a commoner value is mostly noise
 _TELLING_AGREEMENT = 0.3  # in records, rows that share a name mostly share more
 _LEAST_AGREEMENT = 0.05  # below this, a column's values do not tell rows apart anyway
@@ -55,7 +56,7 @@ def blank_fillers(columns: Mapping[Any, Values]) -> dict[Any, Values]:
     fillers = _find_shared_by_columns(columns, counts)
     suspects = {name: _find_suspects(columns[name], counts[name]) for name in columns}
     for name, own in suspects.items():
-        if own.words or own.outliers:
+        if {*own.words, *own.outliers} - {*fillers[name]}:
             # Fillers often come together, and must not vouch for one another.
             others = [
                 np.where(
@@ -109,7 +110,8 @@ def _find_suspects(values: Values, counts: Indices) -> _Suspects:
     is_dummy = np.zeros(len(counts), dtype=bool)
     is_dummy[_find_texts(values, _DUMMIES)] = True
     if _is_plain_number(values):
-        is_dummy |= np.isin(values.numbers, _DUMMY_NUMBERS)  # type: ignore[arg-type]
+        at = values.numbers.searchsorted(_DUMMY_NUMBERS).clip(max=len(counts) - 1)  # type: ignore[union-attr]
+        is_dummy[at[values.numbers[at] == _DUMMY_NUMBERS]] = True  # type: ignore[index]
     is_outlier = is_dummy & (counts >= 2 * counts[~is_dummy].max(initial=1))
     if len(counts) >= _FEWEST_VALUES:
         usual = np.partition(counts, -_USUAL_RANK)[-_USUAL_RANK]
@@ -130,9 +132,12 @@ def _judge(
     """Return the suspects whose rows agree elsewhere far less than usual."""
     words, outliers, dummies = suspects
     partners = np.bincount(codes + 1)[codes + 1] - 1
-    agreeing = _count_agreeing(codes, partners, others)
+    is_suspect = np.isin(codes, words + outliers)
+    is_drawn = (codes >= 0) & (codes % (1 + len(codes) // _ROWS_TO_JUDGE) == 0)
+    rows = np.flatnonzero(is_suspect | is_drawn)
+    agreeing = _count_agreeing(codes, partners[rows], others, rows)
+    codes, partners, rest = codes[rows], partners[rows], ~is_suspect[rows]
     shares = agreeing / np.maximum(partners, 1)
-    rest = (codes >= 0) & ~np.isin(codes, words + outliers)
     usual_share = shares[rest].sum() / ((rest & (partners > 0)).sum() + 1)
     usual_count = agreeing[rest].mean() if rest.any() else _LEAST_AGREEMENT
     others_are_rare = partners[rest].sum() <= _FEW_ROWS * rest.sum()
@@ -152,23 +157,25 @@ def _judge(
     return fillers
 
 
-def _count_agreeing(codes: Indices, partners: Indices, others: list[Indices]) -> Floats:
-    """Count each row's agreements elsewhere with rows of its value, beyond chance."""
-    agreeing = np.zeros(len(codes))
+def _count_agreeing(
+    codes: Indices, partners: Indices, others: list[Indices], rows: Indices
+) -> Floats:
+    """Count some rows' agreements elsewhere with rows of their value, beyond chance."""
+    agreeing = np.zeros(len(rows))
     for other in others:
-        both = rank_rows([codes, other])[1]
+        both = rank_rows([codes[rows], other[rows]])[1]
         inside = np.bincount(both)[both] - 1
-        outside = np.bincount(other + 1)[other + 1] - 1 - inside
+        outside = np.bincount(other + 1)[other[rows] + 1] - 1 - inside
         n_outside = np.maximum(len(codes) - 1 - partners, 1)
-        is_telling = (other >= 0) & (outside <= _FEW_ROWS + _COMMON_SHARE * n_outside)
+        is_telling = (other[rows] >= 0) & (
+            outside <= _FEW_ROWS + _COMMON_SHARE * n_outside
+        )
         agreeing += (inside - partners * outside / n_outside) * is_telling
     return agreeing
 
 
 def _find_texts(values: Values, wanted: frozenset[str]) -> list[int]:
-    if wanted.isdisjoint(values.texts):
-        return []
-    return [code for code, text in enumerate(values.texts) if text in wanted]
+    return [values.texts.index(text) for text in wanted.intersection(values.texts)]
 
 
 def _is_plain_number(values: Values) -> bool:

@@ -1,5 +1,7 @@
 """Recognise a cell that holds no value, from that cell alone."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,11 @@ _GAPS = _GAP_WORDS | {
 }
 # Dashes and question marks stand for a gap in any number.
 _FILLING = " \t\r\n\xa0-\u2013\u2014?._"
+# It spares nearly every real value the full test.
+_BEGINNINGS = "|".join(
+    sorted({re.escape(word[:3]) for word in _GAP_WORDS} | {"nan", "nat"})
+)
+_may_be_empty = re.compile(rf"[\W_]|$|{_BEGINNINGS}", re.IGNORECASE).match
 
 
 def is_missing(value: Any) -> bool:
@@ -43,3 +50,12 @@ def is_empty(value: Any) -> bool:
     if isinstance(value, dict):
         return all(map(is_empty, value.values()))
     return not len(value) if isinstance(value, SEQUENCES) else is_missing(value)
+
+
+def find_empty(values: Sequence[Any]) -> list[int]:
+    """Return the positions of the values that ``is_empty`` recognises."""
+    return [
+        at
+        for at, value in enumerate(values)
+        if (type(value) is not str or _may_be_empty(value)) and is_empty(value)
+    ]

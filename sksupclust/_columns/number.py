@@ -4,16 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats
 from sksupclust._columns.base import (
     CLEAR_MAJORITY,
     Column,
-    Comparisons,
     Settings,
     Values,
     check_readable,
@@ -30,7 +28,6 @@ from sksupclust._columns.cells import (
 from sksupclust._columns.code import spell_codes
 from sksupclust._columns.number_formats import MARKS, Readings, read_number
 from sksupclust._columns.spell import spell
-from sksupclust._columns.spelling import shortened, similarity
 
 # A leading zero, a phone's plus sign, or more digits than a float holds.
 _CODE = re.compile(r"\s*(0\d+|\+[\d ]{9,}|\d{16,})\s*")
@@ -79,39 +76,33 @@ class NumberColumn(Column):
         return {
             "step": float(np.quantile(steps, 0.1)) if len(steps) else 1.0,
             "digits": bool(whole and np.median(abs(filled)) >= _SMALLEST_CODE),
+            "spelled": bool(whole or values.texts),
             "gaps": len(filled) < len(numbers),
         }
 
-    def encode(self, rows: Indices) -> Floats:
-        return np.isnan(self.numbers[rows, None])[:, : self.settings["gaps"]] * 1.0
+    @staticmethod
+    def comparisons(settings: Settings) -> list[str]:
+        names = ["equal", "rare match", "gap", "values between"]
+        return names + ["typos"] * settings["digits"]
 
-    def compare(self, left: Indices, right: Indices) -> Comparisons:
-        one, other = self.codes[left], self.codes[right]
-        gap = abs(self.numbers[left] - self.numbers[right])
-        counts = np.append(self.counts, 1)
-        rarity = np.log((len(self.distinct) + self.prior.weight) / counts[one])
-        found = {
-            "equal": one == other,
-            "rare match": (one == other) * rarity,
-            "gap": np.log1p(gap / self.settings["step"]),
-            "values between": np.log1p(abs(one - other)) + 0 * gap,
-        }
-        if self.settings["digits"]:
-            found["typos"] = similarity(self._spelled, one, other)
-        filled = self.both_filled(left, right)
-        return {name: np.where(filled, v, np.nan) for name, v in found.items()}
+    @staticmethod
+    def tokens(settings: Settings) -> list[str]:
+        # A year or a postcode may stand in another source's text.
+        return (
+            ["words", "trigrams"]
+            if settings["digits"] and settings.get("spelled")
+            else []
+        )
 
-    @cached_property
-    def numbers(self) -> Floats:
-        """The value of each row."""
-        return self.values.of_rows()
-
-    @cached_property
-    def _spelled(self) -> Any:
-        assert self.values.numbers is not None
-        numbers = self.values.numbers.tolist()
-        texts = self.values.texts or [""] * len(numbers)
-        return shortened(t or f"{n:.0f}" for t, n in zip(texts, numbers, strict=True))
+    @staticmethod
+    def spellings(values: Values, settings: Settings) -> Sequence[str]:
+        assert values.numbers is not None
+        if not (settings["digits"] or settings.get("spelled")):
+            return ()
+        pattern = "{:.0f}" if settings["digits"] else "{:.12g}"
+        numbers = values.numbers.tolist()
+        texts = values.texts or [""] * len(numbers)
+        return [t or pattern.format(n) for t, n in zip(texts, numbers, strict=True)]
 
 
 def rounding_merges_values(cells: Cells) -> bool:

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import (
-    Comparisons,
     Settings,
     Values,
     check_readable,
@@ -20,8 +17,6 @@ from sksupclust._columns.cells import Cells, is_doubtful_word
 from sksupclust._columns.gaps import is_missing
 from sksupclust._columns.spell import fold
 from sksupclust._columns.vector import VectorColumn, index_vectors
-
-EARTH_RADIUS = 6_371_000  # metres
 
 _DEGREES = r"([+-]?\d{1,3}(?:[.,]\d+)?)"
 _ANGLE = (
@@ -70,15 +65,9 @@ class PlaceColumn(VectorColumn):
         found = index_vectors(points)
         return found._replace(codes=found.codes[codes])
 
-    def compare(self, left: Indices, right: Indices) -> Comparisons:
-        chord = np.linalg.norm(self.vectors[left] - self.vectors[right], axis=1)
-        metres = 2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / 2, 1))
-        metres[~self.both_filled(left, right)] = np.nan
-        return {"equal": (metres == 0) + 0 * metres, "distance": np.log1p(metres)}
-
-    @cached_property
-    def directions(self) -> Floats:
-        return self.vectors
+    @staticmethod
+    def comparisons(settings: Settings) -> list[str]:
+        return ["equal", "distance"]
 
 
 def _looks_like_place(value: Any) -> bool:

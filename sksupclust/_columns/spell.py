@@ -3,6 +3,7 @@
 import datetime
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from sksupclust._columns.gaps import SEQUENCES, is_empty
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
+_is_plain = re.compile(r"[!-/:-~][!-~]*+(?: [!-~]++)*+").fullmatch
 _LONGEST_NUMBER = 40  # digits; SQL's widest numeric type has 38
 _ACCENTS = range(0x300, 0x370)
 # Letters and marks that Unicode does not decompose, and how people type them.
@@ -51,6 +53,14 @@ def fold(text: str) -> str:
         text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
         text = unicodedata.normalize("NFC", text)
     return " ".join(text.lower().split())
+
+
+def spell_all(values: Sequence[Any]) -> list[str]:
+    """Spell many values. Plain words, which most are, need only their case removed."""
+    return [
+        value.lower() if type(value) is str and _is_plain(value) else spell(value)
+        for value in values
+    ]
 
 
 def spell(value: Any) -> str:

@@ -1,18 +1,13 @@
 """Vectors: a list of numbers in each cell, such as an embedding that the user made."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
-from sklearn.utils import gen_batches
 
-from sksupclust._arrays import Floats, Indices
-from sksupclust._columns.base import Column, Comparisons, Settings, Values, rank_values
+from sksupclust._arrays import Floats
+from sksupclust._columns.base import Column, Settings, Values, rank_values
 from sksupclust._columns.cells import Cells, is_doubtful_word
 from sksupclust._columns.gaps import is_empty
-
-_VALUES_PER_CHUNK = 2**20
 
 
 class VectorColumn(Column):
@@ -50,37 +45,9 @@ class VectorColumn(Column):
             vectors[row] = vector
         return index_vectors(vectors)
 
-    def encode(self, rows: Indices) -> Floats:
-        return self.vectors[rows]
-
-    def compare(self, left: Indices, right: Indices) -> Comparisons:
-        cosine = np.empty(len(left), dtype=np.float32)
-        size = max(1, _VALUES_PER_CHUNK // self.vectors.shape[1])
-        for some in gen_batches(len(left), size) if len(left) else ():
-            one, other = self.directions[left[some]], self.directions[right[some]]
-            cosine[some] = np.einsum("ij,ij->i", one, other)
-        cosine[~self.both_filled(left, right)] = np.nan
-        lengths = np.log(self._lengths + 1e-30)
-        return {
-            "cosine": cosine,
-            "log angle": np.log(np.maximum(1 - cosine, 0) + 0.01),
-            "length": np.round(abs(lengths[left] - lengths[right]), 2) + 0 * cosine,
-        }
-
-    @cached_property
-    def vectors(self) -> Floats:
-        """The vector of each row, with zeros for a gap."""
-        assert self.values.numbers is not None
-        return np.pad(self.values.numbers, ((0, 1), (0, 0)))[self.codes]
-
-    @cached_property
-    def directions(self) -> Floats:
-        """The vectors at unit length."""
-        return normalize(self.vectors)
-
-    @cached_property
-    def _lengths(self) -> Floats:
-        return np.linalg.norm(self.vectors, axis=1)
+    @staticmethod
+    def comparisons(settings: Settings) -> list[str]:
+        return ["cosine", "log angle", "length"]
 
 
 def index_vectors(vectors: Floats) -> Values:

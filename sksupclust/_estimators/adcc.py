@@ -325,7 +325,7 @@ class ADCCClusterer(
     def _read(self, X: Any, *, fresh: bool) -> Table:
         sets = list_sets(X, one_set=True)
         if fresh:
-            check_sizes(sets, self.max_set_size, type(self).__name__)
+            check_sizes(sets, self)
         else:
             check_is_fitted(self)
         if not count_rows(sets[0]):

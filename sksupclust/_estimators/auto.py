@@ -15,6 +15,7 @@ from sksupclust._base import SupervisedClusterer
 from sksupclust._estimators.abc import ABCClusterer
 from sksupclust._estimators.graph import GraphClusterer
 from sksupclust._estimators.pair import PairClusterer
+from sksupclust._estimators.record import RecordClusterer
 from sksupclust._model.lineage import Lineage
 from sksupclust._model.model import Model
 from sksupclust._params import NONE, Allowed, instance_of, number
@@ -63,6 +64,7 @@ _SPLITTER = Allowed(
 def _default_estimators() -> Named:
     """List the cheapest first. Stored models are rebuilt from these, by name."""
     return [
+        ("record", RecordClusterer()),
         ("pair", PairClusterer()),
         ("graph", GraphClusterer()),
         ("abc", ABCClusterer()),
@@ -260,6 +262,12 @@ device, random_state, verbose
                     "'__'. Give each estimator a plain name of its own."
                 )
             taken.add(name)
+            for key in ("must_link_on", "cannot_link_on"):
+                if getattr(est, key, None) is not None:
+                    raise ValueError(
+                        f"The estimator {name!r} has {key}, which a mix cannot honour. "
+                        "Remove it, or use that estimator alone."
+                    )
             for key in _NOT_FOR_MEMBERS:
                 default, value = shared[key].default, getattr(est, key)
                 if value is not default and not np.array_equal(value, default):

@@ -12,6 +12,7 @@ from narwhals.exceptions import DuplicateError
 from narwhals.stable.v2.dependencies import (
     is_into_dataframe,
     is_into_series,
+    is_pandas_dataframe,
     is_pandas_like_dataframe,
     is_pandas_like_series,
     is_pyarrow_table,
@@ -20,9 +21,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Indices
-from sksupclust._columns.cells import LARGEST_EXACT_FLOAT, as_objects, shorten
+from sksupclust._columns.cells import (
+    LARGEST_EXACT_FLOAT,
+    Factorized,
+    as_objects,
+    shorten,
+)
 from sksupclust._columns.spell import fold
 
+_FEWEST_FACTORIZED = 1000  # cells; fewer are hashed sooner in Python
 _LONGEST_LIST_SHOWN = 300  # characters
 
 
@@ -71,6 +78,20 @@ def get_column(data: Any, name: Any) -> NDArray[Any]:
     return values
 
 
+def read_cells(data: Any, name: Any) -> NDArray[Any] | Factorized:
+    """Return one column for ``Cells``, by the quickest way that its library has."""
+    if is_pandas_dataframe(data):
+        column = data[name]
+        if isinstance(column.dtype, np.dtype):
+            return column.to_numpy()
+        if column.dtype.type is str and len(column) > _FEWEST_FACTORIZED:
+            codes, values = column.factorize()
+            return Factorized(values.tolist(), codes)
+        if column.dtype.type is str:
+            return column.array.to_numpy(object)
+    return get_column(data, name)
+
+
 def as_python(values: Any) -> Any:
     """Return a vector's values as Python objects; anything else is left as it is."""
     if is_into_series(values):
@@ -92,9 +113,10 @@ def numeric_array(data: Any) -> NDArray[Any] | None:
     if {nw.Categorical, nw.Int128} & {type(dtype) for dtype in frame.schema.values()}:
         return None
     array = np.asarray(data)
-    if array.dtype.kind not in "biuf" or (abs(array) > LARGEST_EXACT_FLOAT).any():
+    if array.dtype.kind not in "biuf":
         return None
-    return array
+    largest = max(float(array.max(initial=0)), -float(array.min(initial=0)))
+    return None if largest > LARGEST_EXACT_FLOAT else array
 
 
 def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:

@@ -46,15 +46,20 @@ def check_indexes(sets: Sequence[Any], given: Any, what: str, *, one_set: bool) 
         check_aligned(values, data, f"{what} for set {index}")
 
 
-def check_sizes(sets: Sequence[Any], limit: int | None, owner: str) -> None:
-    """Refuse a set past the limit, before any work is spent on it."""
+def check_sizes(sets: Sequence[Any], est: Any) -> None:
+    """Refuse a set past an estimator's limit, before any work is spent on it."""
+    limit, owner = est.max_set_size, type(est).__name__
+    remedy = (
+        "Raise that if you have the time and memory, or split the set. DACClusterer "
+        "(for a few clusters) and GraphClusterer take millions of elements."
+        if "max_set_size" in vars(est)
+        else "That limit is fixed, so split the set."
+    )
     for index, size in enumerate(map(count_rows, sets)):
         if limit is not None and size > limit:
             raise ValueError(
                 f"Set {index} has {size} elements, more than this {owner}'s "
-                f"max_set_size={limit}. Raise that if you have the time and memory, or "
-                "split the set. DACClusterer (for a few clusters) and GraphClusterer "
-                "take millions of elements."
+                f"max_set_size={limit}. {remedy}"
             )
 
 

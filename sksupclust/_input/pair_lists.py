@@ -40,7 +40,8 @@ class PairList(Target):
         return self.n_rows
 
     def judge(self, left: Indices, right: Indices) -> Judgements:
-        asked = np.minimum(left, right) * self.n_rows + np.maximum(left, right)
+        asked = np.minimum(left, right, dtype=np.int64) * self.n_rows
+        asked += np.maximum(left, right)
         at = self._keys.searchsorted(asked)
         answers = np.append(self.array[:, 2], UNLABELLED)[at]
         return np.where(self._keys[at] == asked, answers, UNLABELLED).astype(np.int8)

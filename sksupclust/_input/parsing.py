@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Table
+from sksupclust._arrays import Table, dense
 from sksupclust._columns import IGNORE
 from sksupclust._input.arrays import check_shape, read_array
 from sksupclust._input.frames import (
@@ -32,20 +32,27 @@ def fit_columns(
     column_types: Mapping[Any, str],
     owner: str,
     any_shape: bool,
+    always_table: bool,
 ) -> tuple[Schema | None, dict[int, Columns]]:
     """Learn the columns' types, if they have names, and read the training sets."""
     first = next(iter(sets.values()))
     names = column_names(first)
-    if names is None and column_types:
+    if names is None and always_table:
+        sets = {index: dense(read_array(data, index)) for index, data in sets.items()}
+        names = list(range(next(iter(sets.values())).shape[1]))
+        for index, table in sets.items():
+            check_shape(table, (len(names),), index, owner)
+    elif names is None and column_types:
         names = list(range(np.shape(first)[-1]))
-    elif names is None or len(set(names)) < len(names):
+    elif names is None or (len(set(names)) < len(names) and not always_table):
         return None, read_columns(sets, None, owner, any_shape)
     elif not is_frame(first):  # a dictionary leaves out its gaps
         names = column_names(pool_rows(list(sets.values()))) or []
     plain = Schema(dict.fromkeys(names, "number"))
-    if not column_types and all(_has_no_gaps(d, plain, i) for i, d in sets.items()):
+    is_untyped = not (column_types or always_table)
+    if is_untyped and all(_has_no_gaps(data, plain, i) for i, data in sets.items()):
         return plain, read_columns(sets, plain, owner, any_shape)
-    schema, parsed = infer_schema(sets, names, column_types)
+    schema, parsed = infer_schema(sets, names, column_types, always_table=always_table)
     return schema, _with_numbers(schema, parsed, sets)
 
 
@@ -67,7 +74,7 @@ def read_columns(
             to_parse[index] = data
         else:
             check_shape(table, (len(schema.names),), index, owner)
-            rows = table.tolist()
+            rows = dense(table).tolist()
             to_parse[index] = [dict(zip(schema.names, r, strict=True)) for r in rows]
     if schema is not None and to_parse:
         found |= _with_numbers(schema, schema.parse(to_parse), sets)

@@ -1,6 +1,6 @@
 """A set as every scorer reads it: its distinct rows, in canonical order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -33,10 +33,10 @@ class ReadSet:
     rows: NDArray[Any]
     #: Each of the user's rows' element, or -1 if it is blank; None in a subset.
     element: NDArray[Any] | None = None
-    #: For a subset, the set and the elements that it was taken from.
-    origin: "tuple[ReadSet, Indices] | None" = None
-    #: The candidate pairs and their comparisons, once a scorer has asked for them.
-    compared: Any = None
+    #: What scorers have derived from these elements, and may need again.
+    cache: dict[Any, Any] = field(default_factory=dict)
+    #: Pairs of elements, sorted, that stand in for the automatic candidates.
+    candidates: Pairs | None = None
     #: Pairs of elements, sorted, that a scorer of few pairs must not leave out.
     required: Pairs | None = None
     #: The code of each element's known id, or -1. Two known ones need no score.
@@ -71,7 +71,7 @@ class ReadSet:
         """The numeric columns, then the encodings of the others."""
         if not self.is_table:
             return self.numbers
-        return np.hstack([self.numbers, self.records.encode(self.rows)])
+        return np.hstack([self.numbers, self.records.embed(self.rows)])
 
     @property
     def raw(self) -> Any:
@@ -89,14 +89,17 @@ class ReadSet:
         assert self.element is not None
         return self.element[rows].astype(np.intp)
 
-    def compare(self, left: Indices, right: Indices) -> NDArray[np.float16]:
-        """Return the automatic comparisons of pairs of elements."""
-        return self.records.compare(self.rows[left], self.rows[right])
+    def judge_known(self, left: Indices, right: Indices) -> tuple[Mask, Mask]:
+        """Mark the pairs in which both have a known id, and those where it is one."""
+        if self.known is None:
+            return (np.zeros(len(left), dtype=bool),) * 2
+        one, other = self.known[left], self.known[right]
+        decided = (one >= 0) & (other >= 0)
+        return decided, decided & (one == other)
 
     def take(self, elements: Indices) -> "ReadSet":
         """Return a subset. Its frequencies stay those of the whole set."""
-        origin = (self, elements) if self.is_table else None
-        return ReadSet(self.source, self.rows[elements], origin=origin)
+        return ReadSet(self.source, self.rows[elements])
 
     def without(self, blank: Mask) -> "ReadSet":
         """Count some elements as blank; one stays, so that there is a set to score."""

@@ -28,6 +28,7 @@ class ReaderSettings(NamedTuple):
     features: Any
     column_types: Mapping[Any, str]
     has_pair_features: bool
+    always_table: bool  # whether plain numbers are compared as a table is
     seed: int
 
 
@@ -150,7 +151,7 @@ class SetReader:
             columns = {index: Columns(empty) for index, empty in picked.items()}
         elif fit:
             self.schema, columns = fit_columns(
-                picked, fit.column_types, self.owner, self.any_shape
+                picked, fit.column_types, self.owner, self.any_shape, fit.always_table
             )
         else:
             columns = read_columns(picked, self.schema, self.owner, self.any_shape)
@@ -228,10 +229,14 @@ class SetReader:
         if (schema := self._table_schema) is None:
             return
         tables = [(sets[i], parsed) for i, (_, parsed) in columns.items() if parsed]
+        prepared = [
+            schema.records(p, read.rows, read.elements_of()) for read, p in tables
+        ]
         if fit:
-            schema.count_tokens([schema.records(p, read.rows) for read, p in tables])
-        for read, parsed in tables:
-            records = schema.records(parsed, read.rows)
+            schema.count_tokens(prepared)
+        for (read, parsed), records in zip(tables, prepared, strict=True):
+            if fit and len(read) < schema.prior_rows:  # it now borrows frequencies
+                records = schema.records(parsed, read.rows, read.elements_of())
             read.source = read.source._replace(records=records)
 
     @property

@@ -1,7 +1,6 @@
 """The types of a table's columns: inferred at ``fit``, then frozen."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,16 +12,21 @@ from sksupclust._columns import COLUMN_TYPES, IGNORE
 from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.cells import Cells, is_doubtful_word, shorten
 from sksupclust._columns.fillers import blank_fillers
-from sksupclust._columns.records import Records
-from sksupclust._columns.tokens import Prior
-from sksupclust._input.frames import column_names, count_rows, find_columns, get_column
+from sksupclust._columns.records import Field, Prior, Records
+from sksupclust._input.frames import (
+    column_names,
+    count_rows,
+    find_columns,
+    read_cells,
+)
 from sksupclust._progress import progress
 
 #: The parsed columns of one set.
 Parsed = dict[Any, Values]
 
+MOST_COLUMNS = 2000
+
 _MOST_PRIOR_ROWS, _MOST_PRIOR_TOKENS, _ROWS_TO_COUNT = 2000, 5000, 20_000
-_WHOLE_ROW = -1  # in place of a column's position
 
 
 @dataclass
@@ -35,8 +39,8 @@ class Schema:
     compared: list[Any] = field(default_factory=list)
     #: A smaller set is filled up to this many rows by the training frequencies.
     prior_rows: int = 0
-    #: The hashes and frequencies of common tokens, by column position and kind.
-    frequencies: dict[int, dict[str, Any]] = field(default_factory=dict)
+    #: The keys of common tokens, and the share of the training rows that hold each.
+    frequencies: tuple[Any, Any] = Prior()[1:]
 
     @property
     def names(self) -> list[Any]:
@@ -88,54 +92,35 @@ class Schema:
         names = sorted(self.compared, key=lambda name: name not in numeric)
         return [parsed[name].codes for name in names]
 
-    def records(self, parsed: Parsed, distinct: Indices) -> Records:
+    def records(self, parsed: Parsed, distinct: Indices, element: Indices) -> Records:
         """Prepare a set for comparisons, with frequencies from ``distinct`` rows."""
-        weight = max(self.prior_rows - len(distinct), 0)
-        columns = {
-            name: COLUMN_TYPES[self.types[name]](
-                parsed[name],
-                self.settings[name],
-                distinct,
-                Prior(weight, self.frequencies.get(position, {})),
+        fields = {
+            name: Field(
+                COLUMN_TYPES[self.types[name]], self.settings[name], parsed[name]
             )
-            for position, name in enumerate(self.compared)
+            for name in self.compared
         }
-        varied = sorted(
-            self.compared, key=lambda name: -self.settings[name]["distinct"]
-        )
-        return Records(
-            columns,
-            distinct,
-            Prior(weight, self.frequencies.get(_WHOLE_ROW, {})),
-            order=next((name for name in varied if columns[name].is_numeric), None),
-            keys=varied,
-        )
+        weight = max(self.prior_rows - len(distinct), 0)
+        return Records(fields, distinct, element, Prior(weight, *self.frequencies))
 
     def count_tokens(self, sets: Sequence[Records]) -> None:
         """Keep the frequencies of the tokens that recur in the training sets."""
+        from sksupclust._columns.encoded import find_common_tokens  # which loads numba
+
         sizes = np.array([len(records.distinct) for records in sets])
-        found: dict[tuple[int, str], list[Any]] = defaultdict(list)
         # Evenly spaced, and never fewer than a few, which may differ in their words.
         step = max(1, min(sizes.sum() // _ROWS_TO_COUNT, len(sets) // 10))
-        for records in sets[::step]:
-            for at, owner in enumerate(
-                [records, *records.columns.values()], _WHOLE_ROW
-            ):
-                for kind, tokens in owner.tokens().items():  # type: ignore[attr-defined]
-                    found[at, kind].append((tokens.hashes, tokens.counts))
-        for (position, kind), parts in found.items():
-            hashes, counts = map(np.concatenate, zip(*parts, strict=True))
-            hashes, index = np.unique(hashes, return_inverse=True)
-            totals = np.bincount(index, counts)
-            kept = np.argsort(-totals, kind="stable")[:_MOST_PRIOR_TOKENS]
-            kept = np.sort(kept[totals[kept] > 1])
-            shares = (totals[kept] / sizes[::step].sum()).astype(np.float32)
-            self.frequencies.setdefault(position, {})[kind] = hashes[kept], shares
+        encoded = [records.encoded for records in sets[::step]]
+        self.frequencies = find_common_tokens(encoded, _MOST_PRIOR_TOKENS)
         self.prior_rows = int(min(np.quantile(sizes, 0.25), _MOST_PRIOR_ROWS))
 
 
 def infer_schema(
-    sets: Mapping[int, Any], names: Sequence[Any], given: Mapping[Any, str]
+    sets: Mapping[int, Any],
+    names: Sequence[Any],
+    given: Mapping[Any, str],
+    *,
+    always_table: bool = False,
 ) -> tuple[Schema, dict[int, Parsed]]:
     """Choose each column's type, unless ``given``; return the parsed sets too."""
     if unknown := [
@@ -146,6 +131,11 @@ def infer_schema(
             f"columns {shorten(list(names), 300)}. Correct the name, or features."
         )
     schema = Schema({name: given.get(name, "") for name in names})
+    if len(schema.names) > MOST_COLUMNS and always_table:
+        raise ValueError(
+            f"The table has {len(schema.names)} columns, but at most {MOST_COLUMNS} "
+            "can be compared. Drop some, or hold an embedding as one column of vectors."
+        )
     columns, varying, plain = {}, [], True
     for cells in _read_cells(sets, schema.names):
         name = cells.name
@@ -160,7 +150,9 @@ def infer_schema(
         if values.codes.min() < values.codes.max():
             varying.append(name)
             plain &= kind.is_numeric and not np.isnan(values.of_rows()).any()
-    schema.compared = [] if plain else varying
+    schema.compared = (
+        (varying or schema.names) if always_table else [] if plain else varying
+    )
     return schema, schema.split(columns, sets)
 
 
@@ -195,5 +187,5 @@ def _read_cells(sets: Mapping[int, Any], names: Sequence[Any]) -> Iterator[Cells
         for index, data in sets.items()
     }
     for at, name in enumerate(progress(names, "Reading columns")):
-        parts = [get_column(data, own[index][at]) for index, data in sets.items()]
+        parts = [read_cells(data, own[index][at]) for index, data in sets.items()]
         yield Cells(name, parts, list(sets))

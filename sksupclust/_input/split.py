@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Indices, Mask, group_rows, part_noise, renumber
-from sksupclust._columns.tokens import Hashes
+from sksupclust._arrays import Hashes, Indices, Mask, group_rows, part_noise, renumber
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
 from sksupclust._input.subsets import ClusterSampler, draw_around_pairs

@@ -1,259 +1,248 @@
 """Find the pairs of a table's rows that are worth comparing, in near-linear time.
 
-Several views of a row each propose its nearest others. None needs labels.
+A block is the rows that share a rare word or value. Inside it, each row looks for the
+rows whose signatures are most like its own. None of this needs labels.
 """
 
 from collections.abc import Iterator
-from itertools import combinations
-from typing import NamedTuple
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.preprocessing import normalize
 
-from sksupclust._arrays import Indices, Mask, Table, rank_in_group, unique_pairs
-from sksupclust._columns.category import CategoryColumn
+from sksupclust._arrays import Floats, Indices, rank_in_group, unique_pairs
+from sksupclust._columns.encoded import KINDS
 from sksupclust._columns.records import Records
-from sksupclust._columns.text import TextColumn
-from sksupclust._columns.vector import VectorColumn
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
-from sksupclust._matching.neighbours import connect, nearest
+from sksupclust._kernels import search
+from sksupclust._matching.number_views import (
+    pair_by_numbers,
+    pair_by_vectors,
+    pair_in_window,
+)
+from sksupclust._matching.signatures import measure_entropies, sign
 from sksupclust._progress import progress
+from sksupclust._threads import count_threads, cut, run_all
 
-_MOST_FULLY_COMPARED = 80
-_PER_VIEW = 12
-_LARGEST_SHARED = 5000  # the subsets of a set up to this size share its comparisons
-# A sparse product drops its commonest tokens until it takes no more multiplications.
-_PRODUCTS_PER_ROW, _LEAST_PRODUCTS, _PRODUCTS_PER_CHUNK = 200, 4e7, 2**22
-_TOKENS_TO_PAIR = 7
-_ORDER_WINDOW, _BLOCK_WINDOW, _MOST_SORTED_COLUMNS = 8, 3, 4
+MOST_ROWS = 2**search.ROW_BITS
+#: With more for each row, F1 gains less than 0.005 on the tables of the benchmarks.
+USUAL_COUNT = 12
 
-
-class ComparedPairs(NamedTuple):
-    """Pairs of elements, with ``left < right``, and their raw comparisons."""
-
-    left: Indices
-    right: Indices
-    values: NDArray[np.float16]
+_LARGEST_SEARCHED_WHOLE = 4000  # rows; about there, blocks become the faster way
+_BLOCKS_PER_ROW, _LARGEST_RARE_BLOCK, _LARGEST_SMALL_BLOCK = 8, 6, 64
+_WINDOW, _N_ORDERS = 10, 4  # in a larger block, the rows that each meets, and how often
+_ROWS_PER_TASK, _PAIRS_PER_TASK = 2**15, 2**18
+_ROWS_PER_PIECE = 1024  # of a block, whose signatures then stay in the cache
+_NEAR_COPY = 0.7  # the share of a signature that such a row has too
+_MOST_SEARCHERS = 4  # threads, since each keeps its own best for every row
+_LARGEST_CACHED = 500_000  # rows
 
 
-def compare_candidates(read: ReadSet, *, keep: bool = False) -> ComparedPairs:
-    """Return a set's candidates with their comparisons; ``keep`` caches them."""
-    if read.compared is not None:
-        return read.compared
-    if read.origin is not None and len(read.origin[0]) <= _LARGEST_SHARED:
-        whole, elements = read.origin
-        left, right, values = compare_candidates(whole, keep=True)
-        position = np.full(len(whole), -1)
-        position[elements] = np.arange(len(elements))
-        kept = (position[left] >= 0) & (position[right] >= 0)
-        return ComparedPairs(position[left[kept]], position[right[kept]], values[kept])
-    left, right = find_candidates(read.records, read.rows)
-    compared = ComparedPairs(left, right, read.compare(left, right))
-    if keep:
-        read.compared = compared
-    return compared
+class Search(NamedTuple):
+    """How a model wants its candidates to be found."""
+
+    count_if_small: int = 2 * USUAL_COUNT  # for each row, where more cost little
+    by_numbers: bool = False  # whether rows that are near in numeric columns count too
+    all_pairs_up_to: int = 0  # rows
 
 
-def compare_adjacent(read: ReadSet, width: int) -> ComparedPairs:
-    """Take each element's next few as its candidates, with no search."""
-    order = np.arange(len(read))
-    left, right = unique_pairs(*_window(order, 0 * order, width), len(read))
-    return ComparedPairs(left, right, read.compare(left, right))
+class Candidates(NamedTuple):
+    """Sorted pairs of a set's elements, with ``left < right``, and their likeness."""
+
+    left: NDArray[np.int32]
+    right: NDArray[np.int32]
+    similarity: NDArray[np.uint8]
+    #: For each element, the similarity of its best candidate, and of its usual last.
+    best: NDArray[np.uint8]
+    last: NDArray[np.uint8]
 
 
 def find_candidates(
-    records: Records, rows: Indices, among: Mask | None = None
-) -> Pairs:
-    """Return the candidates of ``rows``, which are in canonical order.
+    read: ReadSet, how: Search, given: Pairs | None = None
+) -> Candidates:
+    """Return the ``given`` pairs or else the automatic ones, and the required ones."""
+    given = read.candidates if given is None else given
+    if given is None and read.required is None and how in read.cache:
+        return read.cache[how]
+    is_small = len(read) <= _LARGEST_SEARCHED_WHOLE
+    count = how.count_if_small if is_small else USUAL_COUNT
+    signatures, best, further = _search(read, count)
+    left, right = _list_automatic(read, best, further, how) if given is None else given
+    if read.required is not None:
+        one, other = read.required
+        left, right = unique_pairs(np.r_[left, one], np.r_[right, other], len(read))
+    left, right = (end.astype(np.int32, copy=False) for end in (left, right))
+    similarity = np.empty(len(left), dtype=np.uint8)
+    run_all(
+        lambda some: search.count_equal_bytes(
+            signatures, left[some], right[some], similarity[some]
+        ),
+        cut(len(left), _PAIRS_PER_TASK),
+    )
+    scores = (best[:, at] >> search.ROW_BITS for at in (0, USUAL_COUNT - 1))
+    found = Candidates(left, right, similarity, *(s.astype(np.uint8) for s in scores))
+    if given is None and read.required is None and len(read) <= _LARGEST_CACHED:
+        read.cache[how] = found
+    return found
 
-    With ``among``, only those of the marked rows are looked for.
-    """
-    n = len(rows)
-    asked = np.ones(n, dtype=bool) if among is None else among
-    if n <= _MOST_FULLY_COMPARED:
-        one, other = np.triu_indices(n, 1)
+
+def _list_automatic(
+    read: ReadSet, best: NDArray[np.uint32], further: list[Pairs], how: Search
+) -> Any:
+    if len(read) <= how.all_pairs_up_to:
+        return np.triu_indices(len(read), 1)
+    views = [*further, *pair_by_vectors(read.records, read.rows)]
+    views += pair_by_numbers(read.records, read.rows) if how.by_numbers else ()
+    one, other = (
+        np.concatenate(ends, dtype=np.int64) for ends in zip(*views, strict=True)
+    )
+    packed = np.empty(len(one) + best.size, dtype=np.int64)
+    packed[: len(one)] = np.minimum(one, other) << 32 | np.maximum(one, other)
+    packed = packed[: len(one) + search.list_pairs(best, packed[len(one) :])]
+    packed.sort()
+    left, right = np.empty((2, len(packed)), dtype=np.int32)
+    count = search.unpack_pairs(packed, left, right)
+    return left[:count], right[:count]
+
+
+def _search(
+    read: ReadSet, count: int
+) -> tuple[NDArray[np.uint8], NDArray[np.uint32], list[Pairs]]:
+    """Return each element's signature, its best others, and further pairs."""
+    if ("search", count) in read.cache:
+        return read.cache["search", count]
+    records, n = read.records, len(read)
+    if n > MOST_ROWS:
+        raise ValueError(
+            f"Set {read.number} has {n} distinct rows, but at most {MOST_ROWS} can be "
+            "searched for candidates. Split the set."
+        )
+    values = records.encoded.values[records.positions(read.rows)]
+    entropies = measure_entropies(records)
+    signatures = sign(records, values, entropies)
+    needs_blocks = read.candidates is None or n > _LARGEST_SEARCHED_WHOLE
+    blocks = _pick_blocks(records, values) if needs_blocks else values[:, :0]
+    n_searchers = min(
+        count_threads(), _MOST_SEARCHERS, 1 + n // _LARGEST_SEARCHED_WHOLE
+    )
+    best, *more = (np.zeros((n, count), dtype=np.uint32) for _ in range(n_searchers))
+    idle: SimpleQueue[NDArray[np.uint32]] = SimpleQueue()
+    for own in (best, *more):
+        idle.put(own)
+
+    def work(task: tuple[Any, ...]) -> None:
+        search.search_blocks(signatures, *task, own := idle.get())
+        idle.put(own)
+
+    if n <= _LARGEST_SEARCHED_WHOLE:
+        whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
+        run_all(work, [whole], "Finding candidates")
     else:
-        views = progress(_propose(records, rows, asked), "Finding candidates")
-        one, other = map(np.concatenate, zip(*views, strict=True))
-    kept = asked[one] | asked[other]
-    return unique_pairs(one[kept], other[kept], n)
+        passes = _plan_passes(blocks, values, entropies)
+        for _ in progress(range(min(_N_ORDERS, values.shape[1])), "Finding candidates"):
+            run_all(work, next(passes))
+
+    def merge(some: slice) -> None:
+        for own in more:
+            search.merge_best(best[some], own[some])
+
+    run_all(merge, cut(n, _ROWS_PER_TASK))
+    further = [_pair_in_rare_blocks(blocks), _pair_crowded(blocks, signatures, best)]
+    if n <= _LARGEST_CACHED:
+        read.cache["search", count] = signatures, best, further
+    return signatures, best, further
 
 
-def nearest_pairs(points: Table, k: int, among: Mask | None = None) -> Pairs:
-    """Pair each point, or each marked one, with its k nearest."""
-    n = points.shape[0]
-    asked = np.arange(n) if among is None else np.flatnonzero(among)
-    if n < 2 or not len(asked):
-        return asked[:0], asked[:0]
-    found = nearest(points, min(k, n - 1), None if among is None else asked)
-    return asked.repeat(found.shape[1]), found.ravel().astype(np.intp)
+def _plan_passes(
+    blocks: NDArray[np.int32], values: NDArray[np.int32], entropies: Floats
+) -> Iterator[list[tuple[Any, ...]]]:
+    """Yield the tasks of each pass, which sorts the blocks by another column."""
+    sizes = np.bincount(blocks.ravel() + 1)[1:]
+    starts, rows = sizes.cumsum() - sizes, np.empty(sizes.sum(), dtype=np.int32)
+    columns = np.argsort(-entropies, kind="stable")[:_N_ORDERS][::-1]
+    order = np.arange(len(values), dtype=np.int32)
+    for column in columns:
+        order = _sort_by(values[:, column], order)
+    for number, column in enumerate(columns):
+        order = _sort_by(values[:, column], order)
+        search.group_rows(blocks, order, starts.copy(), rows)
+        used = sizes > (_LARGEST_SMALL_BLOCK if number else 1)
+        # All rows are one more block, for those that share no rare token.
+        everything = _cut_blocks(order, np.array([0]), np.array([len(order)]))
+        yield everything + _cut_blocks(rows, starts[used], sizes[used])
 
 
-def neighbour_pairs(points: Table, n_near: int) -> Pairs:
-    """Return the edges that ``connect`` makes, each once."""
-    neighbours = connect(points, n_near)
-    left, slot = np.nonzero(neighbours >= 0)
-    return unique_pairs(left, neighbours[left, slot], len(neighbours))
-
-
-def _propose(records: Records, rows: Indices, asked: Mask) -> Iterator[Pairs]:
-    everything = np.arange(len(rows))
-    # Rows that are nearly the same stay connected, however many there are.
-    yield _window(everything, 0 * everything, 2)
-    # A subset drops the same common tokens as its whole set.
-    share = min(len(rows) / len(records.distinct), 1)
-    products = max(_PRODUCTS_PER_ROW * len(rows), _LEAST_PRODUCTS * share**2)
-    if records.strings:
-        yield _most_similar(records.words.weighted[rows], asked, products)
-    if records.texts:
-        yield _most_similar(records.trigrams.weighted[rows], asked, products)
-    values = _whole_values(records, rows)
-    if len(records.columns) > 1:
-        yield _most_similar(_equal_weights(records, rows, values), asked, products)
-    if records.strings:
-        values = [records.words.present[rows], *values]
-    yield _most_similar(
-        _token_pairs(sparse.hstack(values, format="csr")), asked, products
+def _pick_blocks(records: Records, values: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Give each row its rarest words and phrases that recur, or else trigrams."""
+    table = records.encoded
+    ends, ids, pooled, _, _, n_kinds = table.tokens
+    counts = np.concatenate([table.token_counts[len(pooled) :], table.counts])
+    is_trigram = np.zeros(len(counts), dtype=bool)
+    kinds = table.keys[len(pooled) :] >> np.uint64(56)
+    is_trigram[: len(kinds)] = kinds == KINDS["trigrams"]
+    merit = (2 - is_trigram) * MOST_ROWS - counts + 1
+    offers = (merit << 32 | np.arange(len(counts))) * (counts > 1)
+    # A value with no space is its own word, if it has words at all.
+    is_phrase = np.diff(ends)[KINDS["words"] :: n_kinds] == 0
+    is_phrase[
+        (
+            table.starts.searchsorted(np.flatnonzero(table.chars == ord(" ")), "right")
+            - 1
+        )
+        // 2
+    ] = True
+    of_tokens, of_values = offers[pooled], offers[len(kinds) :] * is_phrase
+    blocks = np.empty((len(values), _BLOCKS_PER_ROW), dtype=np.int32)
+    run_all(
+        lambda some: search.pick_blocks(
+            values[some], ends, n_kinds, ids, of_tokens, of_values, blocks[some]
+        ),
+        cut(len(values), _ROWS_PER_TASK // 4),
     )
-
-    for column in records.columns.values():
-        if isinstance(column, VectorColumn):
-            filled = np.flatnonzero(column.codes[rows] >= 0)
-            directions = column.directions[rows[filled]]
-            left, right = nearest_pairs(directions, _PER_VIEW, asked[filled])
-            yield filled[left], filled[right]
-    yield from _propose_by_numbers(records, rows, asked)
+    return blocks
 
 
-def _propose_by_numbers(
-    records: Records, rows: Indices, asked: Mask
-) -> Iterator[Pairs]:
-    if records.order is None:
-        return
-    ranks = [c.codes[rows] for c in records.columns.values() if c.is_numeric]
-    ranks.sort(key=lambda codes: -codes.max())
-    for number, codes in enumerate(ranks[:_MOST_SORTED_COLUMNS]):
-        order = codes.argsort(kind="stable")[(codes < 0).sum() :]
-        yield _window(order, 0 * order, 1 if number else _ORDER_WINDOW)
-    if len(ranks) > 1:
-        points = [np.where(c < 0, 0.5, c / max(c.max(), 1)) for c in ranks]
-        yield nearest_pairs(np.column_stack(points), _PER_VIEW, asked)
-    if records.strings:
-        # Those that follow one another among the rows that hold, or mention, a value.
-        position, words = records.order.codes[rows], records.words
-        names = np.concatenate([_single_words(c) for c in records.strings.values()])
-        found = words.present[rows][:, np.isin(words.hashes, names)].tocoo()
-        order = np.lexsort((found.row, position[found.row], found.col))
-        yield _window(found.row[order], found.col[order], _BLOCK_WINDOW)
+def _pair_in_rare_blocks(blocks: NDArray[np.int32]) -> Pairs:
+    """Pair all rows that share a very rare token, however unlike they otherwise are."""
+    is_rare = np.bincount(blocks.ravel() + 1, minlength=1) <= _LARGEST_RARE_BLOCK
+    is_rare[0] = False
+    rows, at = np.nonzero(is_rare[blocks + 1])
+    order = blocks[rows, at].argsort(kind="stable")
+    return pair_in_window(rows[order], blocks[rows, at][order], _LARGEST_RARE_BLOCK - 1)
 
 
-def _single_words(column: CategoryColumn) -> NDArray[np.uint32]:
-    """Return the words of a column whose values are names rather than sentences."""
-    words = column.words
-    return (
-        words.hashes if words.present.nnz <= 2 * len(column.texts) else words.hashes[:0]
-    )
+def _pair_crowded(
+    blocks: NDArray[np.int32], signatures: NDArray[np.uint8], best: NDArray[np.uint32]
+) -> Pairs:
+    """Pair rows at random inside their blocks, if all of their best are near copies.
+
+    The spellings of a very large entity would otherwise each keep to themselves.
+    """
+    last = best[:, -1] >> search.ROW_BITS
+    rows = np.flatnonzero(last >= _NEAR_COPY * search.WIDTH / 2)
+    rows = rows[last[rows] >= _NEAR_COPY * np.count_nonzero(signatures[rows], axis=1)]
+    row, at = np.nonzero(blocks[rows] >= 0)
+    rows, shared = rows[row], blocks[rows[row], at]
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), shared))
+    return pair_in_window(rows[order], shared[order], 1)
 
 
-def _window(order: Indices, block: Indices, width: int) -> Pairs:
-    """Pair each row with the next few in its block: the sorted neighbourhood."""
-    left, right = [], []
-    for step in range(1, width + 1):
-        same = block[:-step] == block[step:]
-        left.append(order[:-step][same])
-        right.append(order[step:][same])
-    return np.concatenate(left), np.concatenate(right)
+def _sort_by(values: NDArray[np.int32], order: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Sort rows by one column, and keep the given order among equal ones."""
+    sizes, found = np.bincount(keys := values + 1), np.empty_like(order)
+    search.group_rows(keys.reshape(-1, 1), order, sizes.cumsum() - sizes, found)
+    return found
 
 
-def _whole_values(records: Records, rows: Indices) -> list[sparse.csr_array]:
-    """Encode each column's values one-hot."""
-    encoded = []
-    for column in records.columns.values():
-        codes = column.codes[rows]
-        filled = np.flatnonzero(codes >= 0)
-        entries = np.ones(len(filled), np.float32), (filled, codes[filled])
-        encoded.append(sparse.csr_array(entries, (len(rows), codes.max() + 2)))
-    return encoded
-
-
-def _equal_weights(
-    records: Records, rows: Indices, values: list[sparse.csr_array]
-) -> sparse.csr_array:
-    """Describe rows so that a short column counts as much as a long one."""
-    parts = list(values)
-    for at, column in enumerate(records.columns.values()):
-        if isinstance(column, TextColumn) and column.texts:
-            trigrams = column.trigrams
-            present = trigrams.of_rows(column.codes[rows], trigrams.hashes)
-            present.data = trigrams.rarity[present.indices]
-            parts[at] = normalize(present)
-    return sparse.hstack(parts, format="csr")
-
-
-def _token_pairs(tokens: sparse.csr_array) -> sparse.csr_array:
-    """Describe rows by pairs of their rarest tokens, which are rare in any table."""
-    n, width = tokens.shape
-    counts = np.bincount(tokens.indices, minlength=width)
-    row = np.arange(n).repeat(np.diff(tokens.indptr))
-    # A one-word value comes twice, as a word and as a value; equal rows show that.
-    weights = np.sin(1 + np.arange(n))
-    first = np.unique(
-        np.bincount(tokens.indices, weights[row], width), return_index=True
-    )[1]
-    useful = np.zeros(width, dtype=bool)
-    useful[first] = counts[first] > 1
-    row, token = row[useful[tokens.indices]], tokens.indices[useful[tokens.indices]]
-    order = np.lexsort((token, counts[token], row))
-    rank = rank_in_group(row[order])
-    kept = rank < _TOKENS_TO_PAIR
-    rarest = np.full((_TOKENS_TO_PAIR, n), -1)
-    rarest[rank[kept], row[order][kept]] = token[order][kept]
-    rows, keys = [], []
-    for one, other in combinations(rarest, 2):
-        rows.append(np.flatnonzero(other >= 0))
-        keys.append((one * width + other)[rows[-1]])
-    _, key, counts = np.unique(
-        np.concatenate(keys), return_inverse=True, return_counts=True
-    )
-    entries = (
-        np.log(2 * n / counts[key]).astype(np.float32),
-        (np.concatenate(rows), key),
-    )
-    return sparse.csr_array(entries, (n, len(counts) + 1))
-
-
-def _most_similar(vectors: sparse.csr_array, asked: Mask, products: float) -> Pairs:
-    """Pair each marked row with those of the highest cosine, by an inverted index."""
-    if not vectors.nnz:  # as in a column that is blank throughout
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    n, vectors = vectors.shape[0], sparse.csr_array(normalize(vectors))
-    counts = np.bincount(vectors.indices, minlength=vectors.shape[1])
-    ordered = np.sort(counts)
-    too_many = (ordered**2).cumsum() > products
-    useful = (counts > 1) & (counts < ordered[too_many].min(initial=n + 1))
-    vectors = vectors[:, useful]
-    index, queries = vectors.T.tocsr(), np.flatnonzero(asked)
-    vectors = vectors[queries]
-    work = (vectors.sign() @ counts[useful] + 1).cumsum() // _PRODUCTS_PER_CHUNK
-    starts = np.flatnonzero(
-        np.diff(work + np.arange(len(queries)) // 2**14, prepend=-1)
-    )
-    left, right = [], []
-    for start, stop in zip(starts, [*starts[1:], len(queries)], strict=True):
-        cosines = vectors[start:stop] @ index
-        sizes = np.diff(cosines.indptr)
-        # One sort of packed integers orders every row's entries by falling cosine.
-        row = np.arange(stop - start, dtype=np.int64).repeat(sizes)
-        level = ((1 - cosines.data.clip(0, 1)) * (2**16 - 1)).astype(np.int64)
-        # A tie goes to the rows that follow, so that no row is everyone's choice.
-        ahead = (cosines.indices - queries[start + row]) % n
-        packed = np.sort(row << 48 | level << 32 | ahead)
-        best = packed[
-            np.arange(len(row)) - cosines.indptr[:-1].repeat(sizes) <= _PER_VIEW
-        ]
-        left.append(queries[start + (best >> 48)])
-        right.append((left[-1] + (best & (2**32 - 1))) % n)
-    return np.concatenate(left), np.concatenate(right)
+def _cut_blocks(rows: NDArray[np.int32], starts: Indices, sizes: Indices) -> list[Any]:
+    """Cut long blocks into overlapping pieces, and share those out among tasks."""
+    n_pieces = -(-sizes // _ROWS_PER_PIECE)
+    block = np.arange(len(sizes)).repeat(n_pieces)
+    first = starts[block] + rank_in_group(block) * _ROWS_PER_PIECE
+    last = np.minimum(first + _ROWS_PER_PIECE + _WINDOW, (starts + sizes)[block])
+    windows = np.where(sizes[block] > _LARGEST_SMALL_BLOCK, _WINDOW, sizes[block])
+    breaks = np.flatnonzero(np.diff((last - first).cumsum() // _ROWS_PER_TASK)) + 1
+    parts = (np.split(part, breaks) for part in (first, last, windows))
+    return [(rows, *task) for task in zip(*parts, strict=True)]

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, unique_pairs
 from sksupclust._input.read_set import Example
-from sksupclust._matching.candidates import nearest_pairs, neighbour_pairs
 from sksupclust._matching.describer import Described, PairDescriber, ScaledSet
 from sksupclust._matching.judged_pairs import Draw
+from sksupclust._matching.neighbours import nearest_pairs, neighbour_pairs
 
 MOST_TRAINING_PAIRS = 300_000  # trees gain little from more, and take longer
 
@@ -23,14 +23,14 @@ _KEPT_SHARE = 0.6  # of the rows, in the thinned copy of each training table
 def describe_some_pairs(describer: PairDescriber, scaled: ScaledSet) -> Described:
     """Describe a set's candidates; in a set of numbers, those are its neighbours."""
     if describer.compares or describer.candidates:
-        return describer.describe_candidates(scaled)
+        return describer.describe_candidates(scaled, adapts=True)
     points, pairs = describer.metric.place(scaled.table), scaled.read.required
     pairs = neighbour_pairs(points, _NEIGHBOURS) if pairs is None else pairs
     return describer.describe(scaled.read, points, *pairs)
 
 
 def rank_context(describer: PairDescriber, pairs: Described, costs: Floats) -> Floats:
-    """Return the screen's log-odds, and how those stand at the pair's two ends."""
+    """Return the describer's log-odds, and how those stand at the pair's two ends."""
     if not describer.compares:
         return np.empty((len(pairs.left), 0), dtype=np.float32)
     odds = -costs

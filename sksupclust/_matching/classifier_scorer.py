@@ -27,7 +27,6 @@ from sksupclust._matching.classifier_features import (
 from sksupclust._matching.describer import PairDescriber
 from sksupclust._matching.fit_describer import fit_describer
 from sksupclust._matching.judged_pairs import draw_pairs
-from sksupclust._matching.known_rows import cut_to_context, judge_known, restore_edges
 from sksupclust._progress import progress
 from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._choices import list_edge_choices
@@ -37,8 +36,8 @@ from sksupclust.assign._scores import MatrixScores, PairScores
 _VALUES_PER_PAIR = 8  # in one temporary; few, since a classifier is slow on small calls
 _LARGEST_DENSE = 10_000  # rows, whose matrix and its linkage take about a gigabyte
 _LARGEST_TABLE_PART, _LARGEST_DRAWN = 5000, 500
-# Trees are arbitrary between the values that they met, so the screen steadies them.
-_SCREEN_SHARE = 0.4
+# Trees are arbitrary between the values that they met; the record model steadies them.
+_START_SHARE = 0.4
 
 
 @dataclass(kw_only=True, eq=False)
@@ -133,28 +132,28 @@ class ClassifierScorer(PairScorer):
         self.fitted, self.shape = state["classifier"], state["shape"]
         self.largest_dense = state["largest_dense"]
 
-    def _score_edges(self, whole: ReadSet) -> sparse.csr_array:
+    def _score_edges(self, read: ReadSet) -> sparse.csr_array:
         describer = self.describer
-        read, elements = cut_to_context(whole, describer)
         scaled, n = describer.scale(read), len(read)
         pairs = describe_some_pairs(describer, scaled)
         costs = describer.costs(pairs)
         context = rank_context(describer, pairs, costs)
         found = np.zeros(len(costs), dtype=np.float32)
-        undecided = np.flatnonzero(~judge_known(read, pairs.left, pairs.right)[0])
+        undecided = np.flatnonzero(~read.judge_known(pairs.left, pairs.right)[0])
         for chunk in progress(pair_chunks(len(undecided)), "Scoring pairs"):
             some = chunk if len(undecided) == len(found) else undecided[chunk]
             features = make_features(describer, scaled, pairs.take(some), context[some])
             found[some] = predict_together(self.fitted, features)
-        has_screen = describer.compares and describer.screen is not None
-        if self.classifier is None and has_screen:
-            found = expit((1 - _SCREEN_SHARE) * log_odds(found) - _SCREEN_SHARE * costs)
+        if self.classifier is None and describer.gives_odds:
+            # The trees have met no lookalikes, and are not adapted to a larger table.
+            growth = max(n / describer.matcher.n_rows, 1) if describer.matcher else 1
+            share = 1 - (1 - _START_SHARE) / growth
+            found = expit((1 - share) * log_odds(found) - share * costs)
         rate = describer.lookalike_rate(read, pairs, costs)
         if describer.lookalikes is not None and rate:
             odds = describer.lookalikes.correct(logit(found), pairs.compared, rate)
             found = expit(odds)
-        edges = average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
-        return restore_edges(edges, elements, whole)
+        return average_directions(sparse.csr_array((found, pairs[:2]), (n, n)))
 
     def _score_all_pairs(self, sets: Sequence[ReadSet]) -> list[NDArray[np.float32]]:
         matrices = [np.eye(len(read), dtype=np.float32) for read in sets]
@@ -176,7 +175,7 @@ class ClassifierScorer(PairScorer):
                 left, right = np.triu_indices(min(step, n - first), first + 1, n)
                 left += first
                 if read.known is not None:
-                    decided, same = judge_known(read, left, right)
+                    decided, same = read.judge_known(left, right)
                     matrix[left, right] = matrix[right, left] = same
                     left, right = left[~decided], right[~decided]
                 if len(left):

@@ -6,46 +6,47 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Floats, Mask
-from sksupclust._batches import pair_chunks
-from sksupclust._columns.records import ComparisonName
+from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._input.read_set import ReadSet
+from sksupclust._matching.compare import Name, compare
+from sksupclust._threads import cut, run_all
 
 # A comparison that is seldom other than 0 must not dwarf the others when it is.
 _MOST_DEVIATIONS = 8
 # Nearly all pairs are apart, so at the plain mean a gap would read as a difference.
 _MATCH_SHARE = 0.25
+_PAIRS_PER_TASK = 2**11  # whose comparisons stay in the cache
 
 
 class ComparisonScaling(NamedTuple):
     """Standardises comparisons within their training range; unknown becomes 0."""
 
-    names: list[ComparisonName]  # of those that varied in training
+    names: list[Name]  # of those that varied in training
     low: Floats
     high: Floats
     mean: Floats
     scale: Floats
 
-    def apply(
-        self, values: NDArray[np.float16], names: Sequence[ComparisonName]
+    def compare(
+        self, read: ReadSet, left: Indices, right: Indices
     ) -> NDArray[np.float16]:
-        """Standardise the model's comparisons, among ``values`` of these names."""
-        position = {name: at for at, name in enumerate(names)}
-        if unknown := [name for name in self.names if name not in position]:
-            raise ValueError(
-                f"This model reads the comparison {unknown[0]!r}, which this release "
-                "of sksupclust does not make. Upgrade sksupclust, or refit the model."
-            )
-        kept = [position[name] for name in self.names]
-        scaled = np.empty((len(values), len(kept)), dtype=np.float16)
-        for some in pair_chunks(len(values)):
-            part = values[some][:, kept].astype(np.float32).clip(self.low, self.high)
+        """Make the model's comparisons for pairs of a set's elements."""
+        return self.apply(compare(read, self.names, left, right))
+
+    def apply(self, values: NDArray[np.float16]) -> NDArray[np.float16]:
+        """Standardise the model's comparisons in place."""
+
+        def work(some: slice) -> None:
+            part = values[some].astype(np.float32).clip(self.low, self.high)
             part = (part - self.mean) / self.scale
-            scaled[some] = np.where(np.isnan(part), np.float32(0), part)
-        return scaled
+            values[some] = np.where(np.isnan(part), np.float32(0), part)
+
+        run_all(work, cut(len(values), _PAIRS_PER_TASK))
+        return values
 
 
 def measure_comparisons(
-    values: NDArray[np.float16], names: Sequence[ComparisonName], is_match: Mask
+    values: NDArray[np.float16], names: Sequence[Name], is_match: Mask
 ) -> ComparisonScaling:
     """Measure the comparisons of some training pairs."""
     low, high = (

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sksupclust._arrays import Floats, Indices, Mask, Table, dense
+from sksupclust._arrays import Floats, Indices, Mask, Table, dense, unique_pairs
 from sksupclust._batches import pair_chunks
 from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import compare_candidates
+from sksupclust._input.targets import Pairs
+from sksupclust._matching.candidates import Search, find_candidates
 from sksupclust._matching.comparison_scaling import ComparisonScaling
-from sksupclust._matching.lookalikes import Lookalikes
+from sksupclust._matching.matcher import Matcher
 from sksupclust._matching.metric import COSINE, Metric, distances
 from sksupclust._matching.pair_functions import (
     FeatureScaling,
@@ -21,6 +22,7 @@ from sksupclust._matching.pair_functions import (
     call_pair_features,
 )
 from sksupclust._matching.units import Units, standardize
+from sksupclust._persist.lookalikes import Lookalikes
 
 #: The fitted parts of a describer that are stored as dictionaries.
 _PARTS: dict[str, Any] = {
@@ -28,8 +30,11 @@ _PARTS: dict[str, Any] = {
     "units": Units,
     "feature_scaling": FeatureScaling,
     "comparison_scaling": ComparisonScaling,
+    "matcher": Matcher,
     "lookalikes": Lookalikes,
 }
+#: A network over a graph gains from more candidates than the record model does.
+THOROUGH = Search(count_if_small=36, by_numbers=True, all_pairs_up_to=80)
 
 
 class ScaledSet(NamedTuple):
@@ -49,17 +54,18 @@ class Described(NamedTuple):
     there: Floats  # the user's features from left to right
     back: Floats
     compared: NDArray[np.float16]
+    odds: Floats  # the record model's, in one column, or else in none
 
     def take(self, pairs: Any) -> "Described":
         """Return some of the pairs."""
         return Described(*(part[pairs] for part in self))
 
     def linear_features(self) -> Floats:
-        """Return what the linear screen reads."""
+        """Return what the linear model reads."""
         # The magnitudes let it prefer a middling value, such as a gap of zero.
         magnitudes = abs(self.there) + abs(self.back)
         parts = [np.log(self.lengths + 1e-3), self.either_way(), magnitudes]
-        return np.column_stack([*parts, self.compared])
+        return np.column_stack([*parts, self.compared, self.odds])
 
     def either_way(self) -> Floats:
         """Combine the user's features of both directions, so that order is lost."""
@@ -78,14 +84,20 @@ class PairDescriber:
     units: Units | None = None
     feature_scaling: FeatureScaling | None = None
     comparison_scaling: ComparisonScaling | None = None
-    #: The weights, then the intercept, of a linear model that ranks pairs.
-    screen: Floats | None = None
-    lookalikes: Lookalikes | None = None
+    matcher: Matcher | None = None
+    #: The weights, then the intercept, of a linear model that weighs a user's features.
+    linear: Floats | None = None
+    lookalikes: Lookalikes | None = None  # only in a model of format version 2
 
     @property
     def compares(self) -> bool:
         """Whether it reads a table's comparisons."""
         return self.comparison_scaling is not None
+
+    @property
+    def gives_odds(self) -> bool:
+        """Whether its costs are log-odds, from which a model of tables can start."""
+        return self.compares and not (self.matcher is None and self.linear is None)
 
     @property
     def by_cosine(self) -> bool:
@@ -121,28 +133,59 @@ class PairDescriber:
         points: Table,
         left: Indices,
         right: Indices,
-        compared: NDArray[np.float16] | None = None,
+        odds: Floats | None = None,
     ) -> Described:
-        """Describe pairs; ``compared`` holds their raw comparisons, if already made."""
-        if self.comparison_scaling is None:
-            compared = np.empty((len(left), 0), dtype=np.float16)
-        else:
-            raw = read.compare(left, right) if compared is None else compared
-            compared = self.comparison_scaling.apply(raw, read.records.names)
+        """Describe pairs, for which the record model may have given its ``odds``."""
+        compared = np.empty((len(left), 0), dtype=np.float16)
+        if self.comparison_scaling is not None:
+            compared = self.comparison_scaling.compare(read, left, right)
         there, back = (self._call(read, *way) for way in ((left, right), (right, left)))
         lengths = distances(points, left, right)
-        return Described(left, right, lengths, there, back, compared)
+        odds = np.empty((len(left), 0), np.float32) if odds is None else odds[:, None]
+        return Described(left, right, lengths, there, back, compared, odds)
 
-    def describe_candidates(self, scaled: ScaledSet) -> Described:
+    def list_candidates(
+        self, read: ReadSet, *, adapts: bool = False
+    ) -> tuple[Indices, Indices, Floats | None]:
+        """Return the user's candidates, or else the automatic ones, or else all pairs.
+
+        The set's required pairs are among them. The record model's log-odds come last.
+        """
+        given, odds = self.call_candidates(read), None
+        if not self.compares:
+            left, right = np.triu_indices(len(read), 1) if given is None else given
+            if given is not None and read.required is not None:
+                one, other = read.required
+                left, right = unique_pairs(
+                    np.r_[left, one], np.r_[right, other], len(read)
+                )
+            return left, right, odds
+        by_numbers = self.matcher is None or self.matcher.by_numbers
+        pairs = find_candidates(read, THOROUGH._replace(by_numbers=by_numbers), given)
+        if self.matcher is not None:
+            odds = self.matcher.score(
+                read, pairs, adapts=adapts and read.candidates is None
+            )
+        return pairs.left.astype(np.intp), pairs.right.astype(np.intp), odds
+
+    def call_candidates(self, read: ReadSet) -> Pairs | None:
+        """Return the user's candidates, if there is a function for those."""
+        return (
+            None if self.candidates is None else call_candidates(self.candidates, read)
+        )
+
+    def describe_candidates(
+        self, scaled: ScaledSet, *, adapts: bool = False
+    ) -> Described:
         """Describe the pairs of ``list_candidates``."""
-        listed = list_candidates(scaled.read, self.candidates, compares=self.compares)
+        listed = self.list_candidates(scaled.read, adapts=adapts)
         return self.describe(scaled.read, self.metric.place(scaled.table), *listed)
 
     def costs(self, pairs: Described) -> Floats:
-        """Rank pairs: by the screen's log-odds of being apart, or else by distance."""
-        if self.screen is None:
-            return pairs.lengths
-        weights = self.screen.astype(np.float32)
+        """Rank pairs: by their log-odds of being apart, or else by distance."""
+        if self.linear is None:
+            return pairs.lengths if self.matcher is None else -pairs.odds[:, 0]
+        weights = self.linear.astype(np.float32)
         costs = np.empty(len(pairs.left), dtype=np.float32)
         for some in pair_chunks(len(costs)):
             features = pairs.take(some).linear_features()
@@ -171,42 +214,16 @@ class PairDescriber:
         """Return the fitted state as plain values."""
         parts = {name: getattr(self, name) for name in _PARTS}
         plain = {name: part and part._asdict() for name, part in parts.items()}
-        return {**plain, "screen": self.screen}
+        return {**plain, "linear": self.linear}
 
     def with_state(self, state: Mapping[str, Any]) -> "PairDescriber":
         """Return a describer with these settings, and what ``get_state`` gave."""
         parts = {n: state[n] and kind(**state[n]) for n, kind in _PARTS.items()}
-        return replace(self, **parts, screen=state["screen"])
+        parts["matcher"] = state["matcher"] and Matcher.from_state(state["matcher"])
+        return replace(self, **parts, linear=state["linear"])
 
     def _call(self, read: ReadSet, left: Indices, right: Indices) -> Floats:
         if self.pair_features is None or self.feature_scaling is None:
             return np.empty((len(left), 0), dtype=np.float32)
         values = call_pair_features(self.pair_features, read, left, right)
         return self.feature_scaling.apply(values, read.number)
-
-
-def list_candidates(
-    read: ReadSet, candidates: Callable[..., Any] | None, *, compares: bool
-) -> tuple[Indices, Indices, NDArray[np.float16] | None]:
-    """Return the user's candidates, or else the automatic ones, or else all pairs.
-
-    The set's required pairs are among them. Comparisons come last, if already made.
-    """
-    n, compared = len(read), None
-    if candidates is not None:
-        left, right = call_candidates(candidates, read)
-    elif compares:
-        left, right, compared = compare_candidates(read)
-    else:
-        left, right = np.triu_indices(n, 1)
-    if read.required is None:
-        return left, right, compared
-    keys, wanted = left * n + right, read.required[0] * n + read.required[1]
-    at = keys.searchsorted(wanted)
-    new = np.append(keys, -1)[at] != wanted
-    if not new.any():
-        return left, right, compared
-    at, (one, other) = at[new], np.divmod(wanted[new], n)
-    if compared is not None:
-        compared = np.insert(compared, at, read.compare(one, other), axis=0)
-    return np.insert(left, at, one), np.insert(right, at, other), compared

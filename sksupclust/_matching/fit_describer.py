@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 from sksupclust._input.read_set import Example
-from sksupclust._matching.describer import PairDescriber
+from sksupclust._matching.candidates import find_candidates
+from sksupclust._matching.compare import compare, name_comparisons
+from sksupclust._matching.comparison_scaling import measure_comparisons
+from sksupclust._matching.describer import THOROUGH, PairDescriber
+from sksupclust._matching.fit_matcher import fit_matcher
+from sksupclust._matching.judged_pairs import draw_pairs
 from sksupclust._matching.metric import COSINE, NO_COLUMNS, learn_metric
-from sksupclust._matching.screen import fit_screen
+from sksupclust._matching.pair_functions import call_pair_features, measure_scaling
 from sksupclust._matching.units import fill_gaps, measure_units
+
+_SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 300, 50_000
 
 
 def fit_describer(
@@ -20,7 +29,7 @@ def fit_describer(
     metric: str = "auto",
     standardize: bool | str = "auto",
 ) -> PairDescriber:
-    """Learn the units, the metric, and the linear screen that ranks pairs."""
+    """Learn the units, the metric, and what ranks pairs."""
     encodes = unfitted.encodes
     if encodes and metric == "euclidean":
         raise ValueError(
@@ -47,6 +56,78 @@ def fit_describer(
             )
     keeps_units = learned.weights is not None or standardize != "auto"
     describer = replace(unfitted, metric=learned, units=units if keeps_units else None)
-    if compares or describer.pair_features is not None:
-        return fit_screen(describer, train, compares=compares, rng=rng)
+    if compares:
+        describer = _fit_comparisons(describer, train, seed, rng)
+    if describer.pair_features is not None:
+        describer = _weigh_pair_features(describer, train[:_SETS_TO_MEASURE], rng)
     return describer
+
+
+def _fit_comparisons(
+    describer: PairDescriber,
+    train: Sequence[Example],
+    seed: int,
+    rng: np.random.Generator,
+) -> PairDescriber:
+    """Fit the record model, and measure the comparisons of some candidates."""
+    matcher = fit_matcher(train, seed, THOROUGH, describer.call_candidates)
+    how = THOROUGH._replace(by_numbers=matcher.by_numbers)
+    names, parts = name_comparisons(train[0].read.records), []
+    for example in train[:_SETS_TO_MEASURE]:
+        read = example.read_with_pairs()
+        pairs = find_candidates(read, how, describer.call_candidates(read))
+        judged = example.target.judge(pairs.left, pairs.right)
+        # Those that are not judged teach nothing, but show each comparison's range.
+        chosen = np.argsort(rng.random(len(judged)) + (judged < 0))
+        chosen = np.sort(chosen[: _PAIRS_TO_MEASURE // min(len(train), 10)])
+        values = compare(read, names, pairs.left[chosen], pairs.right[chosen])
+        parts.append((values, judged[chosen] == 1))
+        if sum(len(values) for values, _ in parts) >= _PAIRS_TO_MEASURE:
+            break
+    values, is_match = map(np.concatenate, zip(*parts, strict=True))
+    scaling = measure_comparisons(values, names, is_match)
+    return replace(describer, matcher=matcher, comparison_scaling=scaling)
+
+
+def _weigh_pair_features(
+    describer: PairDescriber, train: Sequence[Example], rng: np.random.Generator
+) -> PairDescriber:
+    """Measure the user's features, and fit a linear model that ranks pairs by them."""
+    assert describer.pair_features is not None
+    drawn: list[Any] = []
+    if describer.compares:
+        for example in train:
+            listed = describer.list_candidates(example.read_with_pairs())
+            judged = np.flatnonzero(example.target.judge(*listed[:2]) >= 0)
+            chosen = np.sort(
+                rng.permutation(judged)[: 2 * _PAIRS_TO_MEASURE // len(train)]
+            )
+            drawn.append([part[chosen] for part in listed if part is not None])
+    else:
+        drawn += draw_pairs([e.target for e in train], 2 * _PAIRS_TO_MEASURE, rng).pairs
+    samples = [
+        (*e, pairs) for e, pairs in zip(train, drawn, strict=True) if len(pairs[0])
+    ]
+    values = [
+        (
+            read.number,
+            call_pair_features(describer.pair_features, read, np.r_[i, j], np.r_[j, i]),
+        )
+        for read, _, (i, j, *_) in samples
+    ]
+    describer = replace(describer, feature_scaling=measure_scaling(values))
+    parts = []
+    for read, target, pairs in samples:
+        points = describer.metric.place(describer.scale(read).table)
+        features = describer.describe(read, points, *pairs).linear_features()
+        parts.append((features.astype(np.float64), target.judge(*pairs[:2])))
+    features, same = map(np.concatenate, zip(*parts, strict=True))
+    if len(np.unique(same)) < 2:
+        return describer
+    # Beside the record model its log-odds are used; without it, only their order.
+    model = LogisticRegression(
+        C=0.1 if describer.compares else 1,
+        class_weight=None if describer.compares else "balanced",
+        solver="newton-cholesky",
+    ).fit(features, same)
+    return replace(describer, linear=np.r_[model.coef_[0], model.intercept_])

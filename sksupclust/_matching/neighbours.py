@@ -11,7 +11,7 @@ from sklearn import config_context, get_config
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from sksupclust._arrays import Indices, Table
+from sksupclust._arrays import Indices, Table, unique_pairs
 
 Neighbours = NDArray[np.int32]  # (n, degree), with -1 for none
 
@@ -63,17 +63,16 @@ def edge_ranks(n_others: NDArray[np.intp], n_near: int) -> NDArray[np.intp]:
     return ranks[:, : max(1, n_others.max())]
 
 
-def nearest(points: Table, k: int, queries: Indices | None = None) -> Neighbours:
-    """Return the k nearest others of some points; approximately, if many and wide."""
+def nearest(points: Table, k: int) -> Neighbours:
+    """Return the k nearest others of each point; approximately, if many and wide."""
     n = points.shape[0]
-    asked = np.arange(n) if queries is None else queries
-    if n * len(asked) <= _MOST_SEARCHED_EXACTLY**2 or _suits_a_tree(points):
-        found = _search(points, points if queries is None else points[asked], k + 1)[1]
+    if n <= _MOST_SEARCHED_EXACTLY or _suits_a_tree(points):
+        found = _search(points, points, k + 1)[1]
     else:
-        found = _search_forest(points, k + 1)[asked]
-    itself = found == asked[:, None]
+        found = _search_forest(points, k + 1)
+    itself = found == np.arange(n)[:, None]
     itself[~itself.any(axis=1), -1] = True  # equal points took all the places
-    return found[~itself].reshape(len(asked), k).astype(np.int32)
+    return found[~itself].reshape(n, k).astype(np.int32)
 
 
 def search_all(
@@ -134,3 +133,17 @@ def _leaves(
     direction = points[rng.choice(rows, len(signs))].T @ signs
     halves = np.array_split(rows[(points[rows] @ direction).argsort(kind="stable")], 2)
     return [leaf for half in halves for leaf in _leaves(points, half, size, rng)]
+
+
+def nearest_pairs(points: Table, k: int) -> tuple[Indices, Indices]:
+    """Pair each point with its k nearest."""
+    n = points.shape[0]
+    found = nearest(points, min(k, n - 1)) if n > 1 else np.empty((n, 0))
+    return np.arange(n).repeat(found.shape[1]), found.ravel().astype(np.intp)
+
+
+def neighbour_pairs(points: Table, n_near: int) -> tuple[Indices, Indices]:
+    """Return the edges that ``connect`` makes, each once."""
+    neighbours = connect(points, n_near)
+    left, slot = np.nonzero(neighbours >= 0)
+    return unique_pairs(left, neighbours[left, slot], len(neighbours))

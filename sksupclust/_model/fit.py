@@ -24,6 +24,7 @@ from sksupclust._model.selection import choose_assigner
 from sksupclust._out_of_memory import with_cpu_fallback, with_device
 from sksupclust._params import draw_seed
 from sksupclust._progress import show_progress
+from sksupclust._threads import use_threads
 from sksupclust.assign._choices import given_assigner
 
 Reading = tuple[SetReader, list[ReadSet]]
@@ -61,7 +62,7 @@ def _fit_model(
     """Return a model, its held-out score, its budget and whether Ctrl-C was pressed."""
     continues = one_epoch or getattr(est, "warm_start", False)
     earlier = est._model if continues and hasattr(est, "_model") else None
-    with show_progress(est.verbose):
+    with show_progress(est.verbose), use_threads(est._n_threads):
         model, examples, sampling = _read(est, X, y, earlier, one_epoch, reading)
         budget = FitBudget(
             start,
@@ -107,7 +108,7 @@ def fit_reader(
     keeps_raw = needs.pair_features is not None or needs.candidates is not None
     reader = SetReader(type(est).__name__, keeps_raw, needs.any_shape)
     settings = ReaderSettings(
-        est.features, types, needs.pair_features is not None, seed
+        est.features, types, needs.pair_features is not None, needs.always_table, seed
     )
     return reader, reader.read(sets, settings)
 
@@ -123,11 +124,10 @@ def _read(
     """Return the model to train, the labelled sets, and how to cut the large ones."""
     name = type(est).__name__
     sets, targets, one_set = read_labelled_sets(X, y, est.target, name)
-    rules = read_rules(est, sets)
     is_lone = one_set and not one_epoch and len(targets[0]) > LARGEST_LONE_SET
     may_sample = est.target == "pair_list" or (est.target == "labels" and is_lone)
     if not may_sample:
-        check_sizes(sets, est.max_set_size, name)
+        check_sizes(sets, est)
     if earlier is None:
         seed = draw_seed(est.random_state)
         leaks = _find_leaks(est, sets, [y] if one_set else y, targets)
@@ -137,7 +137,7 @@ def _read(
         model = earlier.copy_to_continue(est)
         read = model.reader.read(sets, trains=True)
     check_lengths(sets, targets)
-    for one, its_rules in zip(read, rules, strict=True):
+    for one, its_rules in zip(read, read_rules(est, sets, read), strict=True):
         one.source = one.source._replace(rules=its_rules)
     examples = make_examples(read, targets)
     sampling = model.scorer.needs.sampling(examples[0].read)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksupclust._columns.tokens import Hashes
+from sksupclust._arrays import Hashes
 
 _UNKNOWN_SHARE = 0.1  # cautious, so that new sets do not overwrite what was learned
 

@@ -27,6 +27,7 @@ from sksupclust._model.rules import read_rules
 from sksupclust._model.scored_batch import ScoredBatch, score_batch
 from sksupclust._out_of_memory import with_cpu_fallback, with_device
 from sksupclust._progress import progress, show_progress
+from sksupclust._threads import use_threads
 from sksupclust.assign._choices import given_assigner, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints_of_sets
 from sksupclust.assign._known import restore_ids
@@ -68,16 +69,16 @@ class Result:
         sets = list_sets(X, one_set=one_set)
         if one_set and reader.profile is not None:
             reader.profile.warn_if_not_split(sets[0])
-        check_sizes(sets, est.max_set_size, type(est).__name__)
+        check_sizes(sets, est)
+        check_indexes(sets, steering.get("known"), "known", one_set=one_set)
+        with show_progress(est.verbose):
+            read = reader.read(sets)
         constraints: list[Constraints | None] = [None] * len(sets)
         if steering:
-            check_indexes(sets, steering.get("known"), "known", one_set=one_set)
-            sizes, rules = list(map(count_rows, sets)), read_rules(est, sets)
+            sizes, rules = list(map(count_rows, sets)), read_rules(est, sets, read)
             constraints = read_constraints_of_sets(
                 sizes, rules, one_set=one_set, **steering
             )
-        with show_progress(est.verbose):
-            read = reader.read(sets)
         reader.warn_of_drift(read, units=est._model.scorer.traits.uses_units)
         return cls(est, read, constraints, one_set)
 
@@ -135,7 +136,7 @@ class Result:
     ) -> list[Any]:
         """Return the ``answer`` for each set, or ``empty`` if it has no rows."""
         found: dict[int, Any] = {}
-        with show_progress(self.est.verbose):
+        with show_progress(self.est.verbose), use_threads(self.est._n_threads):
             for indices in progress(self._plan(), "Clustering"):
                 work = partial(self._answer, answer, indices)
                 answers = with_cpu_fallback(getattr(self.est, "device", None), work)

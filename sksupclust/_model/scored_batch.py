@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, part_noise, renumber, unique_pairs
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
-from sksupclust._matching.candidates import compare_adjacent
 from sksupclust._scorer import PairScorer
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._confidence import confidence
 from sksupclust.assign._constraints import Constraints
 from sksupclust.assign._copies import Copies
+from sksupclust.assign._edge_scores import LEAST_PROBABILITY
 from sksupclust.assign._known import UNKNOWN
 from sksupclust.assign._scores import PairScores
 
@@ -79,6 +80,9 @@ def score_batch(
     if focus is not None and not traits.is_sparse:
         sets = [_require(read, focus) for read in sets]
     scores = scorer.score(sets, device)
+    for index, read in enumerate(sets):
+        if read.known is not None and (edges := scores.edges(index)) is not None:
+            _decide_by_known_ids(edges, read)
     found = [_find_copies(scorer, device, read) for read in sets]
     copies, orders = map(list, zip(*found, strict=True))
     asked = [
@@ -92,6 +96,13 @@ def _without_zero_rows(read: ReadSet, blank_in: tuple[type, ...]) -> ReadSet:
     if not isinstance(read.source.numbers, blank_in):
         return read
     return read.without(np.asarray(abs(read.numbers).sum(axis=1) == 0))
+
+
+def _decide_by_known_ids(edges: sparse.csr_array, read: ReadSet) -> None:
+    """Overwrite the score of each edge between two elements with known ids."""
+    rows = np.arange(len(read), dtype=np.int32).repeat(np.diff(edges.indptr))
+    decided, same = read.judge_known(rows, edges.indices)
+    edges.data[decided] = np.maximum(same[decided], LEAST_PROBABILITY)
 
 
 def _require(read: ReadSet, pairs: Pairs) -> ReadSet:
@@ -132,6 +143,8 @@ def _judge_copies(
     """Score elements against their own copies, apart from the rest of the set."""
     doubled = ReadSet(read.source, read.rows[elements].repeat(2))
     if scorer.traits.is_sparse:
-        doubled.compared = compare_adjacent(doubled, _COPY_CONTEXT)
+        first = np.arange(len(doubled)).repeat(_COPY_CONTEXT)
+        second = first + 1 + np.arange(len(first)) % _COPY_CONTEXT
+        doubled.candidates = first[second < len(doubled)], second[second < len(doubled)]
     (matrix,) = scorer.score([doubled], device).affinities()
     return matrix.diagonal(1)[::2]

@@ -17,6 +17,7 @@ from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
+from sksupclust._matching.compare import Name, compare, name_comparisons
 from sksupclust._matching.comparison_scaling import (
     ComparisonScaling,
     measure_comparisons,
@@ -67,9 +68,7 @@ class ComparisonTable:
         return torch.from_numpy(found).unflatten(0, left.shape)
 
     def _compare(self, left: Indices, right: Indices) -> NDArray[np.float16]:
-        return self.scaling.apply(
-            self.read.compare(left, right), self.read.records.names
-        )
+        return self.scaling.compare(self.read, left, right)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -113,15 +112,15 @@ class RelationalScorer(NetworkScorer):
         with seeded(0):
             if self._build().relations is None:  # a subclass's own network
                 return
-        values, is_match, weights = _sample_comparisons(train, budget.seed)
+        names = name_comparisons(train[0].read.records)
+        values, is_match, weights = _sample_comparisons(train, names, budget.seed)
         if len(np.unique(is_match)) < 2:
             return
-        names = train[0].read.records.names
         scaling = measure_comparisons(values, names, is_match)
         if len(scaling.names):
-            features = scaling.apply(values, names).astype(np.float64)
+            features = scaling.apply(values[:, list(map(names.index, scaling.names))])
             self.screen = LogisticRegression(solver="newton-cholesky")
-            self.screen.fit(features, is_match, weights)
+            self.screen.fit(features.astype(np.float64), is_match, weights)
             self.scaling = scaling
 
     def _try_without(
@@ -195,7 +194,7 @@ class RelationalScorer(NetworkScorer):
 
 
 def _sample_comparisons(
-    train: Sequence[Example], seed: int
+    train: Sequence[Example], names: list[Name], seed: int
 ) -> tuple[NDArray[np.float16], Mask, Floats]:
     """Compare judged pairs; return also which match, and how many each stands for."""
     rng, found = np.random.default_rng(seed), []
@@ -204,6 +203,6 @@ def _sample_comparisons(
         same, (n_pairs, n_matches) = target.judge(left, right), target.count_pairs()
         totals = np.array([n_pairs - n_matches, n_matches])
         is_match, weights = same == 1, totals[same] / np.bincount(same)[same]
-        found.append((read.compare(left, right), is_match, weights))
+        found.append((compare(read, names, left, right), is_match, weights))
     values, is_match, weights = map(np.concatenate, zip(*found, strict=True))
     return values, is_match, weights * len(weights) / max(weights.sum(), 1)

@@ -15,6 +15,7 @@ _INHERITED = {
 }
 _PAIR_MAX_SET_SIZE, _PAIR_LARGEST_DENSE = 2_000_000, 10_000  # the defaults of then
 
+_KINDS = {"words": 0, "trigrams": 1, "items": 2, "whole": 5}
 _NUMBER = ["equal", "rare match", "gap", "values between"]
 _CATEGORY = ["equal", "rare match", "rarity"]
 _WORDS = [
@@ -45,6 +46,9 @@ def migrate_supervised(old: dict[str, Any]) -> dict[str, Any]:
         return state
     reader = state.pop("_reader")
     names = _name_comparisons(reader["schema"] or {})
+    if reader["schema"] and "frequencies" in reader["schema"]:
+        frequencies = _pack_frequencies(reader["schema"]["frequencies"])
+        reader = {**reader, "schema": reader["schema"] | {"frequencies": frequencies}}
     state["_model"] = {
         "reader": reader,
         "scorer": _migrate_scorer(state.pop("_scorer"), names, state["max_set_size"]),
@@ -71,7 +75,9 @@ def _migrate_scorer(
             for name, of_name in state["members"].items()
         }
     if "relator" in state:
-        state["describer"] = _migrate_scorer(state.pop("relator"), names, None)
+        describer = _migrate_scorer(state.pop("relator"), names, None)
+        describer |= {"matcher": None, "linear": describer.pop("screen")}
+        state["describer"] = describer
     if (
         "classifier" in state
     ):  # a chosen limit also said up to where it scored all pairs
@@ -108,11 +114,24 @@ def _name_comparisons(schema: Mapping[str, Any]) -> list[Any]:
     order = max(numeric, key=lambda name: settings[name]["distinct"], default=None)
     for name in strings:
         if len(strings) > 1:
-            others = [other for other in strings if other != name]
-            names.append(((name, *others), "in another column"))
+            names.append(((name,), "in another column"))
         if order is not None:
-            names += [((name, order), f"{end} between") for end in ("fewest", "most")]
-    if "text" in types.values():
-        names += [(tuple(strings), what) for what in _WHOLE_ROW]
-    # With one column of strings, some of the whole row's names are also that column's.
-    return list(dict.fromkeys(names))
+            names += [((name,), f"{end} between") for end in ("fewest", "most")]
+    for what in _WHOLE_ROW if "text" in types.values() else ():
+        # With one column of strings, the whole row took that column's place.
+        if len(strings) == 1 and ((strings[0],), what) in names:
+            names[names.index(((strings[0],), what))] = (), what
+        else:
+            names.append(((), what))
+    return names
+
+
+def _pack_frequencies(old: Mapping[int, Mapping[str, Any]]) -> tuple[Any, Any]:
+    """Key each token by its kind, its column (-1 for all of them) and its hash."""
+    parts = [(np.empty(0, np.uint64), np.empty(0, np.float32))]
+    for column, by_kind in old.items():
+        for kind, (hashes, shares) in by_kind.items():
+            prefix = np.uint64(_KINDS[kind] << 56 | column % 2**24 << 32)
+            parts.append((prefix | hashes.astype(np.uint64), shares))
+    keys, shares = map(np.concatenate, zip(*parts, strict=True))
+    return np.sort(keys), shares[keys.argsort()]

@@ -1,7 +1,7 @@
 """Fit conflicting groups into k clusters: DSATUR colouring, with backtracking."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
@@ -58,7 +58,9 @@ class _Colouring:
         self.used: dict[int, int] = {}
         self.forbidden: dict[int, dict[int, int]] = defaultdict(dict)  # by group
         self.preferred: dict[int, dict[int, int]] = defaultdict(dict)  # by cluster
-        self.held: dict[int, Contents] = defaultdict(lambda: Contents(0, set()))
+        self.held: dict[int, Contents] = defaultdict(
+            lambda: Contents(0, set(), Counter())
+        )
         self.rank: dict[int, int] = {}
         if rules is not None:
             self.contents = ContentsByCluster(rules, conflicts.group)

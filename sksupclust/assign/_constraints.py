@@ -85,19 +85,30 @@ def read_constraints(
     rows = np.flatnonzero(ids != UNKNOWN)
     _, first, inverse = np.unique(ids[rows], return_index=True, return_inverse=True)
     leaders = rows[first]
-    links = np.concatenate([together, np.c_[leaders[inverse], rows]])
+    by_column = {} if rules is None else rules.list_links()
+    links = np.concatenate(
+        [together, np.c_[leaders[inverse], rows], *by_column.values()]
+    )
     group = components(n, *links.T)
 
     def show(row: int) -> str | None:
         return None if ids[row] == UNKNOWN else reprlib.repr(names[ids[row]])
 
+    def explain(a: int, b: int) -> str:
+        if show(a) is not None and show(a) == show(b):
+            return f"rows {a} and {b} have the known id {show(a)}"
+        for column, codes in () if rules is None else rules.linking.items():
+            if codes[a] == codes[b] >= 0:
+                return f"rows {a} and {b} agree in the must_link_on column {column!r}"
+        return f"must_link joins ({min(a, b)}, {max(a, b)})"
+
     for i, j in apart[group[apart[:, 0]] == group[apart[:, 1]]][:1]:
-        _refuse(f"cannot_link parts ({i}, {j})", find_chain(i, j, links), show, name)
+        _refuse(f"cannot_link parts ({i}, {j})", find_chain(i, j, links), explain, name)
     leaders = leaders[group[leaders].argsort(kind="stable")]
     for at in np.flatnonzero(np.diff(group[leaders]) == 0)[:1]:
         i, j = leaders[at : at + 2]
         cause = f"known gives rows {i} and {j} the ids {show(i)} and {show(j)}"
-        _refuse(cause, find_chain(i, j, links), show, name)
+        _refuse(cause, find_chain(i, j, links), explain, name)
     if rules is not None:
         rules.check_groups(group, name)
     bounds = None
@@ -140,14 +151,9 @@ def find_chain(i: int, j: int, links: Indices) -> list[int]:
 
 
 def _refuse(
-    cause: str, chain: list[int], show: Callable[[int], str | None], name: str
+    cause: str, chain: list[int], explain: Callable[[int, int], str], name: str
 ) -> None:
-    steps = [
-        f"rows {a} and {b} have the known id {show(a)}"
-        if show(a) is not None and show(a) == show(b)
-        else f"must_link joins ({min(a, b)}, {max(a, b)})"
-        for a, b in pairwise(chain)
-    ]
+    steps = [explain(a, b) for a, b in pairwise(chain)]
     if len(steps) > _MOST_STEPS_SHOWN:
         steps[_MOST_STEPS_SHOWN - 1 : -1] = [
             f"{len(steps) - _MOST_STEPS_SHOWN} more links"

@@ -11,6 +11,8 @@ from sksupclust.assign._scores import Ties
 
 BLANK = -1
 
+_SURELY_APART = 0.1  # times the threshold
+
 
 class Copies(NamedTuple):
     """Identical rows are scored as one element, and blank rows are not scored."""
@@ -33,14 +35,16 @@ class Copies(NamedTuple):
         """Return each row's cluster, and the first of the rows that it follows."""
         ids, rows = renumber(ids), np.arange(len(self.element))
         blank = self.element == BLANK
-        # Copies that match another row belong together, whatever they lack.
-        apart = (self.together < 1) & (self.together <= threshold)
-        apart &= np.bincount(ids)[ids] == 1
-        alone = blank | apart[self.element]
+        # Copies that match another row belong together, unless they surely do not.
+        is_matched = np.bincount(ids)[ids] > 1
+        limit = np.where(is_matched, _SURELY_APART * threshold, threshold)
+        apart = ((self.together < 1) & (self.together <= limit))[self.element]
+        copy = rank_in_group(self.element)
+        alone = blank | (apart & ((copy > 0) | ~is_matched[self.element]))
         found = np.where(alone, len(ids) + rows, ids[self.element])
         if n_clusters is not None and blank.sum() >= n_clusters:
             found[blank] = -1
-        first_copy = np.where(alone, rows, rows - rank_in_group(self.element))
+        first_copy = np.where(alone, rows, rows - copy)
         # Blank rows are numbered last, so that they change no other row's label.
         order = blank.argsort(kind="stable")
         return renumber(found[order])[order.argsort()], first_copy

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -62,3 +63,16 @@ def average_directions(scores: sparse.csr_array) -> sparse.csr_array:
     totals = totals + totals.T
     means = np.maximum(totals.data.real / totals.data.imag, LEAST_PROBABILITY)
     return sparse.csr_array((means, totals.indices, totals.indptr), totals.shape)
+
+
+def mirror(left: Any, right: Any, scores: Any, n: int) -> sparse.csr_array:
+    """Make a symmetric matrix of sorted pairs, each with the lower position first."""
+    from sksupclust._kernels.linkage import mirror_edges  # which loads numba
+
+    left, right = (end.astype(np.int32, copy=False) for end in (left, right))
+    sizes = np.bincount(left, minlength=n) + np.bincount(right, minlength=n)
+    starts = np.append(0, sizes.cumsum()).astype(np.int32)
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    scores = np.maximum(scores, LEAST_PROBABILITY, dtype=np.float32)
+    mirror_edges(left, right, scores, starts.copy(), columns, values)
+    return sparse.csr_array((values, columns, starts), (n, n))

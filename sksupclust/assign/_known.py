@@ -15,6 +15,8 @@ from sksupclust._input.frames import as_python
 from sksupclust._input.labels import is_noise, is_unlabelled
 
 UNKNOWN = -1
+#: Stands for the id of a row that no other may join, and which gets a new one.
+ALONE = object()
 
 #: For each code, the id that the user gave.
 Names = Mapping[int, Any]
@@ -38,7 +40,7 @@ def read_known(known: Any, n: int, name: str) -> tuple[NDArray[np.int64], Names]
             f"{name} holds {reprlib.repr(values[row])} at row {row}. Use hashable ids, "
             "such as integers or text, and None, NaN or -1 where the id is unknown."
         ) from None
-    ids = [id_ for id_ in distinct if not (is_unlabelled(id_) or is_noise(id_))]
+    ids = [i for i in distinct if not (i is ALONE or is_unlabelled(i) or is_noise(i))]
     for id_ in ids:
         if isinstance(id_, float) and abs(id_) > LARGEST_EXACT_FLOAT:
             raise ValueError(
@@ -49,7 +51,11 @@ def read_known(known: Any, n: int, name: str) -> tuple[NDArray[np.int64], Names]
         code_of, names = {i: int(i) for i in ids}, {int(i): int(i) for i in ids}
     else:
         code_of, names = {id_: at for at, id_ in enumerate(ids)}, dict(enumerate(ids))
-    return np.fromiter(map(code_of.get, values, repeat(UNKNOWN)), np.int64, n), names
+    codes = np.fromiter(map(code_of.get, values, repeat(UNKNOWN)), np.int64, n)
+    if ALONE in distinct:
+        alone = np.array([value is ALONE for value in values])
+        codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+    return codes, names
 
 
 def restore_ids(labels: Sequence[Indices], names: Sequence[Names]) -> list[Any]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Indices
 
 # With more clusters than this still merging, a round merges more than mutual pairs.
 _MOST_MERGED_EXACTLY = 1000
@@ -67,35 +67,41 @@ def link_edges(
     ``edges`` is symmetric, with no diagonal. Each round merges all pairs of clusters
     that are each other's best match. :class:`Agglomerative` defines ``support``.
     """
-    totals = with_counts(edges)
+    from sksupclust._kernels import linkage as kernels  # which loads numba
+
+    between = _list_useful_edges(edges, threshold)
     element = np.arange(edges.shape[0])  # one of each cluster
     ceiling = np.ones(len(element))  # the level of each cluster's last merge
-    size = np.ones(len(element), dtype=np.float32)
-    inside: Floats = np.zeros_like(size)  # the number of edges inside each cluster
+    size, inside = np.ones(len(element)), np.zeros(len(element))  # rows, and edges
     rng = None if exact else np.random.default_rng(0)
     rounds = [Merges(element[:0], element[:0], ceiling[:0])]
-    while totals.nnz:
+    while len(between[0]):
+        # The edges that an element has beyond those of a tree: none in a chain.
+        spare = 2 * (inside - size + 1) / size
+        best, (level, plain) = np.arange(len(size)), np.full((2, len(size)), -np.inf)
+        kernels.find_best_matches(
+            between, size, spare, float(support), best, level, plain
+        )
         # No merge lifts a cluster's level above its best plain mean.
-        best, level = _best_matches(totals, totals.data.imag)
-        active = level > threshold
-        if support and inside.any():
-            needed = _edges_needed(totals, size, inside, support)
-            best, level = _best_matches(totals, np.maximum(totals.data.imag, needed))
-        merging = level > threshold
+        active, merging = plain > threshold, level > threshold
         movers = np.flatnonzero(merging & _may_move(best, level, merging, rng))
         if not len(movers):
             break
-        level = np.minimum(level, np.minimum(ceiling, ceiling[best]))
-        rounds.append(Merges(element[movers], element[best[movers]], level[movers]))
-        np.minimum.at(ceiling, best[movers], level[movers])
-        np.add.at(size, best[movers], size[movers])
-        np.add.at(inside, best[movers], inside[movers])
+        hosts = best[movers]
+        level = np.minimum(level[movers], np.minimum(ceiling[movers], ceiling[hosts]))
+        rounds.append(Merges(element[movers], element[hosts], level))
+        np.minimum.at(ceiling, hosts, level)
+        np.add.at(size, hosts, size[movers])
+        np.add.at(inside, hosts, inside[movers])
         active[movers] = False
-        cluster = np.where(active, active.cumsum() - 1, -1).astype(totals.indices.dtype)
-        cluster[movers] = cluster[best[movers]]
-        element, ceiling, size = element[active], ceiling[active], size[active]
-        totals, absorbed = _contract(totals, cluster, len(element))
-        inside = inside[active] + absorbed
+        cluster = np.where(active, active.cumsum() - 1, -1)
+        cluster[movers] = cluster[hosts]
+        element, ceiling, size, inside = (
+            v[active] for v in (element, ceiling, size, inside)
+        )
+        summed = tuple(map(np.empty_like, between))
+        count = kernels.contract(between, cluster, inside, summed)
+        between = tuple(part[:count] for part in summed)
     left, right, levels = map(np.concatenate, zip(*rounds, strict=True))
     order = np.argsort(-levels, kind="stable")
     return Merges(left[order], right[order], levels[order])
@@ -107,32 +113,22 @@ def with_counts(scores: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((values, scores.indices, scores.indptr), scores.shape)
 
 
-def _edges_needed(
-    totals: sparse.csr_array, size: Floats, inside: Floats, support: float
-) -> Floats:
-    """Return the number of edges over which each pair of clusters is averaged."""
-    degrees = np.diff(totals.indptr)
-    # The edges that an element has beyond those of a tree: none in a chain.
-    spare = 2 * (inside - size + 1) / size
-    spare = np.maximum(spare.repeat(degrees), spare[totals.indices])
-    one, other = size.repeat(degrees), size[totals.indices]
-    return np.minimum(one * other, support * np.minimum(np.minimum(one, other), spare))
+def _list_useful_edges(edges: sparse.csr_array, threshold: float) -> tuple[Any, ...]:
+    """Return the ends, the score and a count of 1 for each edge that may matter."""
+    from sksupclust._kernels import linkage as kernels
 
-
-def _best_matches(
-    totals: sparse.csr_array, counts: Floats
-) -> tuple[Indices, NDArray[np.float64]]:
-    n, degrees = totals.shape[0], np.diff(totals.indptr)
-    linked = np.flatnonzero(degrees)
-    starts = totals.indptr[linked]
-    means = totals.data.real / counts
-    best, level = np.arange(n), np.full(n, -np.inf)
-    highest = np.maximum.reduceat(means, starts)
-    tied = means == highest.repeat(degrees[linked])
-    # The lowest index wins a tie, so that some pair is always mutual.
-    best[linked] = np.minimum.reduceat(np.where(tied, totals.indices, n), starts)
-    level[linked] = highest
-    return best, level
+    rows, entries = np.empty(edges.nnz, np.int32), np.empty(edges.nnz, np.int64)
+    columns = np.require(edges.indices, np.int32, ["C", "W"])
+    count = kernels.list_useful_edges(
+        edges.indptr.astype(np.int64),
+        columns,
+        edges.data >= threshold,
+        np.arange(edges.shape[0]),
+        rows,
+        entries,
+    )
+    scores = edges.data[entries[:count]].astype(np.float64)
+    return rows[:count], columns[entries[:count]], scores, np.ones(count, np.float32)
 
 
 def _may_move(
@@ -150,16 +146,3 @@ def _may_move(
         stays = np.where(mutual, ~moves, rng.random(len(best)) < 0.5)
         moves |= ~stays & stays[best] & (level > level.max() - _SLACK)
     return moves
-
-
-def _contract(
-    totals: sparse.csr_array, cluster: Indices, k: int
-) -> tuple[sparse.csr_array, Floats]:
-    """Return the totals between the new clusters, and the edges absorbed by each."""
-    rows, columns = cluster.repeat(np.diff(totals.indptr)), cluster[totals.indices]
-    inside = (rows >= 0) & (rows == columns)
-    absorbed = np.bincount(rows[inside], totals.data.imag[inside], k) / 2
-    # One triangle, mirrored, so that both directions are rounded alike.
-    kept = (rows >= 0) & (rows < columns)
-    upper = sparse.csr_array((totals.data[kept], (rows[kept], columns[kept])), (k, k))
-    return upper + upper.T, absorbed.astype(np.float32)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
+from sksupclust._kernels import linkage as kernels
 from sksupclust.assign import Agglomerative, Filtering, Spectral, _linkage
 from tests.helpers import assert_same_partition
 
@@ -54,12 +55,12 @@ def test_a_chain_is_one_cluster_and_a_stored_zero_is_a_score(assigner):
 
 def test_a_huge_cluster_takes_few_rounds(monkeypatch):
     # With rising scores, exact linkage would merge one pair per round.
-    n, rounds, contract = 20_000, [], _linkage._contract
+    n, rounds, contract = 20_000, [], kernels.contract
     steps = np.linspace(0.6, 1, n - 1)
     steps[n // 2 - 1] = 0.4
     chain = sparse.coo_array((steps, (np.arange(n - 1), np.arange(1, n))), shape=(n, n))
     monkeypatch.setattr(
-        _linkage, "_contract", lambda *a: rounds.append(1) or contract(*a)
+        kernels, "contract", lambda *a: rounds.append(1) or contract(*a)
     )
     np.testing.assert_array_equal(
         Agglomerative().assign(chain), np.arange(n) // (n // 2)

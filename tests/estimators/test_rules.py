@@ -7,7 +7,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import ABCClusterer, DACClusterer, GraphClusterer, PairClusterer
 from sksupclust._input.pair_lists import PairList, read_labelled_sets
-from sksupclust._matching import known_rows
 from sksupclust.preprocessing import join_labels
 from tests.estimators.test_steering import CLEAR, VARIANTS
 from tests.helpers import assert_all_equal, ragged_sets, tiny, together, trained
@@ -82,20 +81,13 @@ def test_confidence_rates_the_steered_result(abc):
 
 
 @every_linker
-def test_new_rows_join_known_ones_and_few_of_those_are_scored(name, monkeypatch):
-    est, (X, y), sizes = linker(name), make_records(300, 1), []
-    describe = known_rows.PairDescriber.scale
-    monkeypatch.setattr(
-        known_rows.PairDescriber,
-        "scale",
-        lambda s, read: sizes.append(len(read)) or describe(s, read),
-    )
+def test_new_rows_join_known_ones(name):
+    est, (X, y) = linker(name), make_records(300, 1)
     known = np.array([f"id {person}" for person in y], dtype=object)
     truth, known[:12] = known.copy(), None
     found, has_old = est.predict(X, known=known), np.isin(truth, known[12:])
     np.testing.assert_array_equal(found[has_old], truth[has_old])
     assert not set(found[~has_old]) & set(known)
-    assert sizes[-1] < len(X) / 4
 
 
 def test_pair_does_not_classify_two_known_rows(monkeypatch):

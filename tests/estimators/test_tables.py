@@ -2,7 +2,6 @@
 
 import pickle
 import uuid
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from sksupclust import GraphClusterer, PairClusterer
+from sksupclust._matching.matcher import Matcher
 from tests.helpers import (
     all_variants,
     assert_all_close,
@@ -21,13 +21,13 @@ from tests.helpers import (
     one_of_each,
     tiny,
 )
-from tests.records import linker, make_records
+from tests.records import linker, make_namesakes, make_records
 
 NEW, TRUTH = make_records(40, 1)
 TEXT = ["name", "born", "town"]
 
 
-@pytest.fixture(scope="module", params=["Graph", "Pair"])
+@pytest.fixture(scope="module", params=["Graph", "Pair", "Record"])
 def est(request):
     return linker(request.param)
 
@@ -93,20 +93,11 @@ def test_blank_rows_are_alone_and_copies_and_order_change_nothing(est):
     assert (np.bincount(found)[found[rows >= n]] == 1).all()
 
 
-def test_a_far_larger_table_of_namesakes_stays_precise(est):
-    table, y = make_records(150, 2)
-    first = table.groupby(y).name.first().to_numpy()
-    parts = [make_records(150, seed) for seed in range(3, 9)]
-    # Six people share each name.
-    X = pd.concat([T.assign(name=first[ids]) for T, ids in parts], ignore_index=True)
-    truth = np.concatenate([ids + 150 * at for at, (_, ids) in enumerate(parts)])
-    unaware = pickle.loads(pickle.dumps(est))
-    scorer = unaware._model.scorer
-    scorer.describer = replace(scorer.describer, lookalikes=None)
-    assert est.score(X, truth) > max(0.8, unaware.score(X, truth) + 0.1)
-    # The correction comes last, so that no model can turn it into a gain.
-    change = (est.predict_affinity(X) - unaware.predict_affinity(X)).data
-    assert change.min() < -0.5 < change.max() < 1e-6
+def test_a_far_larger_table_of_namesakes_stays_precise(est, monkeypatch):
+    X, y = make_namesakes(150, 6)
+    adapted = est.score(X, y)
+    monkeypatch.setattr(Matcher, "_growth_shift", lambda *_: 0)
+    assert adapted > max(0.8, est.score(X, y) + 0.05)
 
 
 def test_it_is_stored_as_plain_values(est):

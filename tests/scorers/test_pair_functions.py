@@ -50,13 +50,13 @@ def as_polars(sets):
 
 @both
 @pytest.mark.parametrize("form", [list, as_polars])
-@pytest.mark.parametrize("features", [None, []])
+@pytest.mark.parametrize("features", [["age"], []])
 def test_pair_features_carry_all_the_signal(cls, form, features):
     (sets, labels), (new, truth) = people(30, 0), people(3, 1, n=150)
     est = learner(cls, pair_features=same_mail, features=features).fit(
         form(sets), labels
     )
-    assert est.features_ == (["age"] if features is None else [])
+    assert est.features_ == features
     assert pickle.loads(pickle.dumps(est)).score(form(new), truth) > 0.85
 
 
@@ -119,7 +119,9 @@ def test_a_vectoriser_reads_lists_of_texts(cls):
 
 def test_candidates_are_the_only_edges_and_lift_the_size_limit():
     (sets, labels), ((X,), (y,)) = people(30, 0), people(1, 1, n=3100)
-    blind = tiny(GraphClusterer, pair_features=same_mail).fit(sets, labels)
+    blind = tiny(GraphClusterer, pair_features=same_mail, features=["age"]).fit(
+        sets, labels
+    )
     with pytest.raises(ValueError, match=r"Set 0 has 3100 rows.*candidates="):
         blind.predict(X)
 
@@ -135,7 +137,9 @@ def test_candidates_are_the_only_edges_and_lift_the_size_limit():
 
 
 def test_candidates_that_miss_matches_are_reported():
-    est = tiny(GraphClusterer, pair_features=same_mail, candidates=lambda table: [])
+    est = tiny(
+        GraphClusterer, pair_features=same_mail, candidates=lambda table: [(0, 1)]
+    )
     with pytest.warns(UserWarning, match="disconnected.*Let candidates return more"):
         est.fit(*people(3, 0))
 

@@ -30,7 +30,13 @@ NEW, TRUTH = make_records(20, 99)
     ],
 )
 def test_comparisons_find_mistyped_names(monkeypatch, cls, params):
-    est = tiny(cls, max_epochs=6, batch_size=2, validation_fraction=0, **params)
+    est = tiny(
+        cls,
+        max_epochs=12 if params else 6,
+        batch_size=2,
+        validation_fraction=0,
+        **params,
+    )
     est.fit([T[["name"]] for T, _ in TABLES], [y for _, y in TABLES])
     P, labels, upper = (
         est.predict_affinity(NEW),

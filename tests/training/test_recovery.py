@@ -168,6 +168,8 @@ def test_a_failed_fit_leaves_the_earlier_model_whole(name):
         est.set_params(callbacks=[CountSteps(2, ValueError)])
     elif name == "AutoClusterer":
         est.set_params(estimators=[("pair", PairClusterer(LogisticRegression(C=-1)))])
+    elif name == "RecordClusterer":
+        est.set_params(column_types={"planted": "text"})
     else:
         est.set_params(classifier__C=-1)
     wider = [np.c_[X, X] for X in DATA[0]]
@@ -181,6 +183,10 @@ def test_a_set_past_the_limit_is_refused_before_it_is_read(name):
     est = trained(name)
     unreadable = np.broadcast_to(np.nan, (est.max_set_size + 1, 2))
     message = r"Set 1 has \d+ elements.*max_set_size.*DACClusterer.*GraphClusterer"
+    if name == "RecordClusterer":
+        with pytest.raises(ValueError, match=r"16777217 elements.* fixed, so split"):
+            est.predict([np.eye(2), unreadable])
+        return
     with pytest.raises(ValueError, match=message):
         est.predict([np.eye(2), unreadable])
     with pytest.raises(ValueError, match=message):

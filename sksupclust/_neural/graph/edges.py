@@ -44,12 +44,14 @@ def build_graph(
     n_near: int,
     scaled: ScaledSet,
     encoded: Table | None = None,
+    *,
+    adapts: bool = False,
 ) -> Graph:
     """Return a set's graph; distances are between ``encoded`` rows if given."""
     points = describer.metric.place(scaled.table if encoded is None else encoded)
     if not describer.by_distance_alone:
         graph = select_edges(
-            describer, n_near, scaled, rank_candidates(describer, scaled)
+            describer, n_near, scaled, rank_candidates(describer, scaled, adapts=adapts)
         )
         if encoded is not None:
             graph.edge_values[:, :, :1] = _lengths(points, graph.neighbours)
@@ -64,9 +66,11 @@ def build_graph(
     )
 
 
-def rank_candidates(describer: PairDescriber, scaled: ScaledSet) -> RankedPairs:
+def rank_candidates(
+    describer: PairDescriber, scaled: ScaledSet, *, adapts: bool = False
+) -> RankedPairs:
     """Describe the pairs that may become edges, and rank each element's."""
-    pairs = describer.describe_candidates(scaled)
+    pairs = describer.describe_candidates(scaled, adapts=adapts)
     costs = describer.costs(pairs)
     rate = describer.lookalike_rate(scaled.read, pairs, costs)
     # The pairs are sorted by left and then right, so ties go by the other end.
@@ -114,7 +118,7 @@ def select_edges(
         np.where(flipped, there, back),
     ]
     if describer.compares:
-        # The screen knows more of what is near than the numeric columns do.
+        # The record model knows more of what is near than the numeric columns do.
         parts = [np.logaddexp(0, costs[pair, None]), *parts[1:], parts[0]]
     edge_values = np.zeros((*ranks.shape, sum(p.shape[1] for p in parts)), np.float32)
     edge_values[real] = np.hstack(parts)

@@ -14,7 +14,6 @@ from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._matching.describer import PairDescriber
 from sksupclust._matching.fit_describer import fit_describer
-from sksupclust._matching.known_rows import cut_to_context, restore_edges
 from sksupclust._matching.neighbours import connect
 from sksupclust._neural.graph.batches import EncoderGraphs, TrainingGraphs, pad_graphs
 from sksupclust._neural.graph.edges import build_graph
@@ -33,7 +32,7 @@ from sksupclust.assign._edge_scores import EdgeScores, average_directions
 _MOST_SCREENED_ROWS = 3000  # 9 million calls of a user's function, both ways round
 _LARGEST_WHOLE, _LARGEST_DRAWN = 5000, 500
 _TABLE_STEPS = 10, 300, 1000  # the default epochs on tables, and bounds on the steps
-_TABLE_RATE_FACTOR = 0.6  # the network has only the screen to correct
+_TABLE_RATE_FACTOR = 0.6  # the network has only the record model to correct
 
 
 @dataclass(kw_only=True, eq=False)
@@ -86,13 +85,12 @@ class GraphScorer(NetworkScorer):
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
         self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
         edges: torch.nn.Module = self.network.to(device).eval()
-        cut = [cut_to_context(read, self.describer) for read in sets]
-        scaled = [self.describer.scale(part) for part, _ in cut]
+        scaled = list(map(self.describer.scale, sets))
         encoded: Sequence[Any] = [None] * len(sets)
         if isinstance(self.network, EncodedNetwork):
             encoded = encode(self.network, [one.table for one in scaled], device)
             edges = self.network.get_submodule("network.edges")
-        build = partial(build_graph, self.describer, self.n_neighbors)
+        build = partial(build_graph, self.describer, self.n_neighbors, adapts=True)
         built = list(map(build, scaled, encoded))
         inputs, rates = pad_graphs(built), [graph.lookalike_rate for graph in built]
         del inputs["mask"], built  # a large set's graph is not held twice
@@ -107,16 +105,13 @@ class GraphScorer(NetworkScorer):
         padded = zip(
             to_probabilities(logits), inputs["neighbours"].numpy(), strict=True
         )
-        for read, (_, elements), (probabilities, neighbours) in zip(
-            sets, cut, padded, strict=True
-        ):
-            n, real = len(elements), neighbours >= 0
+        for read, (probabilities, neighbours) in zip(sets, padded, strict=True):
+            n, real = len(read), neighbours >= 0
             starts = np.r_[0, real[:n].sum(axis=1).cumsum()]
             directed = sparse.csr_array(
                 (probabilities[real], neighbours[real], starts), (n, n)
             )
-            symmetric = average_directions(directed.sorted_indices())
-            graphs.append(restore_edges(symmetric, elements, read))
+            graphs.append(average_directions(directed.sorted_indices()))
         return EdgeScores(graphs)
 
     def make_network(self, shape: tuple[int, ...]) -> PairNetwork:
@@ -135,7 +130,7 @@ class GraphScorer(NetworkScorer):
             features,
             width=self.hidden_size,
             n_rounds=self.n_layers,
-            corrects_screen=compared is not None and self.describer.screen is not None,
+            corrects_screen=self.describer.gives_odds,
         )
         if self.encoder is None:
             return network

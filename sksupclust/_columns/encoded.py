@@ -1,0 +1,194 @@
+"""A set's distinct rows as plain arrays: value ids, spellings, tokens and rarities."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sksupclust._arrays import Floats, Indices, rank_in_group
+from sksupclust._columns.records import Field, Prior
+from sksupclust._columns.tokens import split_items
+from sksupclust._kernels import tokens as kernels
+from sksupclust._kernels.tokens import (
+    CODE_TRIGRAMS,
+    CODES,
+    N_KINDS,
+    TRIGRAMS,
+    WHOLE,
+    WORDS,
+)
+from sksupclust._threads import cut, run_all
+
+#: The kinds of token by name. A token's key packs its kind, its column and its hash.
+KINDS = {
+    name: getattr(kernels, name.upper().replace(" ", "_"))
+    for name in ("words", "trigrams", "items", "codes", "code trigrams", "whole")
+}
+_KIND_SHIFT, _ALL_COLUMNS = np.uint64(56), np.uint64((2**24 - 1) << 32)
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_VALUES_PER_TASK = 2**13
+
+
+class Tokens(NamedTuple):
+    """The tokens of each value; ``_kernels.overlap`` describes these arrays."""
+
+    ends: NDArray[np.int64]
+    ids: NDArray[np.uint32]
+    pooled: NDArray[np.integer]
+    rarity: NDArray[np.float32]
+    pooled_rarity: NDArray[np.float32]
+    n_kinds: int = N_KINDS
+
+
+class Encoded(NamedTuple):
+    """The values of all columns are numbered in one run, each column's in order."""
+
+    values: NDArray[np.int32]  # (n + 1, columns), with -1 for gaps; the last is blank
+    offsets: Indices  # of each column's first value, then their total
+    counts: Indices  # the rows that hold each value
+    facts: Floats  # each value's rarity, log count, and number or NaN
+    chars: NDArray[np.uint32]
+    starts: NDArray[np.int64]  # of each value's spelling, and of its items
+    is_initial: NDArray[np.bool_]  # of each character
+    tokens: Tokens
+    keys: NDArray[np.uint64]  # of each token id, then of each pooled one
+    token_counts: NDArray[np.int32]  # of rows, likewise
+
+    def token_matrix(self, kind: str, values: slice = slice(None)) -> sparse.csr_array:
+        """Say which token ids of one kind each of some values has."""
+        ends, ids = self.tokens[:2]
+        first, last, _ = values.indices(len(self.counts))
+        ends = ends[first * N_KINDS : last * N_KINDS + 1]
+        entries = np.ones(ends[-1] - ends[0]), ids[ends[0] : ends[-1]], ends - ends[0]
+        shape = len(ends) - 1, len(self.tokens.pooled)
+        return sparse.csr_array(entries, shape)[KINDS[kind] :: N_KINDS]
+
+    def project(self, column: int, kind: str, width: int) -> Floats:
+        """Map a column's values to unit vectors, by random signs that hashes decide.
+
+        A last row of zeros stands for a gap.
+        """
+        present = self.token_matrix(kind, slice(*self.offsets[column : column + 2]))
+        used, index = np.unique(present.indices, return_inverse=True)
+        mixed = (self.keys[used].astype(np.uint32) * _HASH_MULTIPLIER) >> np.uint64(32)
+        signs = (mixed[:, None] >> np.arange(width, dtype=np.uint64)) % 2 * 2.0 - 1
+        ends = np.append(present.indptr, present.nnz)
+        shape = len(ends) - 1, len(used)
+        vectors = sparse.csr_array((present.data, index, ends), shape) @ signs
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+
+
+def encode(fields: Sequence[Field], distinct: Indices, prior: Prior) -> Encoded:
+    """Encode these rows. A rarity is the logarithm of the rows over the holders."""
+    sizes = [int(field.values.codes.max(initial=-1)) + 1 for field in fields]
+    offsets, column = np.cumsum([0, *sizes]), np.arange(len(fields)).repeat(sizes)
+    values = np.full((len(distinct) + 1, len(fields)), -1, dtype=np.int32)
+    counts, numbers = np.empty(len(column), np.intp), np.full(len(column), np.nan)
+    for at, field in enumerate(fields):
+        codes, own = field.values.codes[distinct], slice(*offsets[at : at + 2])
+        values[:-1, at] = np.where(codes < 0, -1, codes + offsets[at])
+        counts[own] = np.bincount(codes + 1, minlength=sizes[at] + 1)[1:]
+        if field.kind.is_numeric:
+            numbers[own] = field.values.numbers
+    chars, starts = _join_texts(fields, offsets)
+    wanted = np.array([sum(1 << KINDS[kind] for kind in f.tokens) for f in fields])
+    is_initial = np.zeros(len(chars), dtype=bool)
+    ends, ids = _hash_tokens(chars, starts, wanted[column], is_initial)
+    keys, holders = _number_tokens(ids, ends, column, counts)
+    pooled_keys, pooled = np.unique(
+        _pool(keys, CODE_TRIGRAMS, TRIGRAMS), return_inverse=True
+    )
+    ids, pooled = ids[: ends[-1]], pooled.astype(np.uint32)
+    in_rows, last = np.zeros((2, len(pooled_keys)), dtype=np.int32)
+    kernels.count_rows(values, ends, ids, pooled, in_rows, last)
+
+    n_rows = len(distinct) + prior.weight
+    n_filled = np.bincount(column, counts, len(fields)) + prior.weight
+    seen = np.maximum(prior.add_to(holders, keys), 0.5)
+    own_column = ((keys & _ALL_COLUMNS) >> np.uint64(32)).astype(np.intp)
+    rarity = np.log((n_filled[own_column] + 1) / seen).astype(np.float32)
+    seen_in_rows = prior.add_to(in_rows, _pool(pooled_keys, CODES, WORDS))
+    pooled_rarity = np.log((n_rows + 1) / np.maximum(seen_in_rows, 0.5)) * (in_rows > 0)
+    tokens = Tokens(ends, ids, pooled, rarity, pooled_rarity.astype(np.float32))
+
+    counted = np.maximum(counts, 1.0)
+    facts = np.column_stack([np.log(n_rows / counted), np.log(counted), numbers])
+    strings = np.flatnonzero(wanted[column] >> WHOLE & 1)
+    whole = ids[ends[strings * N_KINDS + WHOLE]]
+    facts[strings, 0], facts[strings, 1] = rarity[whole], np.log(seen[whole])
+    return Encoded(
+        *(values, offsets, counts, facts, chars, starts, is_initial, tokens),
+        np.concatenate([keys, pooled_keys]),
+        np.concatenate([holders, in_rows]),
+    )
+
+
+def find_common_tokens(sets: Sequence[Encoded], most: int) -> tuple[Any, Floats]:
+    """Return the keys of the ``most`` tokens of each kind and column that recur.
+
+    With them comes the share of the rows that hold each.
+    """
+    keys, index = np.unique(
+        np.concatenate([one.keys for one in sets]), return_inverse=True
+    )
+    totals = np.bincount(index, np.concatenate([one.token_counts for one in sets]))
+    kept = np.flatnonzero(
+        (totals > 1) & ~np.isin(keys >> _KIND_SHIFT, (CODES, CODE_TRIGRAMS))
+    )
+    groups = keys[kept] >> np.uint64(32)
+    kept = kept[np.lexsort((-totals[kept], groups))]
+    kept = np.sort(kept[rank_in_group(groups) < most])
+    n_rows = sum(len(one.values) - 1 for one in sets)
+    return keys[kept], (totals[kept] / n_rows).astype(np.float32)
+
+
+def _pool(keys: NDArray[np.uint64], kind: int, read_as: int) -> NDArray[np.uint64]:
+    """Return the keys of tokens in any column, with one kind read as another."""
+    change = np.uint64((kind ^ read_as) << 56) * (keys >> _KIND_SHIFT == kind)
+    return (keys ^ change) | _ALL_COLUMNS
+
+
+def _join_texts(fields: Sequence[Field], offsets: Indices) -> tuple[Any, Any]:
+    texts = [""] * (2 * offsets[-1])
+    for field, first, last in zip(fields, 2 * offsets, 2 * offsets[1:], strict=False):
+        if spelled := field.kind.spellings(field.values, field.settings):
+            texts[first:last:2] = spelled
+            if "items" in field.tokens:
+                texts[first + 1 : last : 2] = [
+                    ",".join(split_items(t)) for t in spelled
+                ]
+    starts = np.zeros(len(texts) + 1, dtype=np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=starts[1:])
+    chars = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
+    return chars.copy(), starts
+
+
+def _hash_tokens(
+    chars: Any, starts: Any, wanted: Any, is_initial: Any
+) -> tuple[Any, Any]:
+    ends = np.zeros(len(wanted) * N_KINDS + 1, dtype=np.int64)
+
+    def work(some: slice) -> Any:
+        own = starts[2 * some.start : 2 * some.stop + 1]
+        # No kind has more tokens than characters.
+        hashes = np.empty(N_KINDS * (own[-1] - own[0]), dtype=np.uint32)
+        sizes = ends[1 + some.start * N_KINDS :]
+        count = kernels.hash_tokens(chars, own, wanted[some], is_initial, hashes, sizes)
+        return hashes[:count].copy()
+
+    parts = run_all(work, cut(len(wanted), _VALUES_PER_TASK), "Cutting texts")
+    return ends.cumsum(out=ends), np.concatenate([np.empty(0, np.uint32), *parts])
+
+
+def _number_tokens(
+    ids: Any, ends: Any, column: Indices, counts: Indices
+) -> tuple[Any, Any]:
+    table = np.zeros(1 << (3 * len(ids) // 2).bit_length(), dtype=np.int32)
+    keys, (holders, last) = (
+        np.empty(len(ids), np.uint64),
+        np.empty((2, len(ids)), np.int32),
+    )
+    count = kernels.number_tokens(ids, ends, column, counts, table, keys, holders, last)
+    return keys[:count].copy(), holders[:count].copy()

@@ -1,0 +1,45 @@
+"""Compiled loops over plain arrays.
+
+Kernels release the GIL, so that a pool of threads can share out chunks of their work.
+No kernel calls one in another file, since numba's cache would miss a change to it.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function when it is first called, and keep the result on disk."""
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package nor the user's cache can be written to
+        return njit(**options)(function)
+
+
+def vectorized_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel whose sums may be taken in any order."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+class _AnnounceCompilation(event.Listener):
+    """Explains the one long wait, which a user would take for a hang."""
+
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith(__name__)
+        if is_ours and not self.has_spoken:
+            self.has_spoken = True
+            message = "sksupclust is compiling its kernels for this machine, once."
+            print(message, file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _AnnounceCompilation())

@@ -1,0 +1,151 @@
+"""What the record model reads of a set's candidates: a byte for each comparison."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._columns.records import Field, Records
+from sksupclust._input.read_set import ReadSet
+from sksupclust._kernels import network, search
+from sksupclust._kernels import values as whole_values
+from sksupclust._matching.candidates import Candidates
+from sksupclust._matching.compare import (
+    AGREEING_ROWS,
+    BETWEEN,
+    OF_CODES,
+    Comparer,
+    Name,
+    count_agreeing_rows,
+)
+
+#: How a pair's signatures compare, and how that stands among each row's candidates.
+_STANDING: list[Name] = [
+    ((), what)
+    for what in ("similarity", "behind best, least", "behind best, most", "above last")
+]
+_OF_ROWS = ["cosine", "containment", "coverage", "total", "rarest", "rarest_unshared"]
+# A share is stored in hundredths, and these by other factors, so that all span a byte.
+_FACTORS = {
+    **dict.fromkeys(["gap", "values between", "distance"], 6),
+    **dict.fromkeys(["words, rarest", "words, rarest_unshared", *OF_CODES[:2]], 8),
+    **dict.fromkeys(["count if equal", "count if unequal"], 12),
+    **dict.fromkeys(
+        ["words, total", "items, total", "log angle", "length", *BETWEEN], 20
+    ),
+    AGREEING_ROWS[1]: 20,
+    **{what: 2 for _, what in _STANDING},
+    "similarity": 1,
+}
+FACTOR_OF_SHARES = 100
+
+
+def name_evidence(records: Records, *, by_numbers: bool) -> list[Name]:
+    """List what the record model reads of a table."""
+    names = [AGREEING_ROWS, *_STANDING]
+    for name, field in records.fields.items():
+        own = _name_for_column(field)
+        if by_numbers and records.order is not None:
+            own += (
+                BETWEEN * field.kind.is_string
+                + ["values between"] * field.kind.is_numeric
+            )
+        names += [((name,), what) for what in own]
+    if any(field.tokens for field in records.fields.values()):
+        names += [((), "trigrams"), *(((), f"words, {what}") for what in _OF_ROWS)]
+    if any(field.settings.get("codes") for field in records.fields.values()):
+        names += [((), what) for what in OF_CODES]
+    return names
+
+
+def _name_for_column(field: Field) -> list[str]:
+    kind, settings, _ = field
+    if field.is_vector:
+        return ["missing", *kind.comparisons(settings)]
+    names = ["missing", "equal", "count if equal", "count if unequal"]
+    names += ["gap", "relative gap"] * kind.is_numeric
+    names += ["found, most", "found, least"] * ("words" in field.tokens)
+    if "trigrams" in field.tokens or settings.get("spelled"):
+        names += ["typos", "edits", "typos beyond length", "same start"]
+    names += ["trigrams"] * ("trigrams" in field.tokens)
+    if settings.get("words"):
+        names += ["words, cosine", "words, containment", "words, rarest_unshared"]
+    return names + ["items, total", "items, cosine"] * settings.get("items", False)
+
+
+def find_quick(names: Sequence[Name]) -> list[int]:
+    """Return the positions of the comparisons that read no text."""
+    quick = {
+        *whole_values.COMPARISONS,
+        *(what for _, what in (AGREEING_ROWS, *_STANDING)),
+    }
+    return [at for at, (_, what) in enumerate(names) if what in quick]
+
+
+class Evidence:
+    """The comparisons of a set's candidates, made when they are asked for."""
+
+    def __init__(
+        self,
+        read: ReadSet,
+        pairs: Candidates,
+        names: Sequence[Name],
+        agreeing: NDArray[np.float16] | None = None,
+    ) -> None:
+        self.read, self.pairs, self.n_rows, records = (
+            read,
+            pairs,
+            len(read),
+            read.records,
+        )
+        self._comparer = Comparer(records, names, _STANDING)
+        self._factors = np.array(
+            [_FACTORS.get(what, FACTOR_OF_SHARES) for _, what in names], np.float32
+        )
+        self._ends = pairs.left, pairs.right
+        if read.rows is not records.distinct:
+            positions = records.positions(read.rows)
+            self._ends = positions[pairs.left], positions[pairs.right]
+        if agreeing is None:
+            agreeing = count_agreeing_rows(records, *self._ends).astype(np.float16)
+        self._agreeing = agreeing
+
+    def narrow(self, kept: Mask, names: Sequence[Name]) -> "Evidence":
+        """Return other comparisons, of only some of the pairs."""
+        left, right, similarity, best, last = self.pairs
+        pairs = Candidates(left[kept], right[kept], similarity[kept], best, last)
+        return Evidence(self.read, pairs, names, self._agreeing[kept])
+
+    def __len__(self) -> int:
+        return len(self.pairs.left)
+
+    def take(self, chosen: Indices | slice = slice(None)) -> NDArray[np.int8]:
+        """Return the comparisons of some of the pairs."""
+        out = np.empty((len(self._agreeing[chosen]), len(self._factors)), np.int8)
+        self._run(chosen, out.__setitem__)
+        return out
+
+    def score(self, networks: Floats, chosen: Indices | slice = slice(None)) -> Floats:
+        """Return the log-odds for some pairs, and keep no comparison."""
+        out = np.empty(len(self._agreeing[chosen]), dtype=np.float32)
+        self._run(
+            chosen, lambda some, found: network.predict(found, networks, out[some])
+        )
+        return out
+
+    def _run(self, chosen: Indices | slice, use: Callable[[slice, Any], None]) -> None:
+        left, right, similarity = (part[chosen] for part in self.pairs[:3])
+        best, last, agreeing = self.pairs.best, self.pairs.last, self._agreeing[chosen]
+
+        def finish(some: slice, found: Floats) -> None:
+            pairs = left[some], right[some], similarity[some]
+            search.describe_standing(*pairs, best, last, found)
+            found[:, 0] = agreeing[some]
+            rounded = np.empty((len(found), len(self._factors)), dtype=np.int8)
+            network.quantize(found, self._factors, rounded)
+            use(some, rounded)
+
+        one, other = self._ends
+        self._comparer.run(one[chosen], other[chosen], finish, unknown=0)

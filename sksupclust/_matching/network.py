@@ -1,0 +1,75 @@
+"""Train the record model's small networks, and score pairs with them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._kernels import network as kernels
+from sksupclust._threads import cut, run_all
+
+Inputs = NDArray[np.int8]
+
+_N_UNITS = 32
+_RATE, _WARM_UP_STEPS, _DECAY = 0.015, 30, 0.05
+_MOST_EPOCHS, _FEWEST_STEPS = 40, 150  # more epochs only learn the pairs by heart
+_MOST_WORK = 1_000_000  # steps times inputs, so that a wide table takes no longer
+_PAIRS_PER_TASK = 2**15
+
+
+def train_networks(
+    inputs: Inputs, targets: Any, weights: Sequence[Floats], n_steps: int, seed: int
+) -> Floats:
+    """Train one network for each of the ``weights``, by which it draws the pairs."""
+    n_pairs, n_inputs = inputs.shape
+    n_steps = min(
+        n_steps, _MOST_EPOCHS * n_pairs // kernels.BATCH_SIZE, _MOST_WORK // n_inputs
+    )
+    steps = np.arange(max(n_steps, _FEWEST_STEPS))
+    # Adam's steps add up over the inputs, so a wide table needs shorter ones.
+    peak = _RATE * min(1, 200 / n_inputs) ** 0.5
+    rates = peak * np.minimum((steps + 1) / _WARM_UP_STEPS, 1 - steps / len(steps))
+    sample = inputs[:: 1 + n_pairs // 10_000]
+    centre = (sample.mean(axis=0) * kernels.INPUT_SCALE).astype(np.float32)
+    is_constant = (sample == sample[0]).all(axis=0)
+
+    def train(number: int) -> Floats:
+        rng = np.random.default_rng([seed, number])
+        found = np.zeros((n_inputs + 3, _N_UNITS), dtype=np.float32)
+        found[:-3] = rng.normal(0, n_inputs**-0.5, (n_inputs, _N_UNITS))
+        found[-2] = rng.normal(0, _N_UNITS**-0.5, _N_UNITS)
+        totals = np.cumsum(weights[number], dtype=np.float64)
+        count = len(steps) * kernels.BATCH_SIZE
+        drawn = totals.searchsorted(
+            (np.arange(count) + rng.random()) * totals[-1] / count
+        )
+        batches = rng.permutation(drawn).reshape(-1, kernels.BATCH_SIZE)
+        kernels.train(
+            inputs,
+            centre,
+            targets.astype(np.float32),
+            batches,
+            rates.astype(np.float32),
+            np.float32(_DECAY),
+            found,
+        )
+        found[:-3][is_constant] = 0  # since training could not correct those
+        found[-3] -= centre @ found[:-3].astype(np.float64)
+        return found
+
+    return np.stack(run_all(train, range(len(weights)), "Training"))
+
+
+def predict(networks: Floats, inputs: Inputs, rows: Indices | None = None) -> Floats:
+    """Return the log-odds of all pairs, or of those in some rows."""
+    out = np.empty(len(inputs if rows is None else rows), dtype=np.float32)
+
+    def work(some: slice) -> None:
+        kernels.predict(
+            inputs[some if rows is None else rows[some]], networks, out[some]
+        )
+
+    run_all(work, cut(len(out), _PAIRS_PER_TASK))
+    return out

@@ -1,0 +1,83 @@
+"""Sum up each row in a few bytes, which are equal about as often as rows are alike."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from sksupclust._arrays import Floats
+from sksupclust._columns.encoded import KINDS
+from sksupclust._columns.records import Records
+from sksupclust._kernels import search
+from sksupclust._threads import cut, run_all
+
+# These come from all columns together, and find values that stand in another column.
+_POOLED_BYTES = 48
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.25, 3
+_ITEMS_PER_TASK = 2**14
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def measure_entropies(records: Records) -> Floats:
+    """Return the entropy of each column's values, times its share of filled cells."""
+    table = records.encoded
+    n_columns = table.values.shape[1]
+    column = np.arange(n_columns).repeat(np.diff(table.offsets))
+    filled = np.bincount(column, table.counts, n_columns)
+    entropies = np.bincount(
+        column, entr(table.counts / filled[column].clip(min=1)), n_columns
+    )
+    return entropies * filled / len(table.values)
+
+
+def sign(
+    records: Records, values: NDArray[np.int32], entropies: Floats
+) -> NDArray[np.uint8]:
+    """Return the signatures of some rows of ``records.encoded.values``."""
+    table, fields = records.encoded, list(records.fields.values())
+    n_pooled = _POOLED_BYTES if any(field.tokens for field in fields) else 0
+    # The root, so that a column of few values is heard too.
+    shares, n_own = np.sqrt(entropies + 1e-9).cumsum(), search.WIDTH - n_pooled
+    columns = shares.searchsorted((np.arange(n_own) + 0.5) * shares[-1] / n_own)
+    ways = n_pooled + np.arange(n_own) - columns.searchsorted(columns)
+
+    ends, ids, pooled, _, rarity, n_kinds = table.tokens
+    mixed = (table.keys[len(pooled) :] * _MIX) >> np.uint64(32)
+    hashes = mixed.astype(np.uint32)[pooled]
+    # Rare trigrams count for more, but not so much that typos decide. Words count
+    # little, since one wrong letter loses them.
+    is_word = table.keys[len(pooled) :] >> np.uint64(56) == KINDS["words"]
+    weights = np.where(is_word, _LEAST_WEIGHT, rarity.clip(_LEAST_WEIGHT, _MOST_WEIGHT))
+    handicaps = (255 * _LEAST_WEIGHT / weights).astype(np.uint32)[pooled]
+    least = np.empty((len(table.counts), ways.max() + 1), dtype=np.uint16)
+    wanted = (
+        np.unique(values)[int(values.min() < 0) :]
+        if values.size < len(least)
+        else np.arange(len(least))
+    )
+    run_all(
+        lambda some: search.min_hash(
+            wanted[some].astype(np.intp), ends, n_kinds, ids, hashes, handicaps, least
+        ),
+        cut(len(wanted), _ITEMS_PER_TASK),
+    )
+    for at, field in enumerate(fields):
+        if not field.tokens:
+            own = least[table.offsets[at] : table.offsets[at + 1], n_pooled:]
+            own[:] = _bin_ranks(*own.shape, by_size=field.kind.is_numeric)
+    signatures = np.empty((len(values), search.WIDTH), dtype=np.uint8)
+    run_all(
+        lambda some: search.sign_rows(
+            values[some], least, columns, ways, signatures[some]
+        ),
+        cut(len(values), _ITEMS_PER_TASK),
+    )
+    return signatures
+
+
+def _bin_ranks(n_values: int, n_ways: int, *, by_size: bool) -> NDArray[np.uint16]:
+    """Put sorted numbers into bins of many widths, so that near ones share more."""
+    steps = np.arange(n_ways) * 0.618 % 1
+    widths = np.maximum(n_values / 4, 1) ** steps if by_size else np.ones(n_ways)
+    shifts = np.arange(n_ways) * 0.414 % 1
+    bins = np.arange(n_values)[:, None] / widths + shifts
+    return (bins.astype(np.int64) % 251).astype(np.uint16)
