@@ -120,7 +120,8 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
 
     It is the pair's log-odds, less those with that column blank in the whole set. A
     positive value speaks for joining the two rows, and a negative one for parting
-    them. The values need not add up: columns that repeat one another each add little.
+    them. The values need not add up: columns that repeat one another each add little,
+    and so does any one column of two rows that have nothing in common.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import logit
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from sksupclust import GraphClusterer, PairClusterer
@@ -37,19 +38,34 @@ def test_only_the_deciding_column_matters(est, form):
     assert found.importances.shape == (4, 2)
     np.testing.assert_allclose(found.importances_mean, [0, 1, 0, 0], atol=0.1)
     added = explain_pairs(est, X, [(0, 1), (0, 30), (59, 4)])
-    assert (abs(added).argmax(axis=1) == 1).all()
-    assert added[0, 1] > 0 > added[1:, 1].max()
+    # The other pairs are apart with their codes, and have nothing in common without.
+    assert added[0, 1] > 3 * abs(np.delete(added, 1)).max()
     assert not added[:, 3].any()
 
 
 def test_any_pairs_can_be_explained(est):
     X = coded(1)[0].iloc[[*range(149), 0]].reset_index(drop=True)
     X.loc[5] = np.nan
-    pairs = [(0, 149), (2, 2), (5, 6), *((0, other) for other in range(20, 50))]
+    pairs = [(0, 1), (0, 149), (2, 2), (5, 6), *((0, other) for other in range(20, 50))]
     added = explain_pairs(est, X, pairs)
     assert np.isfinite(added).all()
-    assert added[0, 1] > 0 > added[3:, 1].max()
+    assert added[0, 1] > 3 * abs(added[4:]).max()
     assert explain_pairs(est, X, []).shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    "est", [tiny(GraphClusterer), PairClusterer()], ids=["Graph", "Pair"]
+)
+def test_a_column_that_parts_lookalikes_speaks_against_them(est):
+    def with_namesakes(seed):
+        X, y = coded(seed, n=300)
+        names = coded(seed + 2, n=300)[0].code.to_numpy()
+        return X.assign(note=names[3 * np.where(y % 10 == 1, y - 1, y)]), y
+
+    est = clone(est).set_params(random_state=0).fit(*with_namesakes(0))
+    added = explain_pairs(est, with_namesakes(1)[0], [(0, 3), (30, 33)])
+    assert (added.argmin(axis=1) == 1).all()
+    assert added[:, 1].max() < -1
 
 
 def test_a_value_is_the_change_in_log_odds_from_a_blank_column():

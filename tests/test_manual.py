@@ -135,10 +135,10 @@ def test_a_page_runs_and_leaves_the_readers_data_alone(page, names):
 
 def test_the_readme_runs_by_itself(names):
     found = run("README.md", {})
-    person, answers = found["table"]["person"].to_numpy(), pd.read_csv("answers.csv")
-    joined = person[answers.left] == person[answers.right]
-    assert joined.tolist() == (answers.answer == "yes").tolist()
-    assert len(answers) == 11
+    person = found["table"]["person"].to_numpy()
+    left, right, same = np.asarray(found["labeler"].judgements_, dtype=int).T
+    assert (person[left] == person[right]).tolist() == (same == 1).tolist()
+    assert len(same) == len(pd.read_csv("answers.csv")) == 11
     assert np.isfinite(found["search"].cv_results_["mean_test_score"]).all()
 
 

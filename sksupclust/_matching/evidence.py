@@ -1,5 +1,6 @@
 """What the record model reads of a set's candidates: a byte for each comparison."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -82,6 +83,18 @@ def find_quick(names: Sequence[Name]) -> list[int]:
         *(what for _, what in (AGREEING_ROWS, *_STANDING)),
     }
     return [at for at, (_, what) in enumerate(names) if what in quick]
+
+
+def find_gap_columns(names: Sequence[Name]) -> dict[int, list[int]]:
+    """Map the position of each column's "missing" to those of all its comparisons."""
+    of_column = defaultdict(list)
+    for at, (column, _) in enumerate(names):
+        of_column[column].append(at)
+    return {
+        at: of_column[column]
+        for at, (column, what) in enumerate(names)
+        if what == "missing"
+    }
 
 
 class Evidence:

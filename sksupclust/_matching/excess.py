@@ -2,7 +2,8 @@
 
 Where no two people in training shared a name, the model takes a name for proof. In a
 table of namesakes, most of its matches then disagree on the birthday, as the true ones
-never did. True matches look alike in any table, so that excess must be false.
+never did. The matches beyond training's number, and least like its own, must be false.
+A table with no more matches than that, however unlike, is only dirtier.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sksupclust._arrays import Floats, Indices, components
 from sksupclust._matching.compare import Name
+from sksupclust._matching.evidence import find_gap_columns
 from sksupclust._matching.network import Inputs
 
 _PLAUSIBLE = -3  # log-odds
@@ -28,18 +30,22 @@ def discount_excess(
     left: Indices,
     right: Indices,
     matches: Inputs,
+    true_share: float,
     names: Sequence[Name],
     rng: np.random.Generator,
 ) -> None:
-    """Lower the log-odds of pairs in place, given some true ``matches`` of training."""
+    """Lower the log-odds of pairs in place, given some true ``matches`` of training.
+
+    At least the ``true_share`` of the supposed matches keep theirs.
+    """
     plausible = np.flatnonzero(odds > _PLAUSIBLE)
     # Counts and rarities grow with the table, for true matches too.
     used = [
         at
         for at, (column, what) in enumerate(names)
-        if column and "count" not in what and "rarest" not in what
+        if column and not any(word in what for word in ("count", "rarest", "missing"))
     ]
-    if min(len(plausible), len(matches)) < _FEWEST_PAIRS:
+    if true_share >= 1 or min(len(plausible), len(matches)) < _FEWEST_PAIRS:
         return
     chances = expit(odds[plausible].astype(np.float64))
     sure = plausible[chances > 0.5]
@@ -49,7 +55,11 @@ def discount_excess(
         np.maximum(np.bincount(cluster)[cluster[left[plausible]]] / _LARGE, 1) ** 2
     )
     drawn = rng.choice(plausible, _MOST_PAIRS, p=chances / chances.sum())
-    supposed, true = inputs[drawn][:, used] / 100, matches[:_MOST_PAIRS, used] / 100
+    matches = matches[:_MOST_PAIRS]
+    supposed, true = (
+        _fill_gaps(some, matches, names)[:, used] / 100
+        for some in (inputs[drawn], matches)
+    )
     model = LogisticRegression(
         C=0.3, solver="newton-cholesky" if len(used) < 300 else "lbfgs", tol=1e-3
     )
@@ -62,9 +72,19 @@ def discount_excess(
     weights[used] = model.coef_[0] / 100
     usual = max(
         np.median(true @ model.coef_[0]),
-        np.quantile(supposed @ model.coef_[0], _TRUE_SHARE),
+        np.quantile(supposed @ model.coef_[0], max(true_share, _TRUE_SHARE)),
     )
-    excess = np.einsum("ij,j->i", inputs, weights)[plausible] - usual - _ALLOWED
+    filled = _fill_gaps(inputs[plausible], matches, names)
+    excess = np.einsum("ij,j->i", filled, weights) - usual - _ALLOWED
     lowered, excess = plausible[excess > 0], excess[excess > 0]
     log_chances = log_expit(odds[lowered].astype(np.float64)) - excess
     odds[lowered] = log_chances - np.log(-np.expm1(log_chances))
+
+
+def _fill_gaps(inputs: Inputs, matches: Inputs, names: Sequence[Name]) -> Inputs:
+    """Give a gap the comparisons of a usual match, since it contradicts nothing."""
+    filled = inputs.copy()
+    for at, own in find_gap_columns(names).items():
+        if len(present := matches[matches[:, at] == 0]):
+            filled[np.ix_(inputs[:, at] > 0, own)] = present[:, own].mean(axis=0)
+    return filled

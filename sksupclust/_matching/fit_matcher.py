@@ -1,6 +1,5 @@
 """Train the record model on the labelled candidates of some sets."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from sksupclust._matching.compare import Name
 from sksupclust._matching.evidence import (
     FACTOR_OF_SHARES,
     Evidence,
+    find_gap_columns,
     find_quick,
     name_evidence,
 )
@@ -30,7 +30,8 @@ _FEWEST_FOR_FOLDS = 200  # matches; of fewer, each network needs them all
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _LIKELY = 2.2  # log-odds; a probability of 0.9
 _LOST_SHARE, _HIGHEST_GATE = 0.002, -5.0  # of the matches; and as log-odds
-_MATCH_SHARE = 0.5  # of the comparisons that stand in for a gap
+_RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
+_GAPPY_PAIRS, _GAPPY_COLUMNS = 0.25, 0.35  # the shares that are blanked in their place
 _ROWS_TO_TRY, _LEAST_GAIN = 3000, 0.01
 
 
@@ -53,7 +54,7 @@ def fit_matcher(
     how = how._replace(by_numbers=_numbers_help(labelled, how))
     names = name_evidence(train[0].read.records, by_numbers=how.by_numbers)
     sample = _describe(labelled, names, how, lister, rng)
-    networks, odds = _train(sample, None, seed)
+    networks, odds = _train(sample, names, None, seed)
     rivals, sure_per_row = UNCHANGED, 0.0
     if labelled[0].target.clusters is not None:  # so that all rivals are at hand
         rivals = fit_rivals(describe_rivals(*sample[:2], odds), sample.targets)
@@ -71,7 +72,7 @@ def fit_matcher(
         if may_match.sum() <= (whole.targets == 1).sum():
             targets = np.where(may_match, -1, whole.targets.clip(min=0))
             sample = whole._replace(targets=targets)
-            networks, odds = _train(sample, np.where(unlabelled, 0.5, 1), seed)
+            networks, odds = _train(sample, names, np.where(unlabelled, 0.5, 1), seed)
             n_rows = max(len(one.read) for one in partial)
     matches = odds[sample.targets == 1]
     most = _STORED_BYTES // len(names) // 2
@@ -80,7 +81,7 @@ def fit_matcher(
     return Matcher(
         names,
         how.by_numbers,
-        _allow_for_gaps(networks, sample.inputs, sample.targets, names),
+        networks,
         rivals,
         *_fit_gate(sample, names, seed),
         sample.inputs[kept],
@@ -144,13 +145,16 @@ def _describe(
     return sample
 
 
-def _train(sample: _Sample, weights: Floats | None, seed: int) -> tuple[Floats, Floats]:
+def _train(
+    sample: _Sample, names: list[Name], weights: Floats | None, seed: int
+) -> tuple[Floats, Floats]:
     """Train a network without each fold; return them, and the folds' log-odds."""
     weights = (sample.targets >= 0) * (1.0 if weights is None else weights)
     has_enough = (sample.targets == 1).sum() >= _FEWEST_FOR_FOLDS
     each = [weights * (sample.fold != fold) for fold in range(_N_FOLDS)]
     each = each if has_enough and all(map(np.any, each)) else [weights] * _N_FOLDS
-    networks = train_networks(sample.inputs, sample.targets, each, _N_STEPS, seed)
+    gappy = _add_gaps(sample.inputs, names, seed)
+    networks = train_networks(gappy, sample.targets, each, _N_STEPS, seed)
     odds = np.empty(len(weights), dtype=np.float32)
     for fold in range(_N_FOLDS):
         own = np.flatnonzero(sample.fold == fold)
@@ -162,35 +166,28 @@ def _fit_gate(sample: _Sample, names: list[Name], seed: int) -> tuple[Floats, fl
     """Train the network that spares hopeless pairs the comparison of their texts."""
     quick = find_quick(names)
     inputs, judged = np.ascontiguousarray(sample.inputs[:, quick]), sample.targets >= 0
+    inputs = _add_gaps(inputs, [names[at] for at in quick], seed)
     gate = train_networks(inputs, sample.targets, [judged * 1.0], _N_STEPS, seed)
-    gate = _allow_for_gaps(gate, inputs, sample.targets, [names[at] for at in quick])
     matches = predict(gate, inputs[sample.targets == 1])
     if len(matches) < _FEWEST_FOR_FOLDS:
         return gate, -np.inf
     return gate, min(float(np.quantile(matches, _LOST_SHARE)), _HIGHEST_GATE)
 
 
-def _allow_for_gaps(
-    networks: Floats, inputs: Inputs, targets: Judgements, names: list[Name]
-) -> Floats:
-    """Make a gap read as a middling comparison, in a column that training found full.
+def _add_gaps(inputs: Inputs, names: list[Name], seed: int) -> Inputs:
+    """Blank the columns that training found full, in some pairs of a copy.
 
-    A gap's comparisons are 0, which such networks would take for a plain difference.
+    A gap's comparisons are 0. Networks that never saw one would take it for a plain
+    difference, and new tables have gaps where the labelled rows had none.
     """
-    kinds = [inputs[targets == same][:_MOST_ROWS] for same in (0, 1)]
-    if not all(map(len, kinds)):
-        return networks
-    middle = (1 - _MATCH_SHARE) * kinds[0].mean(axis=0) + _MATCH_SHARE * kinds[1].mean(
-        axis=0
-    )
-    of_column = defaultdict(list)
-    for at, (column, _) in enumerate(names):
-        of_column[column].append(at)
-    for at, (column, what) in enumerate(names):
-        if what == "missing" and not networks[:, at].any():
-            own = of_column[column]
-            networks[:, at] = middle[own] @ networks[:, own] / FACTOR_OF_SHARES
-    return networks
+    rng, inputs = np.random.default_rng(seed), inputs.copy()
+    gappy = np.flatnonzero(rng.random(len(inputs)) < _GAPPY_PAIRS)
+    for at, own in find_gap_columns(names).items():
+        if (inputs[:, at] > 0).mean() < _RARE_GAPS:
+            blanked = gappy[rng.random(len(gappy)) < _GAPPY_COLUMNS]
+            inputs[np.ix_(blanked, own)] = 0
+            inputs[blanked, at] = FACTOR_OF_SHARES
+    return inputs
 
 
 def _is_partly_labelled(example: Example) -> bool:

@@ -95,9 +95,10 @@ class Matcher(NamedTuple):
         if not n_rounds and len(chosen) < len(evidence):
             odds, (left, right) = evidence.score(self.networks), pairs[:2]
         odds = correct(self.rivals, left, right, odds)
-        if n_rounds:
+        if n_rounds and self.sure_per_row:  # a pair list does not tell that number
             matches = self.inputs[self.targets == 1]
-            discount_excess(inputs, odds, left, right, matches, self.names, rng)
+            share = 2 * self.sure_per_row * n_seeds / (expit(odds[is_inner]).sum() + 1)
+            discount_excess(inputs, odds, left, right, matches, share, self.names, rng)
         odds += np.float32(growth + scarcity)
         if not n_rounds:
             return odds

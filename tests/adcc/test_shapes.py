@@ -21,7 +21,7 @@ SHAPES = {
     "rounded": (ROUNDED[0].round(), ROUNDED[1]),
     "small and far": blobs([900, 6, 6, 8], 2, 40),
     "one cloud": blobs([600], 10, 0),
-    "two clouds that touch": blobs([300, 300], 10, 4),
+    "two clouds that touch": blobs([300, 300], 10, 5),
     "blobs of four": blobs([4] * 3, 2, 30),
 }
 

@@ -17,7 +17,7 @@ from sksupclust._threads import run_all, use_threads
 from sksupclust.datasets import load_people
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition, press_ctrl_c
-from tests.records import linker, make_namesakes, make_records
+from tests.records import SYLLABLES, linker, make_namesakes, make_records
 
 NEW, TRUTH = make_records(40, 1)
 
@@ -60,6 +60,22 @@ def test_a_table_without_duplicates_is_left_alone():
     est = RecordClusterer(random_state=0).fit(known[people.feature_names], known.label)
     single = new.drop_duplicates("label")
     assert len(set(est.predict(single))) >= 0.98 * len(single)
+
+
+@pytest.mark.parametrize("dirt", ["gaps", "typos"])
+def test_a_larger_and_dirtier_table_keeps_its_matches(dirt):
+    def make(n_people, seed):
+        rng, y = np.random.default_rng(seed), np.arange(3 * n_people) // 3
+        cells = rng.choice(SYLLABLES, (n_people, 6, 4))
+        words = np.array([["".join(cell) for cell in row] for row in cells])
+        return pd.DataFrame(words[y], columns=[*"abcdef"]), y
+
+    (X, y), (new, truth) = make(100, 0), make(1500, 1)
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1, "q" + X)
+    is_dirty = np.random.default_rng(1).random(new.shape) < 0.2
+    new = new.mask(is_dirty, None if dirt == "gaps" else new + "qq")
+    found = RecordClusterer(random_state=0).fit(X, y).predict(new)
+    assert pairwise_f1_score(truth, found) > 0.95
 
 
 def test_an_entity_of_a_thousand_rows_is_one_cluster(est):
