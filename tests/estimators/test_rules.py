@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from sksupclust import ABCClusterer, DACClusterer, GraphClusterer, PairClusterer
+from sksupclust import (
+    ABCClusterer,
+    DACClusterer,
+    GraphClusterer,
+    PairClusterer,
+    RecordClusterer,
+)
 from sksupclust._input.pair_lists import PairList, read_labelled_sets
 from sksupclust.preprocessing import join_labels
 from tests.estimators.test_steering import CLEAR, VARIANTS
@@ -13,7 +19,7 @@ from tests.helpers import assert_all_equal, ragged_sets, tiny, together, trained
 from tests.records import linker, make_records
 
 every_estimator = pytest.mark.parametrize("name", VARIANTS)
-every_linker = pytest.mark.parametrize("name", ["Graph", "Pair"])
+every_linker = pytest.mark.parametrize("name", ["Graph", "Pair", "Record"])
 
 
 @every_estimator
@@ -25,6 +31,8 @@ def test_the_sizes_need_no_refit_and_count_copies(name):
         1,
         2,
     ]
+    if name == "RecordClusterer":  # a record that is alone is no noise
+        return
     est.set_params(max_cluster_size=None, min_cluster_size=2)
     assert est.predict(X).tolist() == [0] * 5 + [1, 1, -1]
     assert est.score(X, [0] * 5 + [1, 1, 2]) == 1
@@ -108,7 +116,10 @@ def list_pairs(y, count, seed=0):
     return np.c_[left, right, y[left] == y[right]]
 
 
-@every_estimator
+# Three clouds of 7,000 points are no records; RecordClusterer has the next test.
+@pytest.mark.parametrize(
+    "name", [name for name in VARIANTS if name != "RecordClusterer"]
+)
 def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     rng, sizes, for_loss = np.random.default_rng(0), [], PairList.for_loss
     monkeypatch.setattr(
@@ -122,7 +133,9 @@ def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     assert est.score(X[:40], list_pairs(y[:40], 30)) > 0.9
 
 
-@pytest.mark.parametrize("est", [tiny(GraphClusterer, max_epochs=1), PairClusterer()])
+@pytest.mark.parametrize(
+    "est", [tiny(GraphClusterer, max_epochs=1), PairClusterer(), RecordClusterer()]
+)
 def test_a_short_pair_list_links_records(est):
     X, y = make_records(150, 0)
     est.set_params(target="pair_list", random_state=0).fit(X, list_pairs(y, 200))

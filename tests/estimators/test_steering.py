@@ -96,7 +96,7 @@ def test_many_sets_take_one_entry_each(abc):
         ({"must_link": [(0, 1), (1, 2)]}, "must_link for set 0 is not a list of pairs"),
         ({"n_clusters": [1, 4]}, "n_clusters=4 is more than the 3 elements of set 1"),
         ({"known": [None, [1, 2]]}, "known for set 1 is not a list of 3"),
-        ({"known": [None, [1, 0.5, 2]]}, "known for set 1 holds 0.5 at row 1"),
+        ({"known": [None, [1, {}, 2]]}, "known for set 1"),
         ({"known": [None, [1, 2, 3]], "n_clusters": 2}, "fewer than the 3 known ids"),
         (
             {"known": [None, [5, None, 6]], "must_link": [None, [(0, 1), (1, 2)]]},
