@@ -108,7 +108,10 @@ def numeric_array(data: Any) -> NDArray[Any] | None:
         return None
     # polars would turn dates into numbers, in whichever unit they have.
     frame = _wrap(data)
-    if not all(isinstance(cell, Real | np.bool_) for cell in frame.row(0)):
+    if not all(
+        isinstance(cell, Real | np.bool_)
+        for cell in next(frame.head(1).iter_rows(), ())
+    ):
         return None
     if {nw.Categorical, nw.Int128} & {type(dtype) for dtype in frame.schema.values()}:
         return None

@@ -225,3 +225,10 @@ def test_a_series_in_another_order_than_its_table_is_refused():
         with pytest.raises(ValueError, match=r"set 0 .* another order.*loc.*to_numpy"):
             call(table, y)
     assert est.score(table, y.loc[table.index]) == est.score(NEW, TRUTH)
+
+
+def test_an_arrow_table_of_string_views_is_fitted_as_its_frame_is():
+    X, y = make_records(40, 0)
+    views = pa.table(pl.from_pandas(X))
+    found = [PairClusterer(random_state=0).fit(T, y).predict(T) for T in (X, views)]
+    np.testing.assert_array_equal(*found)
