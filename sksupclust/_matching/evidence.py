@@ -85,13 +85,13 @@ def find_quick(names: Sequence[Name]) -> list[int]:
     return [at for at, (_, what) in enumerate(names) if what in quick]
 
 
-def find_gap_columns(names: Sequence[Name]) -> dict[int, list[int]]:
+def find_gap_columns(names: Sequence[Name]) -> dict[int, Indices]:
     """Map the position of each column's "missing" to those of all its comparisons."""
     of_column = defaultdict(list)
     for at, (column, _) in enumerate(names):
         of_column[column].append(at)
     return {
-        at: of_column[column]
+        at: np.array(of_column[column])
         for at, (column, what) in enumerate(names)
         if what == "missing"
     }

@@ -86,5 +86,7 @@ def _fill_gaps(inputs: Inputs, matches: Inputs, names: Sequence[Name]) -> Inputs
     filled = inputs.copy()
     for at, own in find_gap_columns(names).items():
         if len(present := matches[matches[:, at] == 0]):
-            filled[np.ix_(inputs[:, at] > 0, own)] = present[:, own].mean(axis=0)
+            filled[np.ix_(np.flatnonzero(inputs[:, at]), own)] = present[:, own].mean(
+                axis=0
+            )
     return filled
