@@ -1,9 +1,9 @@
 """Splink on the tables of records, set up for each as its tutorials advise.
 
-It learns its m probabilities from the training labels and its u probabilities from
-random pairs. Its prior follows the size of the table that it clusters. Each comparison
-is dropped if the training sets score better without it. Products are joined by single
-best links, since a shop lists a product once.
+With labels, it learns its m probabilities from them and its u probabilities from random
+pairs. Its prior follows the size of the table that it clusters. Each comparison is
+dropped if the training sets score better without it. Two sources are joined by single
+best links, since each lists a thing once.
 """
 
 from functools import partial
@@ -100,9 +100,8 @@ def _foreigners(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     t = t.assign(date=t.date.str.replace("/", "-"))
     comparisons = [
         *map(cl.NameComparison, ["fname", "sname", "surname"]),
-        cl.DateOfBirthComparison(
-            "date", input_is_string=True, invalid_dates_as_null=False
-        ),
+        # Its dates have swapped digits, which Splink's own level for typos misses.
+        cl.DamerauLevenshteinAtThresholds("date", [1, 2]),
         *map(_exact, ["region", "country"]),
     ]
     blocks = [
@@ -148,6 +147,16 @@ def _musicbrainz(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     return t, comparisons, blocks
 
 
+def _papers(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
+    t = t.assign(source_dataset=t.source, authors=_words(t.authors))
+    comparisons = [
+        _similar("title"),
+        cl.ArrayIntersectAtSizes("authors", [4, 2, 1]),
+        _exact("year"),
+    ]
+    return t, comparisons, [block_on("year"), block_on("substr(title, 1, 8)")]
+
+
 def _authors(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
     t = t.assign(
         authors=_words(t.authors, r"[^,]+"), title=_words(t.title, r"[a-z]{5,}")
@@ -166,8 +175,28 @@ SET_UP = {
     "products": _products,
     "people": _people,
     "authors": _authors,
+    "dblp_acm": _papers,
     "foreigners": _foreigners,
     "musicbrainz_116k": _musicbrainz,
+}
+#: For EM: a rule that nearly only matches meet, and the blocks to train on in turn.
+EM_RULES = {
+    "people": (
+        block_on("first_name", "surname", "dob"),
+        [block_on("first_name", "surname"), block_on("dob")],
+    ),
+    "foreigners": (
+        block_on("surname", "substr(date, 6, 5)", "substr(fname, 1, 1)"),
+        [block_on("surname", "substr(fname, 1, 2)"), block_on("date")],
+    ),
+    "dblp_acm": (
+        block_on("title", "year"),
+        [block_on("title"), block_on("authors")],
+    ),
+    "products": (
+        block_on("codes[1]"),
+        [block_on("codes[1]"), block_on("brand")],
+    ),
 }
 
 
@@ -177,18 +206,61 @@ def _linker(table: pd.DataFrame, settings: Any) -> Linker:
     return Linker(DuckDBAPI(connection).register(table), settings, log_level="ERROR")
 
 
+def _prepare(name: str, sets: list) -> tuple[pd.DataFrame, list, list]:
+    table = pd.concat([X.assign(part=i) for i, X in enumerate(sets)])
+    table = table.reset_index(drop=True).rename_axis("unique_id").reset_index()
+    for column in table.select_dtypes("str"):
+        table[column] = table[column].str.lower()
+    return SET_UP[name](table)
+
+
+def _settings(table: pd.DataFrame, **settings: Any) -> SettingsCreator:
+    link_type = "link_only" if "source_dataset" in table else "dedupe_only"
+    return SettingsCreator(link_type, **settings)
+
+
+def _cluster(linker: Linker, table: pd.DataFrame, thresholds: list) -> list[np.ndarray]:
+    pairs, found = linker.inference.predict(threshold_match_weight=min(thresholds)), []
+    cluster = linker.clustering.cluster_pairwise_predictions_at_threshold
+    if "source_dataset" in table:
+        cluster = partial(
+            linker.clustering.cluster_using_single_best_links,
+            duplicate_free_datasets=list(table.source_dataset.unique()),
+        )
+    for weight in thresholds:
+        clusters = cluster(pairs, threshold_match_weight=weight)
+        ids = clusters.as_duckdbpyrelation().order("unique_id").select("cluster_id")
+        found.append(ids.df().cluster_id.factorize()[0])
+        clusters.drop_table_from_database_and_remove_from_cache()
+    return found
+
+
+def cluster_by_em(name: str, X: pd.DataFrame, thresholds: list) -> list[np.ndarray]:
+    """Train with no labels, by the steps of Splink's tutorial."""
+    (table, comparisons, blocks), (rule, rounds) = _prepare(name, [X]), EM_RULES[name]
+    settings = _settings(
+        table, comparisons=comparisons, blocking_rules_to_generate_predictions=blocks
+    )
+    training = (linker := _linker(table, settings)).training
+    training.estimate_probability_two_random_records_match([rule], recall=0.7)
+    training.estimate_u_using_random_sampling(5e6, seed=0)
+    for block in rounds:
+        training.estimate_parameters_using_expectation_maximisation(block)
+    return _cluster(linker, table, thresholds)
+
+
 class SplinkBaseline:
     """Fit on labelled sets; the comparisons and the threshold are the best on those."""
 
     def __init__(self, name: str, train: Data) -> None:
         self.name, (sets, labels) = name, train
-        table, comparisons, _ = self._prepare(sets)
+        table, comparisons, _ = _prepare(self.name, sets)
         table["label"] = (
             table.part.astype(str) + "-" + np.concatenate(labels).astype(str)
         )
         sizes = table.label.value_counts()
         self.matches_per_row = float((sizes * (sizes - 1)).sum() / len(table))
-        linker = _linker(table, self._settings(comparisons=comparisons))
+        linker = _linker(table, _settings(table, comparisons=comparisons))
         linker.training.estimate_u_using_random_sampling(2e6, seed=0)
         linker.training.estimate_m_from_label_column("label")
         self.comparisons = linker.misc.save_model_to_json()["comparisons"]
@@ -204,41 +276,19 @@ class SplinkBaseline:
 
     def predict(self, sets: list, thresholds: list[int]) -> list[list[np.ndarray]]:
         """Return the labels of the sets, for each threshold."""
-        table, _, blocks = self._prepare(sets)
+        table, _, blocks = _prepare(self.name, sets)
         prior = min(self.matches_per_row * len(sets) / len(table), 0.5)
-        settings = self._settings(
+        settings = _settings(
+            table,
             comparisons=self.comparisons,
             blocking_rules_to_generate_predictions=blocks,
             probability_two_random_records_match=prior,
         )
-        linker = _linker(table, settings)
-        pairs = linker.inference.predict(threshold_match_weight=min(thresholds))
-        cluster = linker.clustering.cluster_pairwise_predictions_at_threshold
-        if "source_dataset" in table:
-            cluster = partial(
-                linker.clustering.cluster_using_single_best_links,
-                duplicate_free_datasets=list(table.source_dataset.unique()),
-            )
-        found, ends = [], np.cumsum(list(map(len, sets)))[:-1]
-        for weight in thresholds:
-            clusters = cluster(pairs, threshold_match_weight=weight)
-            ids = clusters.as_duckdbpyrelation().order("unique_id").select("cluster_id")
-            found.append(np.split(ids.df().cluster_id.factorize()[0], ends))
-            clusters.drop_table_from_database_and_remove_from_cache()
-        return found
+        ends = np.cumsum(list(map(len, sets)))[:-1]
+        found = _cluster(_linker(table, settings), table, thresholds)
+        return [np.split(labels, ends) for labels in found]
 
     def _tune_threshold(self, train: Data) -> tuple[float, int]:
         found = self.predict(train[0], MATCH_WEIGHTS)
         scores = [mean_pairwise_f1(train[1], some) for some in found]
         return max(zip(scores, MATCH_WEIGHTS, strict=True))
-
-    def _settings(self, **settings: Any) -> SettingsCreator:
-        link_type = "link_only" if self.name == "products" else "dedupe_only"
-        return SettingsCreator(link_type, **settings)
-
-    def _prepare(self, sets: list) -> tuple[pd.DataFrame, list, list]:
-        table = pd.concat([X.assign(part=i) for i, X in enumerate(sets)])
-        table = table.reset_index(drop=True).rename_axis("unique_id").reset_index()
-        for column in table.select_dtypes("str"):
-            table[column] = table[column].str.lower()
-        return SET_UP[self.name](table)

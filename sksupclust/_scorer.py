@@ -26,6 +26,8 @@ class Needs(NamedTuple):
     of_tables: Sampling = Sampling()
     #: Whether it is quick enough to learn anew, with the held-out sets too.
     refits: bool = False
+    #: Whether it needs no labels at all.
+    is_pretrained: bool = False
 
     def sampling(self, read: ReadSet) -> Sampling:
         """Say how to cut training sets of this kind."""

@@ -5,23 +5,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
+from scipy.special import expit, logit
 from sklearn.preprocessing import StandardScaler, normalize
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import find_candidates
-from sksupclust._matching.compare import compare, name_comparisons
-from sksupclust._matching.describer import THOROUGH
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._matching.candidates import Search, find_candidates
+from sksupclust._matching.correction import SPREAD, scale_to_prior
+from sksupclust._matching.fit_matcher import fit_matcher
 from sksupclust._matching.metric import distances
 from sksupclust._matching.neighbours import neighbour_pairs
+from sksupclust._matching.network import Inputs
 from sksupclust._matching.pair_functions import call_candidates
+from sksupclust._matching.table_summary import draw_pairs
 
 _NEIGHBOURS = 12
-_SIMILARITIES = {"trigrams", "cosine", "words, cosine", "values between", "rare match"}
-_NUMBER_DISCOUNT = 10  # of exact and numeric agreement, beside that of text
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
 _SHORTLISTED_PER_QUESTION = 10
+_TEMPERATURE = 1.5  # since a model with few answers is too sure
+_LEAST_DOUBT = 0.04  # of any match, since a whole kind of them may be wrong
+_PAIRS_TO_WEIGH, _MOST_PLANNED = 1000, 100
+_INFORMATION = 0.2  # of one answer; p(1 - p) is at most 0.25
 
 
 class Pool(NamedTuple):
@@ -29,58 +33,77 @@ class Pool(NamedTuple):
 
     left: Indices
     right: Indices
+    #: For a table, gives the comparisons of some of them.
+    compare: Callable[[Indices], Inputs] | None = None
+
+    @property
+    def ends(self) -> tuple[Indices, Indices]:
+        return self.left, self.right
 
 
 def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
-    """Rank a set's candidates with no labels."""
-    if not read.is_table:
-        table = read.numbers.reshape(len(read), -1).astype(np.float64)
-        scale = normalize if sparse.issparse(table) else StandardScaler().fit_transform
-        points = scale(table)
-        if candidates is None:
-            left, right = neighbour_pairs(points, _NEIGHBOURS)
-        else:
-            left, right = call_candidates(candidates, read)
-        ranks = distances(points, left, right)
-    else:
-        given = None if candidates is None else call_candidates(candidates, read)
-        has_text = any(field.tokens for field in read.records.fields.values())
-        left, right, *_ = find_candidates(
-            read, THOROUGH._replace(by_numbers=not has_text), given
-        )
-        ranks = _rank_records(read, left, right)
-    order = ranks.argsort(kind="stable")
-    one, other = (read.rows[end[order]].astype(np.intp) for end in (left, right))
+    """Rank a set's candidates with no labels: a table's by the pretrained model."""
+    given = None if candidates is None else call_candidates(candidates, read)
+    if read.is_table:
+        matcher = fit_matcher([Example.unlabelled(read)], 0, Search(), lambda _: given)
+        pairs = find_candidates(read, Search(by_numbers=matcher.by_numbers), given)
+        order = np.argsort(-matcher.score_once(read, pairs), kind="stable")
+        evidence = matcher.compare(read, pairs)
+        pool = _list_rows(read, pairs.left[order], pairs.right[order])
+        return pool._replace(compare=lambda some: evidence.take(order[some]))
+    table = read.numbers.reshape(len(read), -1).astype(np.float64)
+    scale = normalize if sparse.issparse(table) else StandardScaler().fit_transform
+    points = scale(table)
+    left, right = neighbour_pairs(points, _NEIGHBOURS) if given is None else given
+    order = distances(points, left, right).argsort(kind="stable")
+    return _list_rows(read, left[order], right[order])
+
+
+def _list_rows(read: ReadSet, left: Indices, right: Indices) -> Pool:
+    one, other = (read.rows[end].astype(np.intp) for end in (left, right))
     return Pool(np.minimum(one, other), np.maximum(one, other))
 
 
-def _rank_records(read: ReadSet, left: Indices, right: Indices) -> Floats:
-    """Give each pair the better of its ranks under two kinds of similarity."""
-    names = [
-        name for name in name_comparisons(read.records) if name[1] in _SIMILARITIES
-    ]
-    by_column, whole = [], np.zeros(len(left))
-    for values, (columns, what) in zip(
-        compare(read, names, left, right).T, names, strict=True
-    ):
-        if what in ("trigrams", "cosine") and columns:
-            by_column.append(values)
-        elif what in ("trigrams", "words, cosine") and not columns:
-            whole += np.nan_to_num(values) / 2
-        elif what == "values between":
-            whole -= (
-                np.nan_to_num(values / np.log(len(read) + 1), nan=1) / _NUMBER_DISCOUNT
-            )
-        elif what == "rare match":
-            whole += np.nan_to_num(values / np.log(len(read) + 1)) / _NUMBER_DISCOUNT
-    filled = np.ma.masked_invalid(np.array(by_column or [whole], dtype=np.float32))
-    mean = filled.mean(axis=0).filled(0)
-    # Among rows that are all alike, such as a family of products, the best stands out.
-    total, best = whole + mean, np.full(len(read), -np.inf)
-    for end in (left, right):
-        np.maximum.at(best, end, total)
-    relative = 1.5 * total - np.maximum(best[left], best[right])
-    return np.minimum(rankdata(-mean, "ordinal"), rankdata(-relative, "ordinal"))
+def most_telling(
+    pool: Pool,
+    probabilities: Floats,
+    open_: Indices,
+    answered: Indices,
+    n: int,
+    rng: np.random.Generator,
+) -> Indices:
+    """Order the open pairs so that the first ``n`` settle the most doubtful ones.
+
+    Each in turn most lowers the variance that a linear correction leaves on those. So
+    it is typical of many doubtful pairs, and unlike those that have an answer.
+    """
+    assert pool.compare is not None
+    odds = (
+        logit(np.nan_to_num(probabilities[open_]).clip(1e-6, 1 - 1e-6)) / _TEMPERATURE
+    )
+    doubt = (expit(odds) * (expit(-odds) + _LEAST_DOUBT)).astype(np.float32)
+    some, shares = draw_pairs(
+        doubt, _PAIRS_TO_WEIGH, rng.random(len(doubt), np.float32)
+    )
+    doubt, weights = doubt[some], doubt[some] * shares
+    inputs = pool.compare(np.r_[open_[some], answered[-_PAIRS_TO_WEIGH:]])
+    features = scale_to_prior(
+        inputs, np.average(inputs[: len(some)], 0, weights), SPREAD
+    )
+    new, old = np.split(features, [len(some)])
+    precision = np.eye(features.shape[1]) + _INFORMATION * old.T @ old
+    covariance, chosen = new @ np.linalg.solve(precision, new.T), []
+    ends = np.c_[pool.left[open_[some]], pool.right[open_[some]]]
+    for _ in range(min(n, _MOST_PLANNED)):
+        variances = covariance.diagonal()
+        gains = doubt * (weights @ covariance**2) / (1 + doubt * variances)
+        chosen.append(some[best := gains.argmax()])
+        own = covariance[best] / np.sqrt(1 / _INFORMATION + variances[best])
+        covariance = covariance - np.outer(own, own)
+        doubt[np.isin(ends, ends[best]).any(axis=1)] = 0
+    first = np.array(list(dict.fromkeys(chosen)), dtype=np.intp)
+    rest = abs(odds).argsort()
+    return np.r_[first, rest[~np.isin(rest, first)]]
 
 
 def spread_over_ranks(

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -22,6 +23,7 @@ from sksupclust._active.answers import (
 )
 from sksupclust._active.choice import (
     make_pool,
+    most_telling,
     nearest_the_boundary,
     spread_over_ranks,
     take_varied,
@@ -32,8 +34,10 @@ from sksupclust._base import SupervisedClusterer
 from sksupclust._columns import IGNORE
 from sksupclust._columns.cells import shorten
 from sksupclust._estimators.pair import PairClusterer
+from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.frames import column_names, count_rows, find_columns, take_rows
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._input.pair_lists import PairList
 from sksupclust._model.fit import fit_estimator, fit_reader
 from sksupclust._model.model import make_scorer
 from sksupclust._model.result import Result
@@ -43,15 +47,16 @@ from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
 
 _ROUND, _FIRST_ANSWERS = 10, 20
+_MOST_NAMED_NUMBERS = 50  # columns of a record; more are an embedding
 _SHOWN = 5  # pairs in a warning
 
 
 class ActiveLabeler:
-    """Cluster one table with no labels, from your answers on a few of its pairs.
+    """Cluster one table with no labels, and improve that by answering a few questions.
 
-    The first pairs span all degrees of similarity. After twenty answers, it asks
-    about those that the model is least sure of. About a hundred are enough for a
-    table of records. See :ref:`active`.
+    It starts from the pretrained record model, and asks about the pairs that settle
+    the most doubtful ones. Twenty to fifty answers are enough for most tables of
+    records. See :ref:`active`.
 
     Parameters
     ----------
@@ -59,8 +64,9 @@ class ActiveLabeler:
         One table, in any form that the estimators read.
     estimator : supervised estimator, default=None
         Cloned, and fitted anew with ``target="pair_list"`` for each round. By
-        default it is ``PairClusterer()``. Give one to set ``distinct``,
-        ``column_types`` or any other parameter.
+        default it is ``RecordClusterer()``, but ``PairClusterer()`` for an array of
+        numbers or a table of over 50 numeric columns alone. Give one to set
+        ``distinct``, ``column_types`` or any other parameter.
     path : path, default=None
         A CSV file to which each answer is saved as it is given. If it exists, the
         labeler carries on from it. Several people may share one.
@@ -75,19 +81,21 @@ class ActiveLabeler:
     judgements_ : ndarray of shape (n_answers, 3)
         Rows ``(i, j, same)``, without the unsure answers: a pair list.
     estimator_ : estimator
-        Fitted on the answers so far. It can be stored, and used on other tables.
+        Fitted on the answers so far. It can be stored, and used on other tables. Only
+        a ``RecordClusterer`` needs no answer.
 
     Examples
     --------
-    >>> from sklearn.datasets import make_blobs
     >>> from sksupclust.active import ActiveLabeler
-    >>> X, y = make_blobs(60, centers=20, cluster_std=0.05, random_state=0)
-    >>> labeler = ActiveLabeler(X, random_state=0)
-    >>> for _ in range(5):  # or answer by hand, with labeler.run()
-    ...     pairs = labeler.query(10)
-    ...     labeler = labeler.teach(pairs, y[pairs[:, 0]] == y[pairs[:, 1]])
-    >>> len(set(labeler.predict()))
-    20
+    >>> from sksupclust.datasets import load_people
+    >>> from sksupclust.metrics import pairwise_f1_score
+    >>> people = load_people()
+    >>> table = people.frame.query("split == 'test'")
+    >>> labeler, y = ActiveLabeler(table[people.feature_names]), table.label.to_numpy()
+    >>> pairs = labeler.query(10)  # or answer by hand, with labeler.run()
+    >>> labeler = labeler.teach(pairs, y[pairs[:, 0]] == y[pairs[:, 1]])
+    >>> pairwise_f1_score(y, labeler.predict()) > 0.95
+    True
     """
 
     def __init__(
@@ -102,9 +110,10 @@ class ActiveLabeler:
         self.estimator, self.path, self.key = estimator, path, key
         self.random_state = random_state
         self._seed = draw_seed(random_state)
-        self._unfitted = est = _prepare_estimator(estimator, self._seed)
         (X,) = list_sets(X, one_set=True)
+        self._unfitted = est = _prepare_estimator(estimator, X, self._seed)
         n, needs = count_rows(X), make_scorer(est).needs
+        self._is_pretrained = needs.is_pretrained
         if n < 2 or not (holds_one_set(X, 1) or needs.any_shape):
             raise ValueError("X must be one table with two rows or more. Pass one set.")
         check_sizes([X], est)
@@ -146,9 +155,9 @@ class ActiveLabeler:
         judgements = self._answers.without(
             self._answers.find_overruled()
         ).as_pair_list()
-        if not len(judgements):
+        if not (self._is_pretrained or len(judgements)):
             raise NotFittedError("There is no answer yet. Call run() or teach() first.")
-        if len(np.unique(judgements[:, 2])) < 2:
+        if not self._is_pretrained and len(np.unique(judgements[:, 2])) < 2:
             other = self._assume_other_answer(int(not judgements[0, 2]))
             judgements = np.r_[judgements, other]
         if self._fitted is None or self._fitted[0] != judgements.tobytes():
@@ -176,18 +185,24 @@ class ActiveLabeler:
         check_value("n", n, POSITIVE_COUNT)
         self._read_file()
         rng = np.random.default_rng([self._seed, len(self._answers)])
-        open_ = np.flatnonzero(self._find_open(*self._pool))
+        open_ = np.flatnonzero(self._find_open(*self._pool.ends))
         if not len(open_):
             return np.empty((0, 2), dtype=np.intp)
-        if len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
-            probabilities = self._result().look_up(*self._pool)
+        if self._is_pretrained:
+            probabilities = self._result().look_up(*self._pool.ends)
+            one, other, same = self.judgements_.T
+            judged = PairList.of(one, other, same, self._answers.n_rows)
+            answered = np.flatnonzero(judged.judge(*self._pool.ends) >= 0)
+            order = most_telling(self._pool, probabilities, open_, answered, n, rng)
+        elif len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
+            probabilities = self._result().look_up(*self._pool.ends)
             order = nearest_the_boundary(probabilities[open_], n, rng)
         else:
             # Matches may be very rare, or the most similar pairs no matches.
             none = rng.random() < 0.5 and len(self._answers) >= _ROUND
             none = none and not len(self._answers.pairs(YES))
             order = spread_over_ranks(len(open_), n, needs_match=none, rng=rng)
-        left, right = (end[open_[order]] for end in self._pool)
+        left, right = (end[open_[order]] for end in self._pool.ends)
         group = self._answers.groups(self._first_copy)
         chosen = take_varied(group[left], group[right], n)
         return np.c_[left[chosen], right[chosen]]
@@ -230,7 +245,10 @@ class ActiveLabeler:
             waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
             if not waiting:
                 waiting = self.query().tolist()
-                if len(self.judgements_) >= _ROUND and self._has_both_answers():
+                has_enough = (
+                    len(self.judgements_) >= _ROUND and self._has_both_answers()
+                )
+                if self._is_pretrained or has_enough:
                     before, clusters = clusters, self._result().labels()
                     change = _describe_change(before, clusters)
             if not waiting:
@@ -270,9 +288,8 @@ class ActiveLabeler:
                 stacklevel=2,
             )
         kept = self._answers.without(overruled)
-        return est.predict(
-            self._table, must_link=kept.pairs(YES), cannot_link=kept.pairs(NO)
-        )
+        steering = {"must_link": kept.pairs(YES), "cannot_link": kept.pairs(NO)}
+        return Result.of(est, self._table, [self._read], **steering).labels()
 
     def _record(self, answers: Sequence[Answer]) -> None:
         if self._file is None:
@@ -299,7 +316,7 @@ class ActiveLabeler:
             "similar pair is otherwise. Answer more pairs.",
             stacklevel=3,
         )
-        pairs = np.column_stack(self._pool)[self._find_open(*self._pool)]
+        pairs = np.column_stack(self._pool.ends)[self._find_open(*self._pool.ends)]
         pairs = pairs[:1] if same else pairs[-1:]
         return np.c_[pairs, np.full(len(pairs), same)]
 
@@ -317,7 +334,7 @@ class ActiveLabeler:
         """Return what the current model makes of the table, without steering."""
         est = self.estimator_
         if self._scored is None or self._scored.est is not est:
-            self._scored = Result(est, [self._read], [None], focus=self._pool)
+            self._scored = Result(est, [self._read], [None], focus=self._pool.ends)
         return self._scored
 
     def _describe_answers(self) -> str:
@@ -325,18 +342,27 @@ class ActiveLabeler:
         return f"{len(self._answers)} answers: {', '.join(counts)}."
 
 
-def _prepare_estimator(estimator: Any, seed: int) -> SupervisedClusterer:
+def _prepare_estimator(estimator: Any, X: Any, seed: int) -> SupervisedClusterer:
     if estimator is not None and not isinstance(estimator, SupervisedClusterer):
         raise TypeError(
             f"estimator is a {type(estimator).__name__}. Pass one of sksupclust's "
             "supervised estimators; give it any transformer as features=."
         )
-    est = PairClusterer() if estimator is None else clone(estimator)
-    est.set_params(target="pair_list")
+    if estimator is None:
+        estimator = PairClusterer() if _holds_points(X) else RecordClusterer()
+    est = clone(estimator).set_params(target="pair_list")
     if est.random_state is None:
         est.set_params(random_state=seed)
     est._check_params()
     return est
+
+
+def _holds_points(X: Any) -> bool:
+    """Tell coordinates and embeddings from records."""
+    if (names := column_names(X)) is not None and len(names) <= _MOST_NAMED_NUMBERS:
+        return False
+    first = take_rows(X, np.arange(min(count_rows(X), 1)))
+    return sparse.issparse(X) or np.asarray(first).dtype.kind in "biuf"
 
 
 def _read_answer(value: Any) -> str:

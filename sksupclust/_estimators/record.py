@@ -1,7 +1,7 @@
 """Records that stand for the same thing."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sksupclust._base import SupervisedClusterer
 from sksupclust._matching.candidates import MOST_ROWS
 from sksupclust._matching.record_scorer import RecordScorer
+from sksupclust._model.fit import fit_estimator
 from sksupclust._model.partly_labelled import predict_beside_labels
 from sksupclust._params import Allowed
 from sksupclust._shared_params import N_JOBS, SHARED_PARAMS
@@ -18,10 +19,10 @@ from sksupclust.assign._base import Assigner
 class RecordClusterer(SupervisedClusterer):
     """Group the rows of a table that stand for the same person, firm or product.
 
-    It compares each row with a dozen candidates, column by column, and a small network
-    judges each pair. Before it clusters a table, it adapts a copy of that network to
-    the table, so a model from a few thousand labelled rows holds on a much larger one.
-    Time and memory grow with the rows, and there is nothing to tune. See
+    It needs no labels, since it starts from a model that has learned from thousands of
+    generated tables. Any labels that you have move it from there. It compares each row
+    with a dozen candidates, column by column, and adapts itself to each table that it
+    clusters. Time and memory grow with the rows, and there is nothing to tune. See
     :ref:`records`.
 
     Parameters
@@ -58,6 +59,7 @@ default="auto"
     >>> from sksupclust.datasets import load_people
     >>> people = load_people()
     >>> known, new = (people.frame[people.frame.split == s] for s in ("train", "test"))
+    >>> persons = RecordClusterer().fit_predict(new[people.feature_names])
     >>> est = RecordClusterer().fit(known[people.feature_names], known.label)
     >>> est.score(new, new.label) > 0.97
     True
@@ -101,16 +103,34 @@ default="auto"
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit_predict(self, X: Any, y: Any) -> Any:
-        """Learn from the labelled rows of a table, and cluster all of its rows.
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the columns of a table, and from its labels if there are any.
+
+        Parameters
+        ----------
+        X : set or sequence of sets
+            A table, such as a DataFrame with text, dates and gaps, or a list of them.
+        y : label vector or sequence of label vectors, default=None
+            An id for some rows, ``None``, NaN or blank for the others, and -1 for a
+            row that is alone. See ``target`` for judgements on pairs. With no labels,
+            the model is the pretrained one.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return super().fit(X, y)
+
+    def fit_predict(self, X: Any, y: Any = None) -> Any:
+        """Cluster a table, of which some rows may have labels.
 
         Parameters
         ----------
         X : set or sequence of sets
             As for :meth:`fit`.
-        y : label vector or sequence of label vectors
-            An id for some rows, ``None``, NaN or blank for the others, and -1 for a
-            row that is alone. See ``target`` for judgements on pairs.
+        y : label vector or sequence of label vectors, default=None
+            As for :meth:`fit`.
 
         Returns
         -------
@@ -119,7 +139,7 @@ default="auto"
             The other rows join them or get new ids, as with ``known`` in
             :meth:`predict`.
         """
-        return predict_beside_labels(self.fit(X, y), X, y)
+        return predict_beside_labels(self, X, y, fit_estimator(self, X, y))
 
     @property
     def _n_threads(self) -> int | None:
@@ -131,4 +151,5 @@ default="auto"
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
+        tags.target_tags.required = False
         return tags

@@ -10,9 +10,12 @@ from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target
 
 _FEWEST_MATCHES = 5
+_FEW_PAIRS = 1000  # of one kind, these only nudge a pretrained model
 
 
-def make_examples(sets: Sequence[ReadSet], targets: Sequence[Target]) -> list[Example]:
+def make_examples(
+    sets: Sequence[ReadSet], targets: Sequence[Target], *, required: bool
+) -> list[Example]:
     """Return the sets that have a labelled pair, with their copies merged."""
     usable = [
         (read, target)
@@ -24,7 +27,7 @@ def make_examples(sets: Sequence[ReadSet], targets: Sequence[Target]) -> list[Ex
         # Copies are then all that shows what belongs together.
         examples = [_merge_copies(*pair, keep_two=True) for pair in usable]
     examples = [one for one in examples if len(one.target.labelled_rows()) > 1]
-    if not examples:
+    if required and not examples:
         raise ValueError(
             f"None of the {len(sets)} sets has two labelled elements, so there is no "
             "pair to learn from (1 sample is not enough). Label more elements."
@@ -32,9 +35,11 @@ def make_examples(sets: Sequence[ReadSet], targets: Sequence[Target]) -> list[Ex
     return examples
 
 
-def warn_if_one_sided(examples: Sequence[Example]) -> bool:
+def warn_if_one_sided(examples: Sequence[Example], *, is_pretrained: bool) -> bool:
     """Warn if all labelled pairs are together, or all apart; say whether it warned."""
     apart, together = _count_up_to(examples, 1)
+    if is_pretrained and apart + together < _FEW_PAIRS:
+        return False
     if not together:
         warnings.warn(
             "No two training rows are together, so the model cannot learn what is. "

@@ -15,7 +15,13 @@ from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import count_rows, is_frame
 from sksupclust._input.labels import UNLABELLED, encode_label_sets
-from sksupclust._input.nesting import check_indexes, check_set_count, depth, list_sets
+from sksupclust._input.nesting import (
+    check_indexes,
+    check_set_count,
+    depth,
+    holds_one_set,
+    list_sets,
+)
 from sksupclust._input.targets import ClusterLabels, Judgements, Pairs, Target
 
 
@@ -125,6 +131,13 @@ def read_labelled_sets(
     check_set_count(len(sets), len(given))
     targets = map(_read_pair_list, given, map(count_rows, sets), count())
     return sets, list(targets), one_set
+
+
+def read_unlabelled_sets(X: Any) -> tuple[list[Any], Sequence[Target], bool]:
+    """Do the same with no ``y``, so that ``X`` alone says whether it is one set."""
+    one_set = holds_one_set(X, 1)
+    sets = list_sets(X, one_set=one_set)
+    return sets, [ClusterLabels.blank(count_rows(data)) for data in sets], one_set
 
 
 def _read_matrix(given: Any, index: int) -> PairList:

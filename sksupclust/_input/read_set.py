@@ -11,7 +11,7 @@ from sksupclust._arrays import Indices, Mask, Table
 from sksupclust._columns.records import Records
 from sksupclust._input.frames import list_rows, take_rows
 from sksupclust._input.ordering import spell_row
-from sksupclust._input.targets import Pairs, Target
+from sksupclust._input.targets import ClusterLabels, Pairs, Target
 
 
 class Source(NamedTuple):
@@ -131,6 +131,11 @@ class Example(NamedTuple):
 
     read: ReadSet
     target: Target
+
+    @classmethod
+    def unlabelled(cls, read: ReadSet) -> "Example":
+        """Return a set of which nothing is known."""
+        return cls(read, ClusterLabels.blank(len(read)))
 
     def read_with_pairs(self) -> ReadSet:
         """Return the set such that each pair of a pair list is scored."""

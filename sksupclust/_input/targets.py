@@ -89,6 +89,11 @@ class ClusterLabels(Target):
     weights: Floats | None = None
     counted: Mask | None = None
 
+    @classmethod
+    def blank(cls, n_rows: int) -> "ClusterLabels":
+        """Return the target of a set with no labels."""
+        return cls(np.full(n_rows, UNLABELLED))
+
     @property
     def clusters(self) -> Codes:  # type: ignore[override]
         return self.array

@@ -42,7 +42,7 @@ def _activate(hidden: Any, row: int, weights: Any) -> float:
 
 @vectorized_kernel
 def predict(inputs: Any, networks: Any, out: Any) -> None:
-    """Give each row the mean log-odds of some networks."""
+    """Give each row the sum of some networks' outputs."""
     n_inputs = inputs.shape[1]
     batch = np.zeros((BATCH_SIZE, n_inputs), np.float32)
     hidden = np.empty((BATCH_SIZE, networks.shape[2]), np.float32)
@@ -56,20 +56,24 @@ def predict(inputs: Any, networks: Any, out: Any) -> None:
             weights = networks[number]
             np.dot(batch, weights[:n_inputs], hidden)
             for row in range(count):
-                out[first + row] += _activate(hidden, row, weights) / len(networks)
+                out[first + row] += _activate(hidden, row, weights)
 
 
 @vectorized_kernel
 def train(
     inputs: Any,
     centre: Any,
+    offsets: Any,
     targets: Any,
     batches: Any,
     rates: Any,
     decay: float,
     weights: Any,
 ) -> None:
-    """Lower the cross-entropy by AdamW, on the inputs less their ``centre``."""
+    """Lower the cross-entropy of the outputs plus ``offsets`` by AdamW.
+
+    The network reads the inputs less their ``centre``.
+    """
     n_inputs, n_units = inputs.shape[1], weights.shape[1]
     batch = np.zeros((BATCH_SIZE, n_inputs), np.float32)
     hidden = np.empty((BATCH_SIZE, n_units), np.float32)
@@ -87,7 +91,8 @@ def train(
         for unit in range(n_units):
             gradient[-3, unit] = gradient[-2, unit] = gradient[-1, unit] = 0
         for row in range(BATCH_SIZE):
-            odds = min(max(_activate(hidden, row, weights), -20), 20)
+            odds = _activate(hidden, row, weights) + offsets[batches[step, row]]
+            odds = min(max(odds, -20), 20)
             error = np.float32(
                 (1 / (1 + np.exp(-odds)) - targets[batches[step, row]]) / BATCH_SIZE
             )

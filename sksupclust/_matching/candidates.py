@@ -37,7 +37,7 @@ _ROWS_PER_TASK, _PAIRS_PER_TASK = 2**15, 2**18
 _ROWS_PER_PIECE = 1024  # of a block, whose signatures then stay in the cache
 _NEAR_COPY = 0.7  # the share of a signature that such a row has too
 _MOST_SEARCHERS = 4  # threads, since each keeps its own best for every row
-_LARGEST_CACHED = 500_000  # rows
+LARGEST_CACHED = 500_000  # rows
 
 
 class Search(NamedTuple):
@@ -64,7 +64,7 @@ def find_candidates(
 ) -> Candidates:
     """Return the ``given`` pairs or else the automatic ones, and the required ones."""
     given = read.candidates if given is None else given
-    if given is None and read.required is None and how in read.cache:
+    if given is None and how in read.cache and _has_required(read, read.cache[how]):
         return read.cache[how]
     is_small = len(read) <= _LARGEST_SEARCHED_WHOLE
     count = how.count_if_small if is_small else USUAL_COUNT
@@ -83,9 +83,18 @@ def find_candidates(
     )
     scores = (best[:, at] >> search.ROW_BITS for at in (0, USUAL_COUNT - 1))
     found = Candidates(left, right, similarity, *(s.astype(np.uint8) for s in scores))
-    if given is None and read.required is None and len(read) <= _LARGEST_CACHED:
+    if given is None and read.required is None and len(read) <= LARGEST_CACHED:
         read.cache[how] = found
     return found
+
+
+def _has_required(read: ReadSet, pairs: Candidates) -> bool:
+    if read.required is None:
+        return True
+    left, right = read.required
+    near = np.flatnonzero(np.isin(pairs.left, left))
+    keys = pairs.left[near].astype(np.int64) * len(read) + pairs.right[near]
+    return bool(np.isin(left.astype(np.int64) * len(read) + right, keys).all())
 
 
 def _list_automatic(
@@ -150,7 +159,7 @@ def _search(
 
     run_all(merge, cut(n, _ROWS_PER_TASK))
     further = [_pair_in_rare_blocks(blocks), _pair_crowded(blocks, signatures, best)]
-    if n <= _LARGEST_CACHED:
+    if n <= LARGEST_CACHED:
         read.cache["search", count] = signatures, best, further
     return signatures, best, further
 

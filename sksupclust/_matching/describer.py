@@ -30,7 +30,6 @@ _PARTS: dict[str, Any] = {
     "units": Units,
     "feature_scaling": FeatureScaling,
     "comparison_scaling": ComparisonScaling,
-    "matcher": Matcher,
     "lookalikes": Lookalikes,
 }
 #: A network over a graph gains from more candidates than the record model does.
@@ -163,9 +162,7 @@ class PairDescriber:
         by_numbers = self.matcher is None or self.matcher.by_numbers
         pairs = find_candidates(read, THOROUGH._replace(by_numbers=by_numbers), given)
         if self.matcher is not None:
-            odds = self.matcher.score(
-                read, pairs, adapts=adapts and read.candidates is None
-            )
+            odds = self.matcher.score(read, pairs, adapts=adapts)
         return pairs.left.astype(np.intp), pairs.right.astype(np.intp), odds
 
     def call_candidates(self, read: ReadSet) -> Pairs | None:
@@ -214,6 +211,7 @@ class PairDescriber:
         """Return the fitted state as plain values."""
         parts = {name: getattr(self, name) for name in _PARTS}
         plain = {name: part and part._asdict() for name, part in parts.items()}
+        plain["matcher"] = self.matcher and self.matcher.get_state()
         return {**plain, "linear": self.linear}
 
     def with_state(self, state: Mapping[str, Any]) -> "PairDescriber":

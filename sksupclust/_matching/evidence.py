@@ -23,11 +23,13 @@ from sksupclust._matching.compare import (
 )
 
 #: How a pair's signatures compare, and how that stands among each row's candidates.
-_STANDING: list[Name] = [
+STANDING: list[Name] = [
     ((), what)
     for what in ("similarity", "behind best, least", "behind best, most", "above last")
 ]
-_OF_ROWS = ["cosine", "containment", "coverage", "total", "rarest", "rarest_unshared"]
+_OF_WORDS = "cosine", "containment", "coverage", "total", "rarest", "rarest_unshared"
+#: How the texts of two whole rows compare.
+OF_ROWS: list[Name] = [((), "trigrams"), *(((), f"words, {w}") for w in _OF_WORDS)]
 # A share is stored in hundredths, and these by other factors, so that all span a byte.
 _FACTORS = {
     **dict.fromkeys(["gap", "values between", "distance"], 6),
@@ -37,7 +39,7 @@ _FACTORS = {
         ["words, total", "items, total", "log angle", "length", *BETWEEN], 20
     ),
     AGREEING_ROWS[1]: 20,
-    **{what: 2 for _, what in _STANDING},
+    **{what: 2 for _, what in STANDING},
     "similarity": 1,
 }
 FACTOR_OF_SHARES = 100
@@ -45,7 +47,7 @@ FACTOR_OF_SHARES = 100
 
 def name_evidence(records: Records, *, by_numbers: bool) -> list[Name]:
     """List what the record model reads of a table."""
-    names = [AGREEING_ROWS, *_STANDING]
+    names = [AGREEING_ROWS, *STANDING]
     for name, field in records.fields.items():
         own = _name_for_column(field)
         if by_numbers and records.order is not None:
@@ -55,7 +57,7 @@ def name_evidence(records: Records, *, by_numbers: bool) -> list[Name]:
             )
         names += [((name,), what) for what in own]
     if any(field.tokens for field in records.fields.values()):
-        names += [((), "trigrams"), *(((), f"words, {what}") for what in _OF_ROWS)]
+        names += OF_ROWS
     if any(field.settings.get("codes") for field in records.fields.values()):
         names += [((), what) for what in OF_CODES]
     return names
@@ -80,7 +82,7 @@ def find_quick(names: Sequence[Name]) -> list[int]:
     """Return the positions of the comparisons that read no text."""
     quick = {
         *whole_values.COMPARISONS,
-        *(what for _, what in (AGREEING_ROWS, *_STANDING)),
+        *(what for _, what in (AGREEING_ROWS, *STANDING)),
     }
     return [at for at, (_, what) in enumerate(names) if what in quick]
 
@@ -107,13 +109,10 @@ class Evidence:
         names: Sequence[Name],
         agreeing: NDArray[np.float16] | None = None,
     ) -> None:
-        self.read, self.pairs, self.n_rows, records = (
-            read,
-            pairs,
-            len(read),
-            read.records,
-        )
-        self._comparer = Comparer(records, names, _STANDING)
+        # Without the cache, which may hold this, so that no cycle keeps them in memory.
+        self.read, records = ReadSet(read.source, read.rows), read.records
+        self.pairs, self.n_rows = pairs, len(read)
+        self.names, self._comparer = names, Comparer(records, names, STANDING)
         self._factors = np.array(
             [_FACTORS.get(what, FACTOR_OF_SHARES) for _, what in names], np.float32
         )
@@ -125,7 +124,7 @@ class Evidence:
             agreeing = count_agreeing_rows(records, *self._ends).astype(np.float16)
         self._agreeing = agreeing
 
-    def narrow(self, kept: Mask, names: Sequence[Name]) -> "Evidence":
+    def narrow(self, kept: Mask | slice, names: Sequence[Name]) -> "Evidence":
         """Return other comparisons, of only some of the pairs."""
         left, right, similarity, best, last = self.pairs
         pairs = Candidates(left[kept], right[kept], similarity[kept], best, last)

@@ -1,177 +1,175 @@
-"""Train the record model on the labelled candidates of some sets."""
+"""Move the record model from its pretrained start, as far as the labels allow.
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+A few labels support only a linear correction, and many support small networks.
+"""
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
-from sksupclust._arrays import Floats, Indices, renumber
-from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._input.targets import Judgements, Pairs
+from sksupclust._arrays import Floats
+from sksupclust._columns.records import Records
+from sksupclust._input.read_set import Example
+from sksupclust._matching.adaptation import Adapter
 from sksupclust._matching.candidates import Search, find_candidates
 from sksupclust._matching.compare import Name
+from sksupclust._matching.context import Contexts, weigh_context
+from sksupclust._matching.correction import SPREAD, fit_correction
 from sksupclust._matching.evidence import (
     FACTOR_OF_SHARES,
-    Evidence,
     find_gap_columns,
-    find_quick,
     name_evidence,
 )
 from sksupclust._matching.matcher import Matcher
-from sksupclust._matching.network import Inputs, predict, train_networks
-from sksupclust._matching.rivals import UNCHANGED, describe_rivals, fit_rivals
+from sksupclust._matching.network import N_UNITS, Inputs, predict, scale, train_networks
+from sksupclust._matching.pretrained import load_weights
+from sksupclust._matching.training_pairs import (
+    N_FOLDS,
+    Lister,
+    TrainingPairs,
+    describe_pairs,
+    keep_labelled_rows,
+)
 
-#: Lists a set's candidates in place of the automatic ones, or returns ``None``.
-Lister = Callable[[ReadSet], Pairs | None]
-
-_MOST_ROWS = 20_000  # labelled ones; more teach these small networks little
-_N_FOLDS, _N_STEPS = 4, 1500
-_FEWEST_FOR_FOLDS = 200  # matches; of fewer, each network needs them all
+# All of these were chosen on the record tables of the benchmarks.
+_MANY = 300  # pairs that are apart; and clusters, a large one counting for several
+_CONTEXT_SPREAD = 0.3  # of the prior
+_MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
+_TRUST, _N_STEPS = 0.5, 1500  # the pretrained log-odds' factor beside the networks
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _LIKELY = 2.2  # log-odds; a probability of 0.9
-_LOST_SHARE, _HIGHEST_GATE = 0.002, -5.0  # of the matches; and as log-odds
+_LOOKALIKE_WEIGHT = 0.5  # of a pair with an unlabelled row
 _RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
 _GAPPY_PAIRS, _GAPPY_COLUMNS = 0.25, 0.35  # the shares that are blanked in their place
 _ROWS_TO_TRY, _LEAST_GAIN = 3000, 0.01
 
 
-class _Sample(NamedTuple):
-    """Some candidates, between rows that are numbered apart across sets."""
-
-    left: Indices
-    right: Indices
-    inputs: Inputs
-    targets: Judgements
-    fold: Indices  # one for all pairs that start in one cluster
-
-
 def fit_matcher(
     train: Sequence[Example], seed: int, how: Search, lister: Lister = lambda _: None
 ) -> Matcher:
-    """Learn from the labelled rows, then from their unlabelled lookalikes if any."""
-    rng = np.random.default_rng(seed)
-    labelled = list(_keep_labelled_rows(train, rng))
-    how = how._replace(by_numbers=_numbers_help(labelled, how))
-    names = name_evidence(train[0].read.records, by_numbers=how.by_numbers)
-    sample = _describe(labelled, names, how, lister, rng)
-    networks, odds = _train(sample, names, None, seed)
-    rivals, sure_per_row = UNCHANGED, 0.0
-    if labelled[0].target.clusters is not None:  # so that all rivals are at hand
-        rivals = fit_rivals(describe_rivals(*sample[:2], odds), sample.targets)
-        sure_per_row = (
-            (sample.targets == 1).sum() / 2 / sum(len(e.read) for e in labelled)
-        )
-    n_rows = max(len(example.read) for example in labelled)
-
-    partial = [one for one in train[: len(labelled)] if _is_partly_labelled(one)]
-    if partial:
-        whole = _describe(partial, names, how, lister, rng)
-        unlabelled = whole.targets < 0
-        may_match = unlabelled & (predict(networks, whole.inputs) > _LIKELY)
-        # Otherwise most clusters were labelled only in part.
-        if may_match.sum() <= (whole.targets == 1).sum():
-            targets = np.where(may_match, -1, whole.targets.clip(min=0))
-            sample = whole._replace(targets=targets)
-            networks, odds = _train(sample, names, np.where(unlabelled, 0.5, 1), seed)
-            n_rows = max(len(one.read) for one in partial)
-    matches = odds[sample.targets == 1]
-    most = _STORED_BYTES // len(names) // 2
-    kinds = (np.flatnonzero(sample.targets == same) for same in (0, 1))
-    kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
-    return Matcher(
-        names,
-        how.by_numbers,
-        networks,
-        rivals,
-        *_fit_gate(sample, names, seed),
-        sample.inputs[kept],
-        sample.targets[kept].astype(np.float32),
-        n_rows,
-        float(np.median(matches)) if len(matches) else 0.0,
-        float(sure_per_row),
-        seed,
-    )
-
-
-def _keep_labelled_rows(
-    train: Sequence[Example], rng: np.random.Generator
-) -> Iterator[Example]:
-    """Yield the first sets, with whole labelled clusters alone, up to a limit."""
-    room = _MOST_ROWS
-    for example in train:
-        clusters = example.target.clusters
-        if clusters is not None and (len(clusters) > room or (clusters < 0).any()):
-            rows = example.target.labelled_rows()
-            own = renumber(clusters[rows])
-            order = rng.permutation(own.max() + 1)[own].argsort(kind="stable")
-            example = example.take(rows[order[:_MOST_ROWS]])
-        yield example
-        if (room := room - len(example.target.labelled_rows())) <= 0:
-            return
-
-
-def _describe(
-    examples: Sequence[Example],
-    names: list[Name],
-    how: Search,
-    lister: Lister,
-    rng: np.random.Generator,
-) -> _Sample:
-    """Compare the judged candidates, or all those of the labelled rows."""
-    parts, first = [], 0
-    for example in examples:
-        read, target = example
-        pairs = find_candidates(example.read_with_pairs(), how, lister(read))
-        judged, groups = target.judge(*pairs[:2]), target.groups()
-        wanted = judged >= 0
-        if target.clusters is not None:
-            used = (groups >= 0) & (
-                rng.random(len(read)) * (groups >= 0).sum() < _MOST_ROWS
-            )
-            wanted = used[pairs.left] | used[pairs.right]
-        chosen = np.flatnonzero(wanted)
-        left, right = pairs.left[chosen], pairs.right[chosen]
-        folds = rng.integers(_N_FOLDS, size=len(read))[renumber(groups)]
-        inputs = Evidence(read, pairs, names).take(chosen)
-        fold = folds[np.where(groups[left] >= 0, left, right)]
-        parts.append((first + left, first + right, inputs, judged[chosen], fold))
-        first += len(read)
-    sample = _Sample(*map(np.concatenate, zip(*parts, strict=True)))
-    if not (sample.targets >= 0).any():
+    """Learn from the labelled rows, if any, and from their unlabelled lookalikes."""
+    rng, largest = np.random.default_rng(seed), max((e.read for e in train), key=len)
+    train = [one for one in train if len(one.target.labelled_rows()) > 1]
+    labelled = list(keep_labelled_rows(train, rng))
+    train, has_many = train[: len(labelled)], _has_many_labels(labelled)
+    may_tell = has_many or how.by_numbers
+    by_numbers = _numbers_help(largest.records, labelled if may_tell else [], how)
+    how = how._replace(by_numbers=by_numbers)
+    names = name_evidence(largest.records, by_numbers=by_numbers)
+    nothing = np.zeros((1, len(names) + 3, N_UNITS), dtype=np.float32)
+    matcher = Matcher(names, by_numbers, load_weights(), len(largest), nothing)
+    pairs = find_candidates(largest, how, given := lister(largest))
+    matcher = matcher._replace(start=matcher.write_start(largest, pairs))
+    if not train:
+        return matcher
+    describe = partial(describe_pairs, matcher, how=how, lister=lister, rng=rng)
+    sample = describe(labelled if has_many else train)
+    if given is not None and not (sample.targets >= 0).any():
         raise ValueError(
             "No candidate pair has two labelled rows, so there is nothing to learn "
             "from. Label more rows, or let candidates return more pairs."
         )
-    return sample
+    if not has_many or len(np.unique(sample.targets)) < 2:
+        return _fit_corrections(matcher, sample)
+
+    sizes = [len(example.read) for example in labelled]
+    learned, odds = _train(sample, names, np.ones(len(sample.odds)), seed)
+    context, sure_per_row, n_rows = None, 0.0, max(sizes)
+    if labelled[0].target.clusters is not None:  # so that whole contexts are at hand
+        context = _fit_context(matcher, sample, odds, sum(sizes))
+        sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
+    if partly := list(filter(_is_partly_labelled, train)):
+        whole = describe(partly)
+        found = _TRUST * whole.odds + predict(learned, whole.inputs)
+        if (judged := _judge_lookalikes(whole.targets, found)) is not None:
+            sample = whole._replace(targets=judged)
+            learned, odds = _train(sample, names, _weigh(whole.targets), seed)
+            n_rows = max(len(one.read) for one in partly)
+    most = _STORED_BYTES // len(names) // 2
+    kinds = (np.flatnonzero(sample.targets == same) for same in (0, 1))
+    kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
+    sure = float(np.median(odds[sample.targets == 1])), sure_per_row
+    adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
+    return matcher._replace(
+        trust=_TRUST, learned=learned, context=context, adapter=adapter
+    )
+
+
+def _has_many_labels(examples: Sequence[Example]) -> bool:
+    n_joined = n_apart = 0
+    for _, target in examples:
+        sizes, (judged, matches) = (
+            np.bincount(target.groups() + 1),
+            target.count_pairs(),
+        )
+        n_joined += np.sqrt((sizes[1:] - 1).clip(min=0)).sum()
+        n_apart += judged - matches
+    return bool(min(n_joined, n_apart) >= _MANY)
+
+
+def _fit_corrections(matcher: Matcher, sample: TrainingPairs) -> Matcher:
+    """Correct the log-odds by the comparisons, and then what remains by the context."""
+    odds = np.concatenate(
+        [matcher.score_once(read, pairs)[at] for read, pairs, at in sample.sets]
+    )
+    targets = _judge_lookalikes(sample.targets, odds)
+    targets = sample.targets if targets is None else targets
+    # An unknown pair is to stay as it is, or matches alone would only raise the odds.
+    targets = np.where(targets < 0, expit(odds), targets)
+    weights = _weigh(sample.targets) * sample.novelty
+    learned = fit_correction(sample.inputs, odds, targets, weights, SPREAD)
+    matcher, parts = matcher._replace(learned=learned), []
+    for read, pairs, chosen in sample.sets:
+        found = matcher.score(read, pairs, adapts=False)
+        contexts = Contexts(*pairs[:2], found, len(read))
+        parts.append((contexts.describe(chosen), found[chosen]))
+    inputs, odds = map(np.concatenate, zip(*parts, strict=True))
+    context = fit_correction(inputs, odds, targets, weights, _CONTEXT_SPREAD)
+    return matcher._replace(context=context)
+
+
+def _fit_context(
+    matcher: Matcher, sample: TrainingPairs, odds: Floats, n_rows: int
+) -> Floats:
+    """Correct the log-odds of pairs by their context, given those of held-out folds."""
+    odds = weigh_context(matcher.pretrained, *sample[:2], odds, n_rows)
+    contexts = Contexts(*sample[:2], odds, n_rows)
+    inputs = contexts.describe(some := contexts.plausible)
+    targets = sample.targets[some]
+    weights = np.full(len(some), _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES))
+    return fit_correction(inputs, odds[some], targets, weights, _CONTEXT_SPREAD)
+
+
+def _judge_lookalikes(targets: Floats, odds: Floats) -> Floats | None:
+    """Count an unlabelled row as no match for a labelled one, unless it likely is.
+
+    Return ``None`` if so many are that most clusters were labelled only in part.
+    """
+    may_match = (targets < 0) & (odds > _LIKELY)
+    if may_match.sum() > (targets == 1).sum():
+        return None
+    return np.where(may_match, np.float32(-1), targets.clip(min=0))
+
+
+def _weigh(targets: Floats) -> Floats:
+    return np.where(targets < 0, _LOOKALIKE_WEIGHT, 1)
 
 
 def _train(
-    sample: _Sample, names: list[Name], weights: Floats | None, seed: int
+    sample: TrainingPairs, names: list[Name], weights: Floats, seed: int
 ) -> tuple[Floats, Floats]:
-    """Train a network without each fold; return them, and the folds' log-odds."""
-    weights = (sample.targets >= 0) * (1.0 if weights is None else weights)
-    has_enough = (sample.targets == 1).sum() >= _FEWEST_FOR_FOLDS
-    each = [weights * (sample.fold != fold) for fold in range(_N_FOLDS)]
-    each = each if has_enough and all(map(np.any, each)) else [weights] * _N_FOLDS
+    """Train a network without each fold; return their mean, and the folds' log-odds."""
+    weights, odds = (sample.targets >= 0) * weights, _TRUST * sample.odds
+    each = [weights * (sample.fold != fold) for fold in range(N_FOLDS)]
+    each = each if all(map(np.any, each)) else [weights] * N_FOLDS
     gappy = _add_gaps(sample.inputs, names, seed)
-    networks = train_networks(gappy, sample.targets, each, _N_STEPS, seed)
-    odds = np.empty(len(weights), dtype=np.float32)
-    for fold in range(_N_FOLDS):
+    networks = train_networks(gappy, odds, sample.targets, each, _N_STEPS, seed)
+    for fold in range(N_FOLDS):
         own = np.flatnonzero(sample.fold == fold)
-        odds[own] = predict(networks[fold : fold + 1], sample.inputs, own)
-    return networks, odds
-
-
-def _fit_gate(sample: _Sample, names: list[Name], seed: int) -> tuple[Floats, float]:
-    """Train the network that spares hopeless pairs the comparison of their texts."""
-    quick = find_quick(names)
-    inputs, judged = np.ascontiguousarray(sample.inputs[:, quick]), sample.targets >= 0
-    inputs = _add_gaps(inputs, [names[at] for at in quick], seed)
-    gate = train_networks(inputs, sample.targets, [judged * 1.0], _N_STEPS, seed)
-    matches = predict(gate, inputs[sample.targets == 1])
-    if len(matches) < _FEWEST_FOR_FOLDS:
-        return gate, -np.inf
-    return gate, min(float(np.quantile(matches, _LOST_SHARE)), _HIGHEST_GATE)
+        odds[own] += predict(networks[fold : fold + 1], sample.inputs, own)
+    return scale(networks, 1 / N_FOLDS), odds
 
 
 def _add_gaps(inputs: Inputs, names: list[Name], seed: int) -> Inputs:
@@ -195,9 +193,8 @@ def _is_partly_labelled(example: Example) -> bool:
     return clusters is not None and bool((clusters < 0).any())
 
 
-def _numbers_help(train: Sequence[Example], how: Search) -> bool:
+def _numbers_help(records: Records, train: Sequence[Example], how: Search) -> bool:
     """Say whether nearness in numeric columns finds matches that signatures miss."""
-    records = train[0].read.records
     if records.order is None or not any(f.tokens for f in records.fields.values()):
         return records.order is not None
     found, n_rows = np.zeros(2), 0

@@ -12,7 +12,7 @@ from sksupclust._threads import cut, run_all
 
 Inputs = NDArray[np.int8]
 
-_N_UNITS = 32
+N_UNITS = 32
 _RATE, _WARM_UP_STEPS, _DECAY = 0.015, 30, 0.05
 _MOST_EPOCHS, _FEWEST_STEPS = 40, 150  # more epochs only learn the pairs by heart
 _MOST_WORK = 1_000_000  # steps times inputs, so that a wide table takes no longer
@@ -20,9 +20,17 @@ _PAIRS_PER_TASK = 2**15
 
 
 def train_networks(
-    inputs: Inputs, targets: Any, weights: Sequence[Floats], n_steps: int, seed: int
+    inputs: Inputs,
+    offsets: Any,
+    targets: Any,
+    weights: Sequence[Floats],
+    n_steps: int,
+    seed: int,
 ) -> Floats:
-    """Train one network for each of the ``weights``, by which it draws the pairs."""
+    """Train one network for each of the ``weights``, by which it draws the pairs.
+
+    Each learns what to add to the log-odds in ``offsets``.
+    """
     n_pairs, n_inputs = inputs.shape
     n_steps = min(
         n_steps, _MOST_EPOCHS * n_pairs // kernels.BATCH_SIZE, _MOST_WORK // n_inputs
@@ -37,9 +45,9 @@ def train_networks(
 
     def train(number: int) -> Floats:
         rng = np.random.default_rng([seed, number])
-        found = np.zeros((n_inputs + 3, _N_UNITS), dtype=np.float32)
-        found[:-3] = rng.normal(0, n_inputs**-0.5, (n_inputs, _N_UNITS))
-        found[-2] = rng.normal(0, _N_UNITS**-0.5, _N_UNITS)
+        found = np.zeros((n_inputs + 3, N_UNITS), dtype=np.float32)
+        found[:-3] = rng.normal(0, n_inputs**-0.5, (n_inputs, N_UNITS))
+        found[-2] = rng.normal(0, N_UNITS**-0.5, N_UNITS)
         totals = np.cumsum(weights[number], dtype=np.float64)
         count = len(steps) * kernels.BATCH_SIZE
         drawn = totals.searchsorted(
@@ -49,6 +57,7 @@ def train_networks(
         kernels.train(
             inputs,
             centre,
+            np.full(n_pairs, offsets, dtype=np.float32),
             targets.astype(np.float32),
             batches,
             rates.astype(np.float32),
@@ -60,6 +69,23 @@ def train_networks(
         return found
 
     return np.stack(run_all(train, range(len(weights)), "Training"))
+
+
+def scale(networks: Floats, factor: float) -> Floats:
+    """Return networks whose outputs are some times as large."""
+    scaled = networks.copy()
+    scaled[:, -2:] *= factor
+    return scaled
+
+
+def as_networks(
+    weights: Floats, biases: Floats, outputs: Floats, bias: float
+) -> Floats:
+    """Cut a network of any width into those that the kernels read, and add up."""
+    whole = np.vstack([weights, biases, outputs, 0 * outputs], dtype=np.float32)
+    whole[-1, 0] = bias
+    whole = np.pad(whole, ((0, 0), (0, -len(outputs) % N_UNITS)))
+    return np.stack(np.hsplit(whole, whole.shape[1] // N_UNITS))
 
 
 def predict(networks: Floats, inputs: Inputs, rows: Indices | None = None) -> Floats:

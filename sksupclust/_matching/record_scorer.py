@@ -10,9 +10,10 @@ from scipy.special import expit
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
+from sksupclust._matching.adaptation import LINKAGE
 from sksupclust._matching.candidates import Search, find_candidates
 from sksupclust._matching.fit_matcher import fit_matcher
-from sksupclust._matching.matcher import LINKAGE, Matcher
+from sksupclust._matching.matcher import Matcher
 from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._edge_scores import EdgeScores, mirror
 
@@ -27,7 +28,13 @@ class RecordScorer(PairScorer):
     @property
     def needs(self) -> Needs:
         whole = Sampling(by_cluster=True, cuts_pair_lists=False)
-        return Needs(always_table=True, of_numbers=whole, of_tables=whole, refits=True)
+        return Needs(
+            always_table=True,
+            of_numbers=whole,
+            of_tables=whole,
+            refits=True,
+            is_pretrained=True,
+        )
 
     @property
     def traits(self) -> Traits:
@@ -46,12 +53,12 @@ class RecordScorer(PairScorer):
         return EdgeScores(list(map(self._score, sets)))
 
     def get_state(self) -> dict[str, Any]:
-        return {"matcher": self.matcher._asdict(), "shape": self.shape}
+        return {"matcher": self.matcher.get_state(), "shape": self.shape}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.matcher, self.shape = Matcher.from_state(state["matcher"]), state["shape"]
 
     def _score(self, read: ReadSet) -> sparse.csr_array:
         pairs = find_candidates(read, Search(by_numbers=self.matcher.by_numbers))
-        odds = self.matcher.score(read, pairs, adapts=read.candidates is None)
+        odds = self.matcher.score(read, pairs, adapts=True)
         return mirror(pairs.left, pairs.right, expit(odds, out=odds), len(read))

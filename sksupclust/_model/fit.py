@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sksupclust._input.examples import make_examples, warn_if_one_sided
 from sksupclust._input.frames import column_names, count_rows
 from sksupclust._input.leaks import find_leaks
 from sksupclust._input.nesting import check_lengths, check_sizes
-from sksupclust._input.pair_lists import read_labelled_sets
+from sksupclust._input.pair_lists import read_labelled_sets, read_unlabelled_sets
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.reader import ReaderSettings, SetReader
 from sksupclust._input.split import LARGEST_LONE_SET, Sampling, Share, split_examples
@@ -32,21 +32,30 @@ Reading = tuple[SetReader, list[ReadSet]]
 _REFIT_COST = 1.5  # times that of the first fit, which had fewer sets
 
 
+class _Fit(NamedTuple):
+    model: Model
+    read: list[ReadSet]
+    score: float  # on the held-out sets
+    budget: FitBudget
+    interrupted: bool
+
+
 def fit_estimator(
     est: Any, X: Any, y: Any, *, one_epoch: bool = False, reading: Reading | None = None
-) -> None:
+) -> list[ReadSet]:
     """Give an estimator a new model. If that fails, the estimator stays as it was.
 
     ``reading`` is what ``fit_reader`` gave for the same ``X``, if that is at hand.
+    Return the sets as they were read.
     """
     start = monotonic()
     est._check_params()
 
-    def fit_on(device: Any) -> tuple[Model, float, FitBudget, bool]:
+    def fit_on(device: Any) -> _Fit:
         draft = with_device(est, device)
         return _fit_model(draft, X, y, one_epoch, reading, start)
 
-    model, score, budget, interrupted = with_cpu_fallback(
+    model, read, score, budget, interrupted = with_cpu_fallback(
         getattr(est, "device", None), fit_on
     )
     model.install(est, score)
@@ -54,16 +63,16 @@ def fit_estimator(
         raise KeyboardInterrupt
     if budget.checkpoint is not None:
         budget.checkpoint.discard()
+    return read
 
 
 def _fit_model(
     est: Any, X: Any, y: Any, one_epoch: bool, reading: Reading | None, start: float
-) -> tuple[Model, float, FitBudget, bool]:
-    """Return a model, its held-out score, its budget and whether Ctrl-C was pressed."""
+) -> _Fit:
     continues = one_epoch or getattr(est, "warm_start", False)
     earlier = est._model if continues and hasattr(est, "_model") else None
     with show_progress(est.verbose), use_threads(est._n_threads):
-        model, examples, sampling = _read(est, X, y, earlier, one_epoch, reading)
+        model, read, examples, sampling = _read(est, X, y, earlier, one_epoch, reading)
         budget = FitBudget(
             start,
             None if one_epoch else est.max_time,
@@ -72,7 +81,15 @@ def _fit_model(
             from_scratch=earlier is None,
             one_epoch=one_epoch,
         )
-        can_teach, unfinished = one_epoch or not warn_if_one_sided(examples), None
+        if not examples:  # which only a pretrained scorer allows
+            model.scorer.fit(
+                list(map(Example.unlabelled, filter(len, read))), [], budget
+            )
+            return _Fit(model, read, np.nan, budget, False)
+        is_pretrained, unfinished = model.scorer.needs.is_pretrained, None
+        can_teach = one_epoch or not warn_if_one_sided(
+            examples, is_pretrained=is_pretrained
+        )
         if not one_epoch and getattr(est, "checkpoint_dir", None) is not None:
             from sksupclust._model.resume import resume  # which loads torch
 
@@ -96,7 +113,7 @@ def _fit_model(
                 if model.scorer.needs.refits and has_time:
                     model.scorer.fit(split(Share(0)).train, [], budget)
     model.lineage = model.lineage.after(seen, unfinished if interrupts else None)
-    return model, score, budget, bool(interrupts)
+    return _Fit(model, read, score, budget, bool(interrupts))
 
 
 def fit_reader(
@@ -120,17 +137,20 @@ def _read(
     earlier: Model | None,
     one_epoch: bool,
     reading: Reading | None,
-) -> tuple[Model, list[Example], Sampling]:
-    """Return the model to train, the labelled sets, and how to cut the large ones."""
-    name = type(est).__name__
-    sets, targets, one_set = read_labelled_sets(X, y, est.target, name)
+) -> tuple[Model, list[ReadSet], list[Example], Sampling]:
+    """Return the model, all sets, the labelled ones, and how to cut large ones."""
+    name, is_pretrained = type(est).__name__, make_scorer(est).needs.is_pretrained
+    if y is None and is_pretrained:
+        sets, targets, one_set = read_unlabelled_sets(X)
+    else:
+        sets, targets, one_set = read_labelled_sets(X, y, est.target, name)
     is_lone = one_set and not one_epoch and len(targets[0]) > LARGEST_LONE_SET
     may_sample = est.target == "pair_list" or (est.target == "labels" and is_lone)
-    if not may_sample:
+    if is_pretrained or not may_sample:
         check_sizes(sets, est)
     if earlier is None:
         seed = draw_seed(est.random_state)
-        leaks = _find_leaks(est, sets, [y] if one_set else y, targets)
+        leaks = _find_leaks(est, sets, y, targets, one_set=one_set)
         reader, read = reading or fit_reader(est, sets, seed, leaks)
         model = Model.unfitted(est, reader, seed)
     else:
@@ -139,16 +159,16 @@ def _read(
     check_lengths(sets, targets)
     for one, its_rules in zip(read, read_rules(est, sets, read), strict=True):
         one.source = one.source._replace(rules=its_rules)
-    examples = make_examples(read, targets)
-    sampling = model.scorer.needs.sampling(examples[0].read)
-    return model, examples, sampling.limited(est.max_set_size, lone=may_sample)
+    examples = make_examples(read, targets, required=not is_pretrained)
+    sampling = model.scorer.needs.sampling(max(read, key=len))
+    return model, read, examples, sampling.limited(est.max_set_size, lone=may_sample)
 
 
 def _find_leaks(
-    est: Any, sets: Sequence[Any], y: Any, targets: Sequence[Target]
+    est: Any, sets: Sequence[Any], y: Any, targets: Sequence[Target], *, one_set: bool
 ) -> list[Any]:
     """Look among the columns that the model would read, but have no stated type."""
-    if est.target != "labels" or hasattr(est.features, "fit") or not sets:
+    if y is None or est.target != "labels" or hasattr(est.features, "fit") or not sets:
         return []
     if list(map(count_rows, sets)) != list(map(len, targets)):
         return []  # which is refused once the sets have been read
@@ -156,7 +176,12 @@ def _find_leaks(
     if names is None or len(names) < 2:
         return []
     suspects = [name for name in names if name not in (est.column_types or {})]
-    return find_leaks(sets, list(y), [target.array for target in targets], suspects)
+    return find_leaks(
+        sets,
+        [y] if one_set else list(y),
+        [target.array for target in targets],
+        suspects,
+    )
 
 
 def _validate(

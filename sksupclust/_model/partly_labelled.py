@@ -4,11 +4,15 @@ from typing import Any
 
 from sksupclust._input.labels import is_noise
 from sksupclust._input.pair_lists import read_labelled_sets
+from sksupclust._input.read_set import ReadSet
+from sksupclust._model.result import Result
 from sksupclust.assign._known import ALONE, as_list
 
 
-def predict_beside_labels(est: Any, X: Any, y: Any) -> Any:
+def predict_beside_labels(est: Any, X: Any, y: Any, read: list[ReadSet]) -> Any:
     """Give labelled rows their ids, leave noise alone, and honour judged pairs."""
+    if y is None:
+        return Result.of(est, X, read, known=None).labels()
     _, targets, one_set = read_labelled_sets(X, y, est.target, type(est).__name__)
     steering: dict[str, list[Any]]
     if est.target == "labels":
@@ -19,7 +23,8 @@ def predict_beside_labels(est: Any, X: Any, y: Any) -> Any:
             name: [pairs[pairs[:, 2] == same, :2] for pairs in lists]
             for same, name in enumerate(["cannot_link", "must_link"])
         }
-    return est.predict(X, **{k: v[0] if one_set else v for k, v in steering.items()})
+    given = {name: own[0] if one_set else own for name, own in steering.items()}
+    return Result.of(est, X, read, **given).labels()
 
 
 def _mark_noise(labels: Any) -> Any:

@@ -60,8 +60,10 @@ class Result:
         self.device = prediction_device(self.est)
 
     @classmethod
-    def of(cls, est: Any, X: Any, **steering: Any) -> "Result":
-        """Check and read new sets. With ``steering``, the rules hold too."""
+    def of(
+        cls, est: Any, X: Any, read: list[ReadSet] | None = None, **steering: Any
+    ) -> "Result":
+        """Check new sets, and read them unless ``read``. ``steering`` adds rules."""
         check_is_fitted(est)
         est._check_params()
         reader = est._model.reader
@@ -72,7 +74,7 @@ class Result:
         check_sizes(sets, est)
         check_indexes(sets, steering.get("known"), "known", one_set=one_set)
         with show_progress(est.verbose):
-            read = reader.read(sets)
+            read = read or reader.read(sets)
         constraints: list[Constraints | None] = [None] * len(sets)
         if steering:
             sizes, rules = list(map(count_rows, sets)), read_rules(est, sets, read)

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
@@ -78,10 +79,14 @@ def test_predict_honours_the_latest_answers_and_names_the_others():
     assert labels[a] == labels[b] != labels[c]
 
 
-def test_answers_of_one_kind_are_flagged():
+def test_answers_of_one_kind_are_flagged_for_a_model_that_needs_both():
     left, right = np.flatnonzero(np.bincount(Y).argmax() == Y)[:2]
     with pytest.warns(UserWarning, match="Every answer is 'yes'"):
-        labels = ActiveLabeler(X).teach([(left, right)], [True]).predict()
+        labels = (
+            ActiveLabeler(X, estimator=PairClusterer())
+            .teach([(left, right)], [True])
+            .predict()
+        )
     assert labels[left] == labels[right]
     assert len(set(labels)) > 1
 
@@ -95,6 +100,13 @@ def test_any_estimator_can_be_in_the_loop(cls):
     np.testing.assert_array_equal(labels[left] == labels[right], same)
     assert isinstance(labeler.estimator_, cls)
     assert given.target == "labels"
+
+
+def test_arrays_of_numbers_get_a_model_that_learns_from_the_answers_alone():
+    points, y = make_blobs(60, centers=20, cluster_std=0.05, random_state=0)
+    labeler = answer(ActiveLabeler(points, random_state=0), y, 5)
+    assert isinstance(labeler.estimator_, PairClusterer)
+    assert adjusted_rand_score(y, labeler.predict()) == 1
 
 
 def test_a_users_function_alone_may_carry_the_signal():

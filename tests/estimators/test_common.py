@@ -51,7 +51,7 @@ def network_and_batch(name, n_sets):
     """Return a trained network and one batch for its loss, as training builds it."""
     est = trained(name)
     targets = list(map(ClusterLabels, NEW_LABELS))
-    examples = make_examples(est._model.reader.read(NEW_SETS), targets)
+    examples = make_examples(est._model.reader.read(NEW_SETS), targets, required=True)
     data = est._model.scorer._batches(examples, None)
     return est._model.scorer.network.eval(), data, data.load(list(range(n_sets)))
 

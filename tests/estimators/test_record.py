@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 from sksupclust import AutoClusterer, RecordClusterer
-from sksupclust._matching import candidates, compare, matcher, network
+from sksupclust._matching import adaptation, candidates, compare, context, gate, network
 from sksupclust._threads import run_all, use_threads
 from sksupclust.datasets import load_people
 from sksupclust.metrics import pairwise_f1_score
@@ -30,7 +30,7 @@ def est():
 def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
     X = make_namesakes(100, 4)[0]
     monkeypatch.setattr(candidates, "_LARGEST_SEARCHED_WHOLE", 100)
-    monkeypatch.setattr(matcher, "_FEWEST_GATED", 0)
+    monkeypatch.setattr(gate, "_FEWEST_GATED", 0)
     before = pickle.dumps(est.set_params(n_jobs=1))
     expected = est.predict_affinity(X)
     assert pickle.dumps(est) == before
@@ -39,6 +39,7 @@ def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
         (candidates, "_ROWS_PER_PIECE", 70),
         (compare, "_TOKENS_PER_TASK", 30_000),
         (compare, "_VALUES_PER_CHUNK", 64 * 70),
+        (context, "_PAIRS_PER_TASK", 640),
         (network, "_PAIRS_PER_TASK", 640),
     ]:
         monkeypatch.setattr(module, name, size)
@@ -46,11 +47,12 @@ def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
     assert abs(found - expected).max() < 1e-5
 
 
-def test_a_table_too_large_to_hold_its_comparisons_adapts_on_a_sample(est, monkeypatch):
-    X, y = make_namesakes(150, 6)
+def test_a_table_too_large_to_hold_its_comparisons_adapts_on_a_sample(monkeypatch):
+    est = RecordClusterer(random_state=0).fit(*make_records(350, 0))
+    X, y = make_namesakes(200, 6)
     whole = est.score(X, y)
-    monkeypatch.setattr(matcher, "_MOST_KEPT_BYTES", 2**20)
-    monkeypatch.setattr(matcher, "_PAIRS_PER_SEED", 20)
+    monkeypatch.setattr(adaptation, "MOST_KEPT_BYTES", 2**20)
+    monkeypatch.setattr(adaptation, "_PAIRS_PER_SEED", 20)
     assert est.score(X, y) > whole - 0.05
 
 
@@ -70,7 +72,7 @@ def test_a_larger_and_dirtier_table_keeps_its_matches(dirt):
         words = np.array([["".join(cell) for cell in row] for row in cells])
         return pd.DataFrame(words[y], columns=[*"abcdef"]), y
 
-    (X, y), (new, truth) = make(100, 0), make(1500, 1)
+    (X, y), (new, truth) = make(250, 0), make(1500, 1)
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1, "q" + X)
     is_dirty = np.random.default_rng(1).random(new.shape) < 0.2
     new = new.mask(is_dirty, None if dirt == "gaps" else new + "qq")

@@ -1,0 +1,1 @@
+"""Generate labelled tables, and train the pretrained record model on them."""

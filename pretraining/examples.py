@@ -1,0 +1,133 @@
+"""Read generated tables as the package does, and keep what training needs of them."""
+
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pretraining.tables import make_table
+from sksupclust import RecordClusterer
+from sksupclust._arrays import Floats, Mask
+from sksupclust._matching.candidates import Search, find_candidates
+from sksupclust._matching.context import Contexts, weigh_context
+from sksupclust._matching.evidence import Evidence, name_evidence
+from sksupclust._matching.hypernetwork import UNIT
+from sksupclust._matching.pretrained import Weights, write_pair_networks
+from sksupclust._matching.table_summary import (
+    Summary,
+    draw_pairs,
+    rate_pairs,
+    summarize,
+)
+from sksupclust._model.fit import fit_reader
+from sksupclust._threads import use_threads
+
+_PAIRS_KEPT = 4000
+_USUAL_MATCHES = 0.03  # for each row; false ones count beside these, if there are none
+
+
+class Example(NamedTuple):
+    """What a network reads of one table, with the truth about some of its pairs."""
+
+    of_table: dict[str, Any]
+    of_pairs: dict[str, Any]
+    weights: Floats  # the number of candidates that each pair stands for
+    rates: Floats  # by which a smaller sample favours them
+    same: Mask
+    n_matches: float  # in the whole table
+
+    def sample(self, count: int, rng: np.random.Generator) -> "Example":
+        """Return the example with fewer pairs."""
+        chances = rng.random(len(self.rates), np.float32)
+        some, more = draw_pairs(self.rates * self.weights, count, chances)
+        return self._replace(
+            of_pairs={name: part[some] for name, part in self.of_pairs.items()},
+            weights=self.weights[some] * more,
+            rates=self.rates[some],
+            same=self.same[some],
+        )
+
+    def weigh_errors(self) -> Floats:
+        """Return what each pair counts in the loss: about what it does in F1."""
+        usual = _USUAL_MATCHES * self.of_table["n_rows"] + 1
+        return self.weights / np.float32(self.n_matches + usual)
+
+
+class ScoredTable(NamedTuple):
+    """All candidates of a table, with the log-odds of their comparisons."""
+
+    left: Any
+    right: Any
+    odds: Floats
+    same: Mask
+    n_rows: int
+
+    def describe(self, weights: Weights) -> Example:
+        """Return the contexts after those passes that the ``weights`` already have."""
+        odds = weigh_context(weights, self.left, self.right, self.odds, self.n_rows)
+        contexts = Contexts(self.left, self.right, odds, self.n_rows)
+        chosen, ones = contexts.plausible, np.ones(len(contexts.plausible), np.float32)
+        return Example(
+            {"n_rows": np.float32(self.n_rows)},
+            {
+                "contexts": contexts.describe(chosen) / np.float32(UNIT),
+                "odds": odds[chosen],
+            },
+            *(ones, ones, self.same[chosen], self.same.sum()),
+        ).sample(_PAIRS_KEPT, np.random.default_rng(0))
+
+
+def compare_table(seed: int, n_rows: int | None = None) -> tuple[Evidence, Mask] | None:
+    """Return a table's candidates and which are matches; ``None`` if it is refused."""
+    table, labels = make_table(seed, n_rows)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _, (read,) = fit_reader(RecordClusterer(), [table], seed)
+    except ValueError:  # such as for dates that can be read in two ways
+        return None
+    if len(read) < 2:
+        return None
+    by_numbers = not any(field.tokens for field in read.records.fields.values())
+    pairs = find_candidates(read, Search(by_numbers=by_numbers))
+    names, labels = (
+        name_evidence(read.records, by_numbers=by_numbers),
+        labels[read.rows],
+    )
+    return Evidence(read, pairs, names), labels[pairs.left] == labels[pairs.right]
+
+
+def store_example(seed: int, folder: Path) -> None:
+    """Save the example of one seed, unless an earlier run has."""
+    path = folder / f"{seed}.npz"
+    with use_threads(1):
+        if path.exists() or (compared := compare_table(seed)) is None:
+            return
+        evidence, same = compared
+        rates = rate_pairs(evidence.pairs.similarity)
+        chances = np.random.default_rng(seed).random(len(rates), np.float32)
+        chosen, weights = draw_pairs(rates, _PAIRS_KEPT, chances)
+        summary = summarize(evidence, evidence.take(chosen), weights)
+    with path.with_suffix(".part").open("wb") as file:
+        np.savez(file, *summary, rates[chosen], same[chosen])
+    path.with_suffix(".part").rename(path)
+
+
+def load_example(path: Path) -> Example:
+    """Read what ``store_example`` saved."""
+    with np.load(path) as stored:
+        *parts, rates, same = stored.values()
+    columns, pairs, weights, statistics, n_rows = Summary(*parts)
+    of_table = {"statistics": statistics, "n_rows": n_rows}
+    of_pairs = {"columns": columns, "pairs": pairs}
+    return Example(of_table, of_pairs, weights, rates, same, weights @ same)
+
+
+def score_table(seed: int, weights: Weights) -> ScoredTable | None:
+    """Score a new table, as the package does before it weighs the context."""
+    with use_threads(1):
+        if (compared := compare_table(seed)) is None:
+            return None
+        evidence, same = compared
+        odds = evidence.score(write_pair_networks(weights, evidence))
+    return ScoredTable(*evidence.pairs[:2], odds, same, evidence.n_rows)

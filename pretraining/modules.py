@@ -1,0 +1,77 @@
+"""The pretrained networks as torch modules, and their loss."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from sksupclust._matching.hypernetwork import (
+    GAP,
+    ColumnHypernetwork,
+    ContextHypernetwork,
+    Hypernetwork,
+)
+from sksupclust._matching.table_summary import Summary
+
+_EARLIER_ROUND = 1 / 3  # its weight in the loss, beside that of the last
+
+
+class TableModule(nn.Module):
+    """Holds a hypernetwork's layers, and gives the log-odds of each round."""
+
+    kind: ClassVar[type[Hypernetwork]]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleDict(
+            {name: nn.Linear(*shape) for name, shape in self.kind.layers.items()}
+        )
+
+    def stack_weights(self) -> dict[str, Tensor]:
+        """Return each layer as one matrix, with its bias in the last row."""
+        return {
+            name: torch.vstack([layer.weight.T, layer.bias])
+            for name, layer in self.layers.items()
+        }
+
+
+class ColumnModule(TableModule):
+    """Judges pairs by their comparisons."""
+
+    kind = ColumnHypernetwork
+
+    def forward(self, **parts: Tensor) -> Tensor:
+        tables = Summary(**parts)
+        is_padding = tables.statistics[:, None, :, 0] == 0
+        tables.columns[..., 0].masked_fill_(is_padding, GAP)
+        rounds = self.kind(self.stack_weights(), torch).run(tables)
+        return torch.stack([odds for _, odds in rounds])
+
+
+class ContextModule(TableModule):
+    """Corrects the log-odds of pairs by their contexts."""
+
+    kind = ContextHypernetwork
+
+    def forward(
+        self, contexts: Tensor, odds: Tensor, weights: Tensor, n_rows: Tensor
+    ) -> Tensor:
+        network = self.kind(self.stack_weights(), torch).write(
+            contexts, weights, n_rows
+        )
+        return (odds + network.apply(contexts)[..., 0])[None]
+
+
+class TableLoss(nn.Module):
+    """The weighted cross-entropy of each table, over the rounds."""
+
+    def forward(self, odds: Tensor, truth: Tensor) -> Tensor:
+        same, weights = truth.unbind(dim=-1)
+        losses = nn.functional.binary_cross_entropy_with_logits(
+            odds, same.expand_as(odds), weights, reduction="none"
+        ).sum(dim=-1)
+        # The logarithm keeps a hopeless table from outweighing the others.
+        *earlier, last = losses.log1p().mean(dim=-1)
+        return (last + _EARLIER_ROUND * sum(earlier)) / (
+            1 + _EARLIER_ROUND * len(earlier)
+        )

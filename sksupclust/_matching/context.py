@@ -1,0 +1,68 @@
+"""Correct each pair's log-odds by the other pairs of its two rows.
+
+A better match elsewhere may speak against a pair, and shared matches speak for it.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._kernels import context, network
+from sksupclust._matching.hypernetwork import ContextHypernetwork
+from sksupclust._matching.network import Inputs
+from sksupclust._matching.pretrained import (
+    Weights,
+    list_members,
+    write_context_networks,
+)
+from sksupclust._threads import cut, run_all
+from sksupclust.assign._edge_scores import mirror
+
+_PLAUSIBLE = -6  # log-odds; no context brings a lower pair back
+_PAIRS_TO_READ, _PAIRS_PER_TASK = 4000, 2**15
+
+
+class Contexts:
+    """Describes any of a table's sorted pairs, and corrects the plausible ones."""
+
+    def __init__(
+        self, left: Indices, right: Indices, odds: Floats, n_rows: int
+    ) -> None:
+        graph = mirror(left, right, expit(odds), n_rows)
+        self._graph = graph.indptr, graph.indices, graph.data
+        self._ends, self.plausible = (left, right), np.flatnonzero(odds > _PLAUSIBLE)
+
+    def describe(self, chosen: Indices) -> Inputs:
+        """Return the contexts of some of the pairs."""
+        left, right = (end[chosen].astype(np.int32, copy=False) for end in self._ends)
+        out = np.empty((len(left), context.WIDTH), dtype=np.int8)
+        context.describe(self._graph, left, right, out)
+        return out
+
+    def correct(self, odds: Floats, networks: Floats) -> None:
+        """Add the outputs of some networks to those log-odds, in place."""
+
+        def work(some: slice) -> None:
+            change = np.empty(some.stop - some.start, dtype=np.float32)
+            network.predict(self.describe(self.plausible[some]), networks, change)
+            odds[self.plausible[some]] += change
+
+        run_all(work, cut(len(self.plausible), _PAIRS_PER_TASK), "Weighing pairs")
+
+
+def weigh_context(
+    weights: Weights, left: Indices, right: Indices, odds: Floats, n_rows: int
+) -> Floats:
+    """Return the log-odds after each pass of the pretrained model."""
+    odds = odds.copy()
+    for member in list_members(weights, ContextHypernetwork):
+        contexts = Contexts(left, right, odds, n_rows)
+        if count := len(contexts.plausible):
+            sample = contexts.describe(
+                contexts.plausible[:: 1 + count // _PAIRS_TO_READ]
+            )
+            contexts.correct(
+                odds, write_context_networks(member, sample, count, n_rows)
+            )
+        del contexts  # before the next takes as much memory
+    return odds

@@ -1,0 +1,59 @@
+"""Fit a linear correction to log-odds, which a few labels move only a little."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from sksupclust._arrays import Floats
+from sksupclust._kernels.network import INPUT_SCALE
+from sksupclust._matching.network import Inputs, as_networks
+
+#: The prior's standard deviation for the weight of a comparison, and for the bias.
+SPREAD, _BIAS_SPREAD = 0.7, 2.5
+_WRONG_SHARE = 0.02  # of the labels, so that one slip cannot bend the model
+_SHARES = 1e-9, _WRONG_SHARE
+_TAIL = 1.0  # standard deviations, past which the prior gives way more easily
+_MOST_VALUES = 2**20
+
+
+def fit_correction(
+    inputs: Inputs, odds: Floats, targets: Any, weights: Floats, spread: float
+) -> Floats:
+    """Return networks that give what to add to the log-odds.
+
+    They are the most probable logistic regression, under a prior of no change whose
+    standard deviation for each input is ``spread``.
+    """
+    step = 1 + inputs.size // _MOST_VALUES
+    inputs, odds, targets = inputs[::step], odds[::step], targets[::step]
+    weights = weights[::step] * step
+    # Around the doubtful pairs, so that the bias alone moves the boundary.
+    doubt = weights * (expit(odds) * expit(-odds) + 1e-3)
+    centre = doubt @ inputs / (doubt.sum() + 1e-9)
+    features = scale_to_prior(inputs, centre, spread)
+
+    def measure_loss(found: Floats, wrong_share: float) -> tuple[float, Floats]:
+        chance = expit(odds + features @ found)
+        yes = wrong_share + (1 - 2 * wrong_share) * chance
+        loss = -weights @ (targets * np.log(yes) + (1 - targets) * np.log1p(-yes))
+        slopes = (1 - 2 * wrong_share) * chance * (1 - chance) / (yes * (1 - yes))
+        gradient = (weights * (yes - targets) * slopes) @ features
+        prior = np.sqrt(_TAIL**2 + found**2)
+        return loss + _TAIL * prior.sum(), gradient + _TAIL * found / prior
+
+    found = np.zeros(features.shape[1])
+    # Trusting first, or labels that contradict a sure model would all pass for slips.
+    for share in _SHARES:
+        found = minimize(measure_loss, found, share, "L-BFGS-B", jac=True).x
+    # Two rectified units of opposite signs pass any number on.
+    own, signs = found[:-1] * spread, np.array([1.0, -1.0])
+    bias = found[-1] * _BIAS_SPREAD - centre @ own * INPUT_SCALE
+    return as_networks(np.outer(own, signs), 0 * signs, signs, bias)
+
+
+def scale_to_prior(inputs: Inputs, centre: Floats, spread: float) -> Floats:
+    """Return features whose weights have a standard normal prior; the bias is last."""
+    values = (inputs - centre) * (spread * float(INPUT_SCALE))
+    return np.c_[values, np.full(len(inputs), _BIAS_SPREAD)]

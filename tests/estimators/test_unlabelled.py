@@ -1,0 +1,131 @@
+"""RecordClusterer with no labels, and with a few."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from sksupclust import RecordClusterer
+from sksupclust._matching import fit_matcher
+from sksupclust.active import ActiveLabeler
+from sksupclust.datasets import load_people
+from sksupclust.metrics import pairwise_f1_score
+from tests.helpers import assert_same_partition
+from tests.records import make_records
+
+X, Y = make_records(120, 0)
+
+
+def cluster(table, y=None, **params):
+    return RecordClusterer(**params).fit_predict(table, y)
+
+
+@pytest.fixture(scope="module")
+def people():
+    data = load_people()
+    test = data.frame.query("split == 'test'")
+    return test[data.feature_names], test.label.to_numpy()
+
+
+def test_real_records_are_grouped_and_single_ones_left_alone(people):
+    table, y = people
+    assert pairwise_f1_score(y, cluster(table)) > 0.95
+    single = table[~pd.Series(y).duplicated().to_numpy()]
+    assert (np.bincount(cluster(single)) == 1).sum() >= 0.98 * len(single)
+
+
+def test_names_orders_forms_and_seeds_change_nothing():
+    expected = cluster(X, random_state=0)
+    assert pairwise_f1_score(Y, expected) > 0.95
+    renamed = pl.from_pandas(X.set_axis([*"vwxyz"], axis=1))
+    np.testing.assert_array_equal(cluster(renamed, random_state=1, n_jobs=1), expected)
+    np.testing.assert_array_equal(cluster(X[::-1])[::-1], expected)
+    np.testing.assert_array_equal(RecordClusterer().fit(X).predict(X), expected)
+    assert pairwise_f1_score(expected, cluster(X.iloc[:, ::-1])) > 0.98
+
+
+def test_blank_labels_and_an_empty_pair_list_are_no_labels():
+    expected = cluster(X)
+    assert_same_partition(cluster(X, [None] * len(X)), expected)
+    assert_same_partition(cluster(X, np.empty((0, 3)), target="pair_list"), expected)
+    assert np.isnan(RecordClusterer().fit(X).validation_score_)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["Ana Berg"], [0]),
+        (["Ana Berg", "Ana Berg"], [0, 0]),
+        (["Ana Berg", None, None], [0, 1, 2]),
+        (["Ana Berg", "Tom Okafor"], [0, 1]),
+    ],
+)
+def test_the_smallest_tables(rows, expected):
+    assert_same_partition(cluster(pd.DataFrame({"name": rows})), expected)
+
+
+def test_ten_rows_a_list_of_texts_and_a_list_of_tables():
+    small, y = X[Y < 4], Y[Y < 4]
+    assert_same_partition(cluster(small), y)
+    assert pairwise_f1_score(Y, cluster(X.name.tolist())) > 0.9
+    found, none, whole = cluster([small, X[:0], X])
+    assert_same_partition(found, y)
+    assert (len(none), len(whole)) == (0, len(X))
+
+
+def test_rules_hold_with_no_labels():
+    shop = pd.Series(Y).groupby(Y).cumcount().to_numpy() % 3  # a fourth row clashes
+    found = cluster(X.assign(shop=shop), distinct="shop")
+    assert len(np.unique(np.c_[found, shop], axis=0)) == len(X)
+    assert pairwise_f1_score(Y, found) > 0.75
+
+
+def test_a_stored_model_keeps_its_own_weights(monkeypatch):
+    est = RecordClusterer().fit(X)
+    new, stored = make_records(100, 1)[0], pickle.dumps(est)
+    newer = {name: 0 * matrix for name, matrix in fit_matcher.load_weights().items()}
+    monkeypatch.setattr(fit_matcher, "load_weights", lambda: newer)
+    expected = est.predict_affinity(new)
+    assert abs(pickle.loads(stored).predict_affinity(new) - expected).max() == 0
+    assert abs(RecordClusterer().fit(X).predict_affinity(new) - expected).max() > 0.4
+
+
+@pytest.mark.parametrize("n_rows", [6, 30, 150])
+@pytest.mark.parametrize("how", ["whole clusters", "scattered rows", "another table"])
+def test_a_few_labels_do_no_harm(people, how, n_rows):
+    table, y = people
+    rng = np.random.default_rng(0)
+    keys = rng.random(len(y)) if how == "scattered rows" else rng.random(y.max() + 1)[y]
+    known = keys <= np.sort(keys)[n_rows]
+    est = RecordClusterer(random_state=0)
+    if how == "another table":
+        found = est.fit(table[known], y[known]).predict(table)
+    else:
+        found = est.fit_predict(table, np.where(known, y, np.nan))
+    assert pairwise_f1_score(y, found) > pairwise_f1_score(y, cluster(table)) - 0.02
+
+
+def test_twenty_answers_teach_another_meaning_of_the_same():
+    rng = np.random.default_rng(0)
+    term = rng.choice(["spring", "autumn"], len(X))
+    table, y = X.assign(term=term), 2 * Y + (term == "spring")
+    labeler = ActiveLabeler(table, random_state=0)
+    np.testing.assert_array_equal(labeler.predict(), cluster(table))
+    assert pairwise_f1_score(y, labeler.predict()) < 0.75
+    for _ in range(2):
+        pairs = labeler.query(10)
+        labeler.teach(pairs, np.equal(*y[pairs.T]))
+    assert pairwise_f1_score(y, labeler.predict()) > 0.9
+
+
+def test_it_needs_no_torch():
+    script = (
+        "import sys; from sksupclust import RecordClusterer; "
+        "RecordClusterer().fit_predict(['ana berg', 'anna berg', 'tom okafor']); "
+        "print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"

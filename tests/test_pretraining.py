@@ -1,0 +1,64 @@
+"""The generator of tables, and the command that trains on them."""
+
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pretraining import __main__ as command
+from pretraining import examples, training
+from pretraining.tables import make_table, table
+from pretraining.tables.subjects import SUBJECTS
+from sksupclust._matching.pretrained import load_weights
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6), st.integers(10, 100))
+def test_a_table_has_its_rows_and_a_label_for_each(seed, n_rows):
+    X, y = make_table(seed, n_rows)
+    assert len(X) == len(y) == n_rows
+    assert "label" not in X
+    np.testing.assert_array_equal(np.unique(y), np.arange(y.max() + 1))
+
+
+@pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.__name__)
+def test_records_of_one_thing_agree_more_than_others(subject, monkeypatch):
+    monkeypatch.setattr(table, "SUBJECTS", {subject: 1})
+    compared = (examples.compare_table(seed, 80) for seed in range(4))
+    parts = [(evidence.pairs.similarity, same) for evidence, same in compared]
+    similarity, same = map(np.concatenate, zip(*parts, strict=True))
+    assert similarity[same].mean() > 1.2 * similarity[~same].mean()
+
+
+def test_a_seed_gives_the_same_table_in_every_process():
+    code = "from pretraining.tables import *; print(make_table(3, 60)[0].to_json())"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == make_table(3, 60)[0].to_json()
+    assert not pd.DataFrame.equals(make_table(3, 60)[0], make_table(4, 60)[0])
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "make_table", lambda seed, _: make_table(seed, 30))
+    monkeypatch.setattr(command, "_TABLES_PER_CONTEXT_TABLE", 2)
+    run, begin = partial(command.pretrain, 0, 8, 2), training.Schedule.on_epoch_begin
+    expected = run(tmp_path / "whole")
+    assert {name: matrix.shape for name, matrix in expected.items()} == {
+        name: matrix.shape for name, matrix in load_weights().items()
+    }
+
+    def crash(self, net, **_):
+        if len(net.history) == 2:
+            raise KeyboardInterrupt
+        begin(self, net)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training.Schedule, "on_epoch_begin", crash)
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path / "cut")
+    for name, matrix in run(tmp_path / "cut").items():
+        np.testing.assert_array_equal(matrix, expected[name])
