@@ -97,18 +97,18 @@ def _people(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
 
 
 def _foreigners(t: pd.DataFrame) -> tuple[pd.DataFrame, list, list]:
-    t = t.assign(date=t.date.str.replace("/", "-"))
+    # Its years have swapped digits, and its countries follow from the names.
+    t = t.assign(year=t.date.str[:4], day=t.date.str[5:])
     comparisons = [
         *map(cl.NameComparison, ["fname", "sname", "surname"]),
-        # Its dates have swapped digits, which Splink's own level for typos misses.
-        cl.DamerauLevenshteinAtThresholds("date", [1, 2]),
-        *map(_exact, ["region", "country"]),
+        _exact("day"),
+        cl.DamerauLevenshteinAtThresholds("year", [1]),
     ]
     blocks = [
         block_on("date"),
         block_on("surname"),
-        block_on("substr(date, 6, 5)", "substr(fname, 1, 2)"),
-        block_on("substr(date, 6, 5)", "substr(surname, 1, 2)"),
+        block_on("day", "substr(fname, 1, 2)"),
+        block_on("day", "substr(surname, 1, 2)"),
     ]
     return t, comparisons, blocks
 
@@ -179,22 +179,30 @@ SET_UP = {
     "foreigners": _foreigners,
     "musicbrainz_116k": _musicbrainz,
 }
-#: For EM: a rule that nearly only matches meet, and the blocks to train on in turn.
+#: For EM: a rule that nearly only matches meet, its recall, and the blocks to learn on.
 EM_RULES = {
     "people": (
         block_on("first_name", "surname", "dob"),
+        0.6,
         [block_on("first_name", "surname"), block_on("dob")],
     ),
     "foreigners": (
-        block_on("surname", "substr(date, 6, 5)", "substr(fname, 1, 1)"),
-        [block_on("surname", "substr(fname, 1, 2)"), block_on("date")],
+        block_on("surname", "day"),
+        0.3,
+        [
+            block_on("day", "fname"),
+            block_on("day", "surname"),
+            block_on("surname", "fname"),
+        ],
     ),
     "dblp_acm": (
         block_on("title", "year"),
+        0.8,
         [block_on("title"), block_on("authors")],
     ),
     "products": (
         block_on("codes[1]"),
+        0.6,
         [block_on("codes[1]"), block_on("brand")],
     ),
 }
@@ -237,12 +245,15 @@ def _cluster(linker: Linker, table: pd.DataFrame, thresholds: list) -> list[np.n
 
 def cluster_by_em(name: str, X: pd.DataFrame, thresholds: list) -> list[np.ndarray]:
     """Train with no labels, by the steps of Splink's tutorial."""
-    (table, comparisons, blocks), (rule, rounds) = _prepare(name, [X]), EM_RULES[name]
+    (table, comparisons, blocks), (rule, recall, rounds) = (
+        _prepare(name, [X]),
+        EM_RULES[name],
+    )
     settings = _settings(
         table, comparisons=comparisons, blocking_rules_to_generate_predictions=blocks
     )
     training = (linker := _linker(table, settings)).training
-    training.estimate_probability_two_random_records_match([rule], recall=0.7)
+    training.estimate_probability_two_random_records_match([rule], recall)
     training.estimate_u_using_random_sampling(5e6, seed=0)
     for block in rounds:
         training.estimate_parameters_using_expectation_maximisation(block)

@@ -39,6 +39,10 @@ def no_labels(args: Namespace) -> Iterator[Row]:
         X, y = whole_table(args.data, name)
         found = [RecordClusterer(random_state=s).fit_predict(X) for s in seeds(args)]
         yield name, summarize([pairwise_f1_score(y, labels) for labels in found])
+    for name in ("dblp_acm", "products"):  # as Splink and dedupe are told
+        X, y = whole_table(args.data, name)
+        found = RecordClusterer(distinct="source").fit_predict(X)
+        yield f'{name}, distinct="source"', f"{pairwise_f1_score(y, found):.3f}"
     for name in ("febrl3", "musicbrainz_20k", "people"):
         X, y = whole_table(args.data, name)
         X = X[~pd.Series(y).duplicated().to_numpy()]
@@ -105,13 +109,13 @@ def _count_lines(*functions: Any) -> int:
 
 def splink(args: Namespace) -> Iterator[Row]:
     """Give the F1 at the tutorial's threshold and at the best, and the lines."""
-    from splink_baseline import MATCH_WEIGHTS, SET_UP, cluster_by_em
+    from splink_baseline import SET_UP, cluster_by_em
 
     for name in WITH_PEERS:
         X, y = whole_table(args.data, name)
-        found = cluster_by_em(name, X, [TUTORIAL_WEIGHT, *MATCH_WEIGHTS])
+        found = cluster_by_em(name, X, [TUTORIAL_WEIGHT, *range(-6, 13, 2)])
         seconds = timed(cluster_by_em, name, X, [TUTORIAL_WEIGHT])[1]
-        lines = _count_lines(SET_UP[name], cluster_by_em) + 2  # and its two EM_RULES
+        lines = _count_lines(SET_UP[name], cluster_by_em) + 3  # and its EM_RULES
         yield f"{name}, Splink", _word(y, found, seconds, lines)
 
 

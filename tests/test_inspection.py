@@ -38,8 +38,8 @@ def test_only_the_deciding_column_matters(est, form):
     assert found.importances.shape == (4, 2)
     np.testing.assert_allclose(found.importances_mean, [0, 1, 0, 0], atol=0.1)
     added = explain_pairs(est, X, [(0, 1), (0, 30), (59, 4)])
-    # The other pairs are apart with their codes, and have nothing in common without.
-    assert added[0, 1] > 3 * abs(np.delete(added, 1)).max()
+    assert np.sign(added[:, 1]).tolist() == [1, -1, -1]
+    assert added[0, 1] > 3 * abs(np.delete(added, 1, axis=1)).max()
     assert not added[:, 3].any()
 
 

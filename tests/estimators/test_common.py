@@ -145,7 +145,8 @@ def test_the_seed_decides_and_global_generators_are_untouched(est):
         for fit in fits
     )
     np.testing.assert_array_equal(first, again)
-    assert not np.array_equal(first, other)
+    # On so few labels, RecordClusterer draws nothing at random.
+    assert np.array_equal(first, other) == (type(est).__name__ == "RecordClusterer")
     assert pickle.dumps(np.random.get_state()) == numpy_state  # noqa: NPY002
     assert torch.equal(torch.get_rng_state(), torch_state)
 
