@@ -21,7 +21,7 @@ from sksupclust.metrics import pairwise_f1_score
 
 TWELVE = [name for name in SPLIT_AT_RANDOM if name != "musicbrainz_116k"]
 TWELVE += ["citations", "products", "people"]
-WITH_PEERS = ["people", "foreigners", "dblp_acm", "products"]
+WITH_PEERS = ["people", "dblp_acm", "products", "foreigners"]
 CURVE, N_WRONG = (20, 50, 100), 5
 TUTORIAL_WEIGHT = np.log2(0.95 / 0.05)  # Splink's tutorial clusters at 0.95
 
@@ -39,7 +39,7 @@ def no_labels(args: Namespace) -> Iterator[Row]:
         X, y = whole_table(args.data, name)
         found = [RecordClusterer(random_state=s).fit_predict(X) for s in seeds(args)]
         yield name, summarize([pairwise_f1_score(y, labels) for labels in found])
-    for name in ("dblp_acm", "products"):  # as Splink and dedupe are told
+    for name in ("dblp_acm", "products", "imdb_tmdb_tvdb", "amazon_google"):
         X, y = whole_table(args.data, name)
         found = RecordClusterer(distinct="source").fit_predict(X)
         yield f'{name}, distinct="source"', f"{pairwise_f1_score(y, found):.3f}"
