@@ -37,8 +37,7 @@ def no_labels(args: Namespace) -> Iterator[Row]:
     """Score each table. With no labels, the seed changes nothing."""
     for name in [*TWELVE, "musicbrainz_116k", "large", "grown"]:
         X, y = whole_table(args.data, name)
-        found = [RecordClusterer(random_state=s).fit_predict(X) for s in seeds(args)]
-        yield name, summarize([pairwise_f1_score(y, labels) for labels in found])
+        yield name, f"{pairwise_f1_score(y, RecordClusterer().fit_predict(X)):.3f}"
     for name in ("dblp_acm", "products", "imdb_tmdb_tvdb", "amazon_google"):
         X, y = whole_table(args.data, name)
         found = RecordClusterer(distinct="source").fit_predict(X)

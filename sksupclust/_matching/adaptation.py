@@ -23,13 +23,14 @@ from sksupclust.assign._linkage import link_edges
 LINKAGE, _FIRST_LINKAGE = (0.4, 4.0), (0.5, 8.0)
 # All of these were chosen on the record tables of the benchmarks.
 _GROWTH_PER_ROUND, _MOST_ROUNDS = 3, 3  # each round also loses a few true matches
+_GROWTH_POWER = 0.3  # a larger table's clusters must be surer, to be learned from
 _N_NETWORKS, _N_STEPS, _LABEL_SHARE = 2, 1200, 0.1
 _SCARCITY_ALLOWED = 3  # times fewer sure matches than in training, which may be chance
 _SCARCITY_POWER = 1.25  # where sure matches are scarce, some of them are false too
 _FEWEST_PAIRS, _MOST_PAIRS = 2000, 80_000  # to learn from
 _HOPELESS = -11  # log-odds, from which no round brings a pair back
 _PAIRS_PER_SEED = 100  # in the clusters around one row, roughly
-_N_SEEDS, _N_HOPS, _PLAUSIBLE = 3000, 3, 0
+_N_SEEDS, _N_HOPS, _PLAUSIBLE = 3000, 3, -1
 MOST_KEPT_BYTES = 2**27
 
 
@@ -60,13 +61,15 @@ class Adapter(NamedTuple):
         chosen, inputs, is_inner, n_seeds = _sample(evidence, networks, rng)
         odds, is_whole = predict(networks, inputs), len(chosen) == len(evidence)
         shift = self._measure_scarcity(odds[is_inner], n_seeds, n)
-        n_rounds = self._count_rounds(n, shift) * (len(evidence) >= _FEWEST_PAIRS)
-        if not n_rounds:
+        growth = np.log(max(n / self.n_rows, 1))
+        n_rounds = min(int((growth - shift) / np.log(_GROWTH_PER_ROUND)), _MOST_ROUNDS)
+        if not n_rounds or len(evidence) < _FEWEST_PAIRS:
             return Adapted(odds if is_whole else evidence.score(networks), False, shift)
         left, right = _compact(pairs.left[chosen], pairs.right[chosen])
         n, open_ = int(right.max()) + 1, np.flatnonzero(odds > _HOPELESS)
         for number in range(n_rounds):
-            final = weigh_context(weights, left, right, odds, n) + shift * (not number)
+            final = weigh_context(weights, left, right, odds, n)
+            final += shift * (not number) - _GROWTH_POWER * growth
             edges = mirror(left, right, expit(final), n)
             links = link_edges(edges, *(LINKAGE if number else _FIRST_LINKAGE))
             clusters = components(n, *links[:2])
@@ -75,10 +78,6 @@ class Adapter(NamedTuple):
             networks = self._retrain(inputs[some], same, self.seed + number)
             odds[open_] = predict(networks, inputs, open_)
         return Adapted(odds if is_whole else evidence.score(networks), True, 0)
-
-    def _count_rounds(self, n_rows: int, shift: float) -> int:
-        difference = np.log(max(n_rows / self.n_rows, 1)) - shift
-        return min(int(difference / np.log(_GROWTH_PER_ROUND)), _MOST_ROUNDS)
 
     def _measure_scarcity(self, odds: Floats, n_seen: float, n_rows: int) -> float:
         """Return what a lack of sure matches among ``n_seen`` rows adds to log-odds."""

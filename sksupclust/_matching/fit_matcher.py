@@ -35,6 +35,7 @@ from sksupclust._matching.training_pairs import (
 
 # All of these were chosen on the record tables of the benchmarks.
 _MANY = 300  # pairs that are apart; and clusters, a large one counting for several
+_ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
 _CONTEXT_SPREAD = 0.3  # of the prior
 _MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
 _TRUST, _N_STEPS = 0.5, 1500  # the pretrained log-odds' factor beside the networks
@@ -105,6 +106,7 @@ def _has_many_labels(examples: Sequence[Example]) -> bool:
             target.count_pairs(),
         )
         n_joined += np.sqrt((sizes[1:] - 1).clip(min=0)).sum()
+        n_joined += sizes[1:].sum() / _ROWS_PER_CLUSTER
         n_apart += judged - matches
     return bool(min(n_joined, n_apart) >= _MANY)
 

@@ -80,12 +80,17 @@ def test_a_larger_and_dirtier_table_keeps_its_matches(dirt):
     assert pairwise_f1_score(truth, found) > 0.95
 
 
-def test_an_entity_of_a_thousand_rows_is_one_cluster(est):
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_an_entity_of_a_thousand_rows_is_one_cluster(has_labels):
+    X, y = make_records(350, 0)
+    est = RecordClusterer(random_state=0).fit(X, y if has_labels else None)
     rng, row = np.random.default_rng(0), NEW.dropna().iloc[[0] * 1000]
     name, places = row.name.iloc[0], rng.integers(1, 10, 1000)
     row = row.assign(
         name=[f"{name[:at]}x{name[at + 1 :]}" for at in places], noise=rng.random(1000)
     )
+    if not has_labels:  # nine spellings that are equally common may be nine people
+        row["name"] = row.name.mask(rng.random(1000) < 0.5, name)
     row["town"] = row.town.mask(rng.random(1000) < 0.2)
     labels = est.predict(pd.concat([row, make_records(300, 5)[0]]))
     assert np.flatnonzero(labels == labels[0]).tolist() == list(range(1000))

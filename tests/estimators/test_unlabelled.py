@@ -103,10 +103,12 @@ def test_a_few_labels_do_no_harm(people, how, n_rows):
     known = keys <= np.sort(keys)[n_rows]
     est = RecordClusterer(random_state=0)
     if how == "another table":
+        before = est.fit(table[known]).predict(table)
         found = est.fit(table[known], y[known]).predict(table)
     else:
+        before = est.fit_predict(table)
         found = est.fit_predict(table, np.where(known, y, np.nan))
-    assert pairwise_f1_score(y, found) > pairwise_f1_score(y, cluster(table)) - 0.02
+    assert pairwise_f1_score(y, found) > pairwise_f1_score(y, before) - 0.02
 
 
 def test_twenty_answers_teach_another_meaning_of_the_same():
