@@ -150,7 +150,7 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
     >>> names = ["ann lee", "anne lee", "bo chan", "bo chen", "eva roy", "eve roy"]
     >>> table = pd.DataFrame({"name": names, "desk": [*"xyyxxy"]})
     >>> est = PairClusterer(random_state=0).fit(table, [0, 0, 1, 1, 2, 2])
-    >>> (explain_pairs(est, table, [(0, 1), (0, 2)])[:, 0] > 0).tolist()
+    >>> (explain_pairs(est, table, [(0, 1), (0, 2)])[:, 0] > 2).tolist()
     [True, False]
     """
     if not isinstance(est, SupervisedClusterer):

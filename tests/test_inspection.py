@@ -58,8 +58,8 @@ def test_any_pairs_can_be_explained(est):
 )
 def test_a_column_that_parts_lookalikes_speaks_against_them(est):
     def with_namesakes(seed):
-        X, y = coded(seed, n=300)
-        names = coded(seed + 2, n=300)[0].code.to_numpy()
+        X, y = coded(seed, n=750)
+        names = coded(seed + 2, n=750)[0].code.to_numpy()
         return X.assign(note=names[3 * np.where(y % 10 == 1, y - 1, y)]), y
 
     est = clone(est).set_params(random_state=0).fit(*with_namesakes(0))
