@@ -1,6 +1,7 @@
 """Measure RecordClusterer with no labels and with a few answers (half an hour).
 
-Beside it stand Splink, trained by EM, and dedupe. All use every core.
+Beside it stand Splink, trained by EM, and dedupe. All use every core. On foreigners,
+dedupe needs over 12 GB of memory, and much more time.
 """
 
 import inspect
@@ -23,7 +24,6 @@ TWELVE = [name for name in SPLIT_AT_RANDOM if name != "musicbrainz_116k"]
 TWELVE += ["citations", "products", "people"]
 WITH_PEERS = ["people", "dblp_acm", "products", "foreigners"]
 CURVE, N_WRONG = (20, 50, 100), 5
-MOST_ROWS_FOR_DEDUPE = 5000  # on 110,000 it took over 12 GB
 TUTORIAL_WEIGHT = np.log2(0.95 / 0.05)  # Splink's tutorial clusters at 0.95
 
 
@@ -125,11 +125,6 @@ def dedupe(args: Namespace) -> Iterator[Row]:
 
     for name in WITH_PEERS:
         X, y = whole_table(args.data, name)
-        if len(X) > MOST_ROWS_FOR_DEDUPE:
-            draw = np.random.default_rng(0).random(y.max() + 1)[y]
-            X, y = (part[draw < MOST_ROWS_FOR_DEDUPE / len(draw)] for part in (X, y))
-            ours = pairwise_f1_score(y, RecordClusterer().fit_predict(X))
-            yield f"{len(X):,} rows of {name}, with no labels", f"{ours:.3f}"
         thresholds = [0 if "source" in X else 0.5, 0.1, 0.3, 0.7, 0.9]
         found, seconds = timed(cluster_by_dedupe, name, X, y, CURVE[-1], thresholds)
         lines = _count_lines(SET_UP[name], cluster_by_dedupe)
