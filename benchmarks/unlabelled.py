@@ -1,7 +1,7 @@
 """Measure RecordClusterer with no labels and with a few answers (half an hour).
 
-Beside it stand Splink, trained by EM, and dedupe. All use every core. On foreigners,
-dedupe needs over 12 GB of memory, and much more time.
+Beside it stand Splink, trained by EM, and dedupe. All use every core. On all of
+foreigners, dedupe needs over 12 GB of memory, so it gets a sample.
 """
 
 import inspect
@@ -22,13 +22,18 @@ from sksupclust.metrics import pairwise_f1_score
 
 TWELVE = [name for name in SPLIT_AT_RANDOM if name != "musicbrainz_116k"]
 TWELVE += ["citations", "products", "people"]
-WITH_PEERS = ["people", "dblp_acm", "products", "foreigners"]
+SAMPLE, SAMPLED_ROWS = "foreigners, a sample", 5000
+WITH_PEERS = ["people", "dblp_acm", "products", SAMPLE]
 CURVE, N_WRONG = (20, 50, 100), 5
 TUTORIAL_WEIGHT = np.log2(0.95 / 0.05)  # Splink's tutorial clusters at 0.95
 
 
 def whole_table(folder: Path, name: str) -> Labelled:
     """Return all of a table, or its test part if it comes split."""
+    if name == SAMPLE:  # of whole clusters
+        X, y = whole_table(folder, "foreigners")
+        kept = np.random.default_rng(0).random(y.max() + 1)[y] < SAMPLED_ROWS / len(y)
+        return X[kept], y[kept]
     if name in SPLIT_AT_RANDOM:
         return read_whole(folder, name)[:2]
     return train_and_test(folder, name)[1]
@@ -36,7 +41,7 @@ def whole_table(folder: Path, name: str) -> Labelled:
 
 def no_labels(args: Namespace) -> Iterator[Row]:
     """Score each table. With no labels, the seed changes nothing."""
-    for name in [*TWELVE, "musicbrainz_116k", "large", "grown"]:
+    for name in [*TWELVE, SAMPLE, "musicbrainz_116k", "large", "grown"]:
         X, y = whole_table(args.data, name)
         yield name, f"{pairwise_f1_score(y, RecordClusterer().fit_predict(X)):.3f}"
     for name in ("dblp_acm", "products", "imdb_tmdb_tvdb", "amazon_google"):
@@ -111,24 +116,24 @@ def splink(args: Namespace) -> Iterator[Row]:
     """Give the F1 at the tutorial's threshold and at the best, and the lines."""
     from splink_baseline import SET_UP, cluster_by_em
 
-    for name in WITH_PEERS:
-        X, y = whole_table(args.data, name)
+    for title in [*WITH_PEERS, "foreigners"]:
+        (X, y), name = whole_table(args.data, title), title.partition(",")[0]
         found = cluster_by_em(name, X, [TUTORIAL_WEIGHT, *range(-6, 13, 2)])
         seconds = timed(cluster_by_em, name, X, [TUTORIAL_WEIGHT])[1]
         lines = _count_lines(SET_UP[name], cluster_by_em) + 3  # and its EM_RULES
-        yield f"{name}, Splink", _word(y, found, seconds, lines)
+        yield f"{title}, Splink", _word(y, found, seconds, lines)
 
 
 def dedupe(args: Namespace) -> Iterator[Row]:
     """Give the same for dedupe after 100 answers. Its time is for five thresholds."""
     from dedupe_baseline import SET_UP, cluster_by_dedupe
 
-    for name in WITH_PEERS:
-        X, y = whole_table(args.data, name)
+    for title in WITH_PEERS:
+        (X, y), name = whole_table(args.data, title), title.partition(",")[0]
         thresholds = [0 if "source" in X else 0.5, 0.1, 0.3, 0.7, 0.9]
         found, seconds = timed(cluster_by_dedupe, name, X, y, CURVE[-1], thresholds)
         lines = _count_lines(SET_UP[name], cluster_by_dedupe)
-        yield f"{name}, dedupe", _word(y, found, seconds, lines)
+        yield f"{title}, dedupe", _word(y, found, seconds, lines)
 
 
 def _word(y: np.ndarray, found: list[np.ndarray], seconds: float, lines: int) -> str:

@@ -16,7 +16,7 @@ from sksupclust._matching.hypernetwork import UNIT
 from sksupclust._matching.pretrained import Weights, write_pair_networks
 from sksupclust._matching.table_summary import (
     Summary,
-    draw_pairs,
+    draw_by_priority,
     rate_pairs,
     summarize,
 )
@@ -40,7 +40,7 @@ class Example(NamedTuple):
     def sample(self, count: int, rng: np.random.Generator) -> "Example":
         """Return the example with fewer pairs."""
         chances = rng.random(len(self.rates), np.float32)
-        some, more = draw_pairs(self.rates * self.weights, count, chances)
+        some, more = draw_by_priority(self.rates * self.weights, count, chances)
         return self._replace(
             of_pairs={name: part[some] for name, part in self.of_pairs.items()},
             weights=self.weights[some] * more,
@@ -106,7 +106,7 @@ def store_example(seed: int, folder: Path) -> None:
         evidence, same = compared
         rates = rate_pairs(evidence.pairs.similarity)
         chances = np.random.default_rng(seed).random(len(rates), np.float32)
-        chosen, weights = draw_pairs(rates, _PAIRS_KEPT, chances)
+        chosen, weights = draw_by_priority(rates, _PAIRS_KEPT, chances)
         summary = summarize(evidence, evidence.take(chosen), weights)
     with path.with_suffix(".part").open("wb") as file:
         np.savez(file, *summary, rates[chosen], same[chosen])

@@ -17,7 +17,7 @@ from sksupclust._matching.metric import distances
 from sksupclust._matching.neighbours import neighbour_pairs
 from sksupclust._matching.network import Inputs
 from sksupclust._matching.pair_functions import call_candidates
-from sksupclust._matching.table_summary import draw_pairs
+from sksupclust._matching.table_summary import draw_by_priority
 
 _NEIGHBOURS = 12
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
@@ -82,7 +82,7 @@ def most_telling(
         logit(np.nan_to_num(probabilities[open_]).clip(1e-6, 1 - 1e-6)) / _TEMPERATURE
     )
     doubt = (expit(odds) * (expit(-odds) + _LEAST_DOUBT)).astype(np.float32)
-    some, shares = draw_pairs(
+    some, shares = draw_by_priority(
         doubt, _PAIRS_TO_WEIGH, rng.random(len(doubt), np.float32)
     )
     doubt, weights = doubt[some], doubt[some] * shares

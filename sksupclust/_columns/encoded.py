@@ -185,10 +185,9 @@ def _hash_tokens(
 def _number_tokens(
     ids: Any, ends: Any, column: Indices, counts: Indices
 ) -> tuple[Any, Any]:
-    table = np.zeros(1 << (3 * len(ids) // 2).bit_length(), dtype=np.int32)
     keys, (holders, last) = (
         np.empty(len(ids), np.uint64),
         np.empty((2, len(ids)), np.int32),
     )
-    count = kernels.number_tokens(ids, ends, column, counts, table, keys, holders, last)
+    count = kernels.number_tokens(ids, ends, column, counts, keys, holders, last)
     return keys[:count].copy(), holders[:count].copy()

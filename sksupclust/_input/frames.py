@@ -65,7 +65,10 @@ def get_column(data: Any, name: Any) -> NDArray[Any]:
         return as_objects([row.get(name) for row in data])
     if not is_frame(data):
         return np.asarray(data, dtype=getattr(data, "dtype", object))[:, name]
-    column = _wrap(data).get_column(name)
+    # Wrapping a pandas frame checks all of its names, which is slow for a wide one.
+    column = (
+        _wrap(data[name]) if is_pandas_dataframe(data) else _wrap(data).get_column(name)
+    )
     dtype = column.dtype
     # As an array, these would lose nulls, the names of fields, or digits.
     is_coded = dtype in (nw.Categorical, nw.Enum)

@@ -137,12 +137,21 @@ def hash_tokens(
 
 
 @kernel
+def _find_slot(table: Any, keys: Any, key: Any) -> Any:
+    """Find a key's place in a hash table that holds 0, or a key's position plus 1."""
+    mask = np.uint64(len(table) - 1)
+    slot = key * _MULTIPLIER >> np.uint64(32) & mask
+    while table[slot] and keys[table[slot] - 1] != key:
+        slot = slot + np.uint64(1) & mask
+    return slot
+
+
+@kernel
 def number_tokens(
     hashes: Any,
     ends: Any,
     column: Any,
     n_holders: Any,
-    table: Any,
     keys: Any,
     counts: Any,
     last: Any,
@@ -150,17 +159,20 @@ def number_tokens(
     """Replace hashes by ids, one for each kind, column and hash; return their number.
 
     A token that a value repeats is dropped, and ``ends`` is corrected. For each id,
-    this fills in its key and the rows that hold it. ``table`` is an empty hash table.
+    this fills in its key and the rows that hold it.
     """
-    n_ids, kept, start, mask = 0, 0, 0, np.uint64(len(table) - 1)
+    n_ids, kept, start = 0, 0, 0
+    table = np.zeros(1024, np.int32)  # grown as needed, so that it stays in the cache
     for segment in range(len(ends) - 1):
+        while 3 * (n_ids + ends[segment + 1] - start) > len(table):
+            table = np.zeros(2 * len(table), np.int32)
+            for token in range(n_ids):
+                table[_find_slot(table, keys, keys[token])] = token + 1
         value, kind = divmod(segment, N_KINDS)
         prefix = np.uint64(kind << 56 | np.int64(column[value]) << 32)
         for at in range(start, ends[segment + 1]):
             key = prefix | np.uint64(hashes[at])
-            slot = key * _MULTIPLIER >> np.uint64(32) & mask
-            while table[slot] and keys[table[slot] - 1] != key:
-                slot = slot + np.uint64(1) & mask
+            slot = _find_slot(table, keys, key)
             if not table[slot]:
                 keys[n_ids], counts[n_ids], last[n_ids] = key, 0, -1
                 n_ids += 1

@@ -30,13 +30,16 @@ class Contexts:
     ) -> None:
         graph = mirror(left, right, expit(odds), n_rows)
         self._graph = graph.indptr, graph.indices, graph.data
+        self._best = np.empty((n_rows, 2), np.int32), np.zeros((n_rows, 2), np.float32)
+        context.find_best_two(self._graph, *self._best)
         self._ends, self.plausible = (left, right), np.flatnonzero(odds > _PLAUSIBLE)
 
     def describe(self, chosen: Indices) -> Inputs:
         """Return the contexts of some of the pairs."""
         left, right = (end[chosen].astype(np.int32, copy=False) for end in self._ends)
         out = np.empty((len(left), context.WIDTH), dtype=np.int8)
-        context.describe(self._graph, left, right, out)
+        marks = np.zeros(len(self._best[0]), dtype=np.float32)
+        context.describe(self._graph, *self._best, left, right, marks, out)
         return out
 
     def correct(self, odds: Floats, networks: Floats) -> None:

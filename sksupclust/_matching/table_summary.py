@@ -44,7 +44,7 @@ class Summary(NamedTuple):
 
 
 def summarize(evidence: Evidence, inputs: Any, weights: Floats) -> Summary:
-    """Sum up a table, given the comparisons of a sample from ``draw_pairs``."""
+    """Sum up a table, given the comparisons of a sample from ``draw_by_priority``."""
     records, names = evidence.read.records, evidence.names
     of_columns, of_pairs = find_layout(records, names)
     padded = np.pad(inputs, ((0, 0), (0, 1)))
@@ -76,7 +76,9 @@ def rate_pairs(similarity: Any) -> Floats:
     return (0.1 + rank**3 + 4 * rank**20).astype(np.float32)[similarity]
 
 
-def draw_pairs(rates: Floats, count: int, chances: Floats) -> tuple[Indices, Floats]:
+def draw_by_priority(
+    rates: Floats, count: int, chances: Floats
+) -> tuple[Indices, Floats]:
     """Draw pairs by priority sampling, with the number that each stands for.
 
     ``chances`` has a uniform random number for each pair.
@@ -97,7 +99,7 @@ def sample_pairs(pairs: Candidates, count: int) -> tuple[Indices, Floats]:
         bits ^= bits >> np.uint32(15)
         bits *= np.uint32(factor)
     chances = np.multiply(bits, 2**-32, dtype=np.float32)
-    return draw_pairs(rate_pairs(pairs.similarity), count, chances)
+    return draw_by_priority(rate_pairs(pairs.similarity), count, chances)
 
 
 def _describe_columns(records: Records) -> Floats:

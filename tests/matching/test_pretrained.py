@@ -13,7 +13,7 @@ from pretraining.examples import compare_table
 from pretraining.modules import ColumnModule, ContextModule
 from sksupclust._matching.context import Contexts, weigh_context
 from sksupclust._matching.pretrained import load_weights, write_pair_networks
-from sksupclust._matching.table_summary import draw_pairs, summarize
+from sksupclust._matching.table_summary import draw_by_priority, summarize
 
 
 def load_modules(kind):
@@ -98,6 +98,6 @@ def test_contexts_are_the_naive_ones(seed, n):
 def test_a_weighted_sample_estimates_totals_without_bias():
     rng = np.random.default_rng(0)
     rates, values = rng.random((2, 300)) + 0.1
-    samples = (draw_pairs(rates, 30, rng.random(300)) for _ in range(1000))
+    samples = (draw_by_priority(rates, 30, rng.random(300)) for _ in range(1000))
     totals = [values[chosen] @ weights for chosen, weights in samples]
     assert np.mean(totals) == pytest.approx(values.sum(), rel=0.02)
