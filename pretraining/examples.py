@@ -65,7 +65,7 @@ class ScoredTable(NamedTuple):
 
     def describe(self, weights: Weights) -> Example:
         """Return the contexts after those passes that the ``weights`` already have."""
-        odds = weigh_context(weights, self.left, self.right, self.odds, self.n_rows)
+        odds, _ = weigh_context(weights, self.left, self.right, self.odds, self.n_rows)
         contexts = Contexts(self.left, self.right, odds, self.n_rows)
         chosen, ones = contexts.plausible, np.ones(len(contexts.plausible), np.float32)
         return Example(

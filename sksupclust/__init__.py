@@ -3,9 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sksupclust._base import SupervisedClusterer
-
 if TYPE_CHECKING:
+    from sksupclust._base import SupervisedClusterer
     from sksupclust._estimators.abc import ABCClusterer
     from sksupclust._estimators.adcc import ADCCClusterer
     from sksupclust._estimators.auto import AutoClusterer
@@ -32,11 +31,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Import an estimator when it is first asked for, since most of them load torch."""
+    """Import an estimator when it is first asked for, since each loads much else."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = f"{__name__}._estimators.{name.removesuffix('Clusterer').lower()}"
-    globals()[name] = getattr(import_module(module), name)
+    kind = name.removesuffix("Clusterer").lower()
+    module = "_base" if kind == "supervised" else f"_estimators.{kind}"
+    globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
     return globals()[name]
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch
 
-from sksupclust._arrays import Floats, group_rows, log_odds
+from sksupclust._arrays import Floats, Indices, group_rows, log_odds
 from sksupclust._base import SupervisedClusterer
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import (
@@ -25,6 +25,7 @@ from sksupclust._input.frames import (
 from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.parsing import read_numbers_by_position
+from sksupclust._matching.part import Parts
 from sksupclust._model.result import Result
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value, draw_seed
 from sksupclust.assign._constraints import read_pairs
@@ -32,6 +33,7 @@ from sksupclust.assign._constraints import read_pairs
 __all__ = ["column_importance", "explain_pairs", "top_features"]
 
 _LEAST_DOUBT = 1e-7  # float32 cannot hold a probability nearer to 1
+_LARGE = 200  # rows; with fewer, a pair's surroundings save little
 _SCORERS = Allowed(
     "a scorer of sksupclust.metrics, or a dictionary of them",
     lambda value: all(
@@ -123,6 +125,9 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
     them. The values need not add up: columns that repeat one another each add little,
     and so does any one column of two rows that have nothing in common.
 
+    In a table of 200 rows or more, only the pairs' candidates are scored with them, by
+    the frequencies of the whole table, and the model does not adapt to the gap.
+
     Parameters
     ----------
     est : estimator
@@ -165,6 +170,8 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
     added = np.zeros((len(ends), len(names)))
     if not len(ends):
         return added
+    if (found := _explain_in_part(result, X, ends)) is not None:
+        return found
     whole = log_odds(result.score_pairs(ends), _LEAST_DOUBT)
     used, named = getattr(est, "feature_names_in_", None), column_names(X) is not None
     reads_all = not named or result.model.reader.keeps_raw
@@ -175,6 +182,30 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
             added[:, at] = whole - log_odds(
                 result.score_pairs(ends, blank), _LEAST_DOUBT
             )
+    return added
+
+
+def _explain_in_part(result: Result, X: Any, ends: Indices) -> Floats | None:
+    """Score only the pairs' surroundings in a large table, where that is sound."""
+    (read,), reader = result.sets, result.model.reader
+    is_plain = read.is_table and not (
+        reader.keeps_raw or hasattr(reader.features, "fit")
+    )
+    is_large = len(read) >= _LARGE and column_names(X) is not None
+    if not (is_plain and is_large and result.model.scorer.traits.is_sparse):
+        return None
+    parts, names = Parts(read), _list_columns(X)
+    rows = parts.find_surroundings(ends.ravel())
+
+    def score(blank: Any) -> Floats:
+        part = Result(result.est, [parts.cut(rows, reader.numeric, blank)], [None])
+        return log_odds(part.score_pairs(rows.searchsorted(ends)), _LEAST_DOUBT)
+
+    added, whole = np.zeros((len(ends), len(names))), score(None)
+    compared = list(read.records.fields)
+    for name, own in zip(compared, find_columns(X, compared, "X"), strict=True):
+        if own in names:
+            added[:, names.index(own)] = whole - score(name)
     return added
 
 

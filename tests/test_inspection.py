@@ -6,11 +6,11 @@ from scipy.special import logit
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from sksupclust import GraphClusterer, PairClusterer
+from sksupclust import GraphClusterer, PairClusterer, inspection
 from sksupclust.inspection import column_importance, explain_pairs
 from sksupclust.metrics import bcubed_scorer, pairwise_f1_scorer
 from tests.helpers import tiny
-from tests.records import SYLLABLES
+from tests.records import SYLLABLES, linker, make_records
 
 
 def coded(seed, n=150):
@@ -99,3 +99,17 @@ def test_misuse_is_explained(abc, data):
         explain_pairs(abc, data[0], [(0, 1)])
     with pytest.raises(TypeError, match="pipeline's last step"):
         explain_pairs(make_pipeline(abc), data[0][0], [(0, 1)])
+
+
+@pytest.mark.parametrize("name", ["Record", "Pair", "Graph"])
+def test_a_pair_in_a_large_table_is_explained_from_its_surroundings(name, monkeypatch):
+    est, (X, y) = linker(name), make_records(450, 1)
+    X = X.assign(unread=1)[["unread", *X.columns[::-1]]]
+    full = X.dropna().index
+    one, other = full[y[full] == np.bincount(y[full]).argmax()][:2]
+    X.loc[other, "zip"] = 123_456 - X.zip[one]
+    X.loc[other, "town"] = "town 0" if X.town[one] != "town 0" else "town 1"
+    monkeypatch.delattr(inspection, "replace_column")  # by which the whole is blanked
+    added = pd.Series(explain_pairs(est, X, [(one, other)])[0], X.columns)
+    assert added["town"] < 0 == added["unread"]
+    assert added["born"] > 5 * abs(added["noise"])

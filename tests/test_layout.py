@@ -13,7 +13,7 @@ import sksupclust
 PACKAGE = Path(sksupclust.__file__).parent
 # Each part may import those on the lines above its own.
 LAYERS = [
-    "_arrays _batches _budget _params _progress _persist estimators",
+    "_arrays _batches _budget _params _progress _persist _terminal estimators",
     "_kernels _out_of_memory _threads datasets",
     "_columns",
     "_input",
@@ -26,7 +26,9 @@ LAYERS = [
     "_auto",
     "_estimators",
     "_active inspection dask",
-    "active",
+    "active register",
+    "_commands",
+    "cli",
 ]
 LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
 PARTS = [
@@ -57,7 +59,12 @@ def test_only_training_knows_skorch():
 def test_every_import_is_declared_and_public():
     project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    listed = [*project["dependencies"], *extras["plot"], *extras["dask"]]
+    listed = [
+        *project["dependencies"],
+        *extras["plot"],
+        *extras["dask"],
+        *extras["register"],
+    ]
     declared = {re.match(r"[\w-]+", line)[0] for line in listed}
     names = imported(r"(\w+)(?:\.[\w.]+)?(?: import | as |$)", PACKAGE) - {"sksupclust"}
     names = {{"sklearn": "scikit-learn"}.get(name, name) for name in names}

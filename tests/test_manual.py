@@ -133,6 +133,12 @@ def test_a_page_runs_and_leaves_the_readers_data_alone(page, names):
     assert [name for name in data if not data[name].equals(before[name])] == []
 
 
+def test_the_page_on_requests_tells_the_known_from_a_stranger(names):
+    found = run("docs/serving.rst", names)
+    assert found["known"][0]["entity"] == 1
+    assert found["stranger"] == []
+
+
 def test_the_readme_runs_by_itself(names):
     found = run("README.md", {})
     person = found["table"]["person"].to_numpy()

@@ -18,7 +18,7 @@ Answer = tuple[int, int, str]
 _SPELLINGS = {
     **dict.fromkeys([YES, "y", "true", "t", "1", "same", "match"], YES),
     **dict.fromkeys([NO, "n", "false", "f", "0", "different", "no match"], NO),
-    **dict.fromkeys([UNSURE, "u", "not sure", "?", ""], UNSURE),
+    **dict.fromkeys([UNSURE, "u", "not sure", "maybe", "don't know", "?", ""], UNSURE),
     UNDO: UNDO,
 }
 

@@ -322,13 +322,7 @@ class ActiveLabeler:
 
     def _find_open(self, left: Indices, right: Indices) -> Mask:
         is_open = self._answers.find_open(left, right, self._first_copy)
-        if (rules := self._rules) is not None:
-            for codes in (*rules.codes.T, *rules.linking.codes):
-                is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
-            for codes in rules.uniform.codes:
-                one, other = codes[left], codes[right]
-                is_open &= (one == other) | (one < 0) | (other < 0)
-        return is_open
+        return is_open & (not self._rules or self._rules.leave_open(left, right))
 
     def _result(self) -> Result:
         """Return what the current model makes of the table, without steering."""

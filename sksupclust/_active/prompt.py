@@ -12,6 +12,7 @@ from sksupclust._active.answers import NO, UNDO, UNSURE, YES
 from sksupclust._arrays import dense
 from sksupclust._columns.gaps import is_empty
 from sksupclust._input.frames import as_python, column_names, get_column, take_rows
+from sksupclust._terminal import printable
 
 FINISH = "finish"
 _QUESTION = "Same cluster? [y]es, [n]o, [u]nsure, [b]ack to undo, [f]inish: "
@@ -25,7 +26,6 @@ _WORDS = {word: word for word in (YES, NO, UNSURE, UNDO, FINISH)} | {
 }
 _WIDEST_NAME, _MOST_LINES, _LONGEST_SHOWN = 20, 8, 2000
 _LONGEST_SUMMARIZED = 200  # characters of one cell
-_JOINERS = "\u200c\u200d"  # which several scripts spell with
 
 
 def ask() -> str:
@@ -39,13 +39,13 @@ def ask() -> str:
             return _WORDS[typed]
 
 
-def format_pair(table: Any, left: int, right: int) -> str:
-    """Lay out two rows in two columns."""
+def format_pair(table: Any, left: int, right: int, titles: Sequence[str] = ()) -> str:
+    """Lay out two rows in two columns, by default under their positions."""
     fields = _show_rows(table, [left, right])
     margin = max(min(max(len(field[0]) for field in fields), _WIDEST_NAME), 1)
     width = max((shutil.get_terminal_size().columns - margin - 7) // 2, 10)
     lines = []
-    for field in [("", f"row {left}", f"row {right}"), *fields]:
+    for field in [("", *(titles or (f"row {left}", f"row {right}"))), *fields]:
         wrapped = [
             textwrap.wrap(text, size, max_lines=_MOST_LINES, placeholder="+")
             for text, size in zip(field, (margin, width, width), strict=True)
@@ -78,7 +78,4 @@ def _show_rows(table: Any, positions: list[int]) -> list[tuple[str, ...]]:
 
 def _show(value: Any) -> str:
     """Write a cell, with whatever could steer a terminal spelled out."""
-    text = "" if is_empty(value) else " ".join(str(value)[:_LONGEST_SHOWN].split())
-    return "".join(
-        c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text
-    )
+    return "" if is_empty(value) else printable(str(value)[:_LONGEST_SHOWN])

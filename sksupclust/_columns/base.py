@@ -140,7 +140,8 @@ def check_readable(
     # Beyond training's share, so that no part of the training table is refused.
     allowed = _FEW_SHARE + 2 * settings.get("unreadable", _FEW_SHARE / 2)
     settings.setdefault("unreadable", len(unreadable) / max(total, 1))
-    if unreadable and not _are_few(len(unreadable), total, allowed):
+    beside = settings.get("values beside", 0)  # if these cells join a stored column
+    if unreadable and not _are_few(len(unreadable), total + beside, allowed):
         raise ValueError(
             f"{cells.describe_value(unreadable[0])}, which is not a {kind} "
             f"({len(unreadable)} of the column's {total} distinct values). Correct the "

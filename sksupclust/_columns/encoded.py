@@ -42,6 +42,15 @@ class Tokens(NamedTuple):
     n_kinds: int = N_KINDS
 
 
+class Counts(NamedTuple):
+    """How many of a table's distinct rows hold each thing."""
+
+    n_rows: int
+    filled: NDArray[Any]  # each column
+    values: NDArray[Any]
+    tokens: NDArray[Any]  # in the order of ``Encoded.keys``
+
+
 class Encoded(NamedTuple):
     """The values of all columns are numbered in one run, each column's in order."""
 
@@ -55,6 +64,37 @@ class Encoded(NamedTuple):
     tokens: Tokens
     keys: NDArray[np.uint64]  # of each token id, then of each pooled one
     token_counts: NDArray[np.int32]  # of rows, likewise
+
+    def own_counts(self) -> Counts:
+        """Return the counts among these rows."""
+        filled = np.diff(np.append(0, self.counts.cumsum())[self.offsets])
+        return Counts(len(self.values) - 1, filled, self.counts, self.token_counts)
+
+    def rate(self, counts: Counts, prior: Prior) -> "Encoded":
+        """Set the rarities. Each is the logarithm of the rows over the holders."""
+        ends, ids, pooled = self.tokens[:3]
+        keys, pooled_keys = self.keys[: len(pooled)], self.keys[len(pooled) :]
+        holders, in_rows = counts.tokens[: len(pooled)], counts.tokens[len(pooled) :]
+        n_rows, n_filled = counts.n_rows + prior.weight, counts.filled + prior.weight
+        seen = np.maximum(prior.add_to(holders, keys), 0.5)
+        column = ((keys & _ALL_COLUMNS) >> np.uint64(32)).astype(np.intp)
+        rarity = np.log((n_filled[column] + 1) / seen).astype(np.float32)
+        seen_in_rows = prior.add_to(in_rows, _pool(pooled_keys, CODES, WORDS))
+        of_pooled = np.log((n_rows + 1) / np.maximum(seen_in_rows, 0.5)) * (in_rows > 0)
+        tokens = Tokens(ends, ids, pooled, rarity, of_pooled.astype(np.float32))
+
+        counted, facts = np.maximum(counts.values, 1.0), self.facts.copy()
+        facts[:, 0], facts[:, 1] = np.log(n_rows / counted), np.log(counted)
+        strings, whole = self.find_whole_tokens()
+        facts[strings, 0], facts[strings, 1] = rarity[whole], np.log(seen[whole])
+        return self._replace(facts=facts, tokens=tokens)
+
+    def find_whole_tokens(self) -> tuple[Indices, NDArray[np.uint32]]:
+        """Return the values that are strings, and the id of each as one token."""
+        ends, ids = self.tokens[:2]
+        starts = ends[WHOLE:-1:N_KINDS]
+        strings = np.flatnonzero(ends[WHOLE + 1 :: N_KINDS] > starts)
+        return strings, ids[starts[strings]]
 
     def token_matrix(self, kind: str, values: slice = slice(None)) -> sparse.csr_array:
         """Say which token ids of one kind each of some values has."""
@@ -80,8 +120,8 @@ class Encoded(NamedTuple):
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
 
 
-def encode(fields: Sequence[Field], distinct: Indices, prior: Prior) -> Encoded:
-    """Encode these rows. A rarity is the logarithm of the rows over the holders."""
+def encode(fields: Sequence[Field], distinct: Indices) -> Encoded:
+    """Cut and count the values of these rows. ``rate`` then gives their rarities."""
     sizes = [int(field.values.codes.max(initial=-1)) + 1 for field in fields]
     offsets, column = np.cumsum([0, *sizes]), np.arange(len(fields)).repeat(sizes)
     values = np.full((len(distinct) + 1, len(fields)), -1, dtype=np.int32)
@@ -104,20 +144,8 @@ def encode(fields: Sequence[Field], distinct: Indices, prior: Prior) -> Encoded:
     in_rows, last = np.zeros((2, len(pooled_keys)), dtype=np.int32)
     kernels.count_rows(values, ends, ids, pooled, in_rows, last)
 
-    n_rows = len(distinct) + prior.weight
-    n_filled = np.bincount(column, counts, len(fields)) + prior.weight
-    seen = np.maximum(prior.add_to(holders, keys), 0.5)
-    own_column = ((keys & _ALL_COLUMNS) >> np.uint64(32)).astype(np.intp)
-    rarity = np.log((n_filled[own_column] + 1) / seen).astype(np.float32)
-    seen_in_rows = prior.add_to(in_rows, _pool(pooled_keys, CODES, WORDS))
-    pooled_rarity = np.log((n_rows + 1) / np.maximum(seen_in_rows, 0.5)) * (in_rows > 0)
-    tokens = Tokens(ends, ids, pooled, rarity, pooled_rarity.astype(np.float32))
-
-    counted = np.maximum(counts, 1.0)
-    facts = np.column_stack([np.log(n_rows / counted), np.log(counted), numbers])
-    strings = np.flatnonzero(wanted[column] >> WHOLE & 1)
-    whole = ids[ends[strings * N_KINDS + WHOLE]]
-    facts[strings, 0], facts[strings, 1] = rarity[whole], np.log(seen[whole])
+    facts, unrated = np.repeat(numbers[:, None], 3, axis=1), np.empty(0, np.float32)
+    tokens = Tokens(ends, ids, pooled, unrated, unrated)
     return Encoded(
         *(values, offsets, counts, facts, chars, starts, is_initial, tokens),
         np.concatenate([keys, pooled_keys]),

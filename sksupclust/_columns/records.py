@@ -57,6 +57,13 @@ class Prior(NamedTuple):
         return counts + self.weight * self.shares[at] * (self.keys[at] == keys)
 
 
+class Whole(NamedTuple):
+    """What is known of the larger table from which some rows come."""
+
+    n_rows: int
+    entropies: Floats  # of its columns
+
+
 class Records:
     """One set's columns. Rows are numbered as the user gave them.
 
@@ -73,13 +80,15 @@ class Records:
     ) -> None:
         self.fields, self.prior = fields, prior
         self.distinct, self.element = distinct, element
+        self.whole: Whole | None = None
 
     @cached_property
     def encoded(self) -> "Encoded":
         """The distinct rows, as the kernels read them."""
         from sksupclust._columns.encoded import encode  # which loads numba
 
-        return encode(list(self.fields.values()), self.distinct, self.prior)
+        table = encode(list(self.fields.values()), self.distinct)
+        return table.rate(table.own_counts(), self.prior)
 
     @cached_property
     def varied(self) -> list[Any]:
@@ -92,7 +101,7 @@ class Records:
         return next((n for n in self.varied if self.fields[n].kind.is_numeric), None)
 
     def positions(self, rows: Indices) -> NDArray[np.int32]:
-        """Return where rows stand in ``encoded``, whose last row is blank."""
+        """Return where rows stand in ``encoded``, or else its blank row."""
         found = self.element[rows].astype(np.int32, copy=False)
         return np.where(found < 0, np.int32(len(self.distinct)), found)
 

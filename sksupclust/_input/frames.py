@@ -150,9 +150,9 @@ def find_columns(data: Any, names: Sequence[Any], what: str) -> list[Any]:
     counts = Counter(present)
     if not all(map(counts.get, found)):  # perhaps in other case, or spaced otherwise
         spare = [name for name in present if name not in found]
-        plain = Counter(map(_plain_name, spare))
-        own = {_plain_name(n): n for n in spare if plain[_plain_name(n)] == 1}
-        found = [n if counts[n] else own.get(_plain_name(n), n) for n in found]
+        plain = Counter(map(plain_name, spare))
+        own = {plain_name(n): n for n in spare if plain[plain_name(n)] == 1}
+        found = [n if counts[n] else own.get(plain_name(n), n) for n in found]
     missing = [name for name in found if not counts[name]]
     if (missing and not is_dictionaries(data)) or len(missing) == len(names) > 0:
         raise ValueError(
@@ -304,7 +304,8 @@ def _common_type(types: set[Any]) -> Any:
     return min(nested, key=str, default=nw.String)
 
 
-def _plain_name(name: Any) -> str:
+def plain_name(name: Any) -> str:
+    """Spell a column's name such that its case and spacing do not matter."""
     return fold(str(name).replace("_", " "))
 
 

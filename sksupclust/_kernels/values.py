@@ -63,12 +63,12 @@ def find_patterns(values: Any, columns: Any, left: Any, right: Any, out: Any) ->
 
 @kernel
 def count_agreeing(
-    codes: Any, patterns: Any, starts: Any, pairs: Any, left: Any, out: Any
+    codes: Any, n_rows: int, patterns: Any, starts: Any, pairs: Any, left: Any, out: Any
 ) -> None:
     """Count the rows that hold all of the values on which a pair agrees.
 
     ``codes`` has a row for each bit. The pairs of a pattern are among ``pairs`` from
-    its entry in ``starts``. The last of the table's rows is blank, and does not count.
+    its entry in ``starts``. Only the first ``n_rows`` count.
     """
     keys = np.empty(codes.shape[1], np.uint64)
     for pattern in patterns:
@@ -85,7 +85,7 @@ def count_agreeing(
         for at in range(first, last):
             key = keys[left[pairs[at]]]
             table[_find_slot(table, key, n_bits), 0] = key
-        for row in range(len(keys) - 1):
+        for row in range(n_rows):
             slot = _find_slot(table, keys[row], n_bits)
             if table[slot, 0]:
                 table[slot, 1] += np.uint64(1)

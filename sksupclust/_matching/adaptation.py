@@ -38,7 +38,7 @@ class Adapted(NamedTuple):
     """The log-odds of all pairs, before the context."""
 
     odds: Floats
-    is_retrained: bool
+    retrained: Floats | None  # the new networks, if the table needed any
     shift: float  # what is still to be added, after the context
 
 
@@ -64,11 +64,11 @@ class Adapter(NamedTuple):
         growth = np.log(max(n / self.n_rows, 1))
         n_rounds = min(int((growth - shift) / np.log(_GROWTH_PER_ROUND)), _MOST_ROUNDS)
         if not n_rounds or len(evidence) < _FEWEST_PAIRS:
-            return Adapted(odds if is_whole else evidence.score(networks), False, shift)
+            return Adapted(odds if is_whole else evidence.score(networks), None, shift)
         left, right = _compact(pairs.left[chosen], pairs.right[chosen])
         n, open_ = int(right.max()) + 1, np.flatnonzero(odds > _HOPELESS)
         for number in range(n_rounds):
-            final = weigh_context(weights, left, right, odds, n)
+            final, _ = weigh_context(weights, left, right, odds, n)
             final += shift * (not number) - _GROWTH_POWER * growth
             edges = mirror(left, right, expit(final), n)
             links = link_edges(edges, *(LINKAGE if number else _FIRST_LINKAGE))
@@ -77,7 +77,7 @@ class Adapter(NamedTuple):
             same = clusters[left[some]] == clusters[right[some]]
             networks = self._retrain(inputs[some], same, self.seed + number)
             odds[open_] = predict(networks, inputs, open_)
-        return Adapted(odds if is_whole else evidence.score(networks), True, 0)
+        return Adapted(odds if is_whole else evidence.score(networks), networks, 0)
 
     def _measure_scarcity(self, odds: Floats, n_seen: float, n_rows: int) -> float:
         """Return what a lack of sure matches among ``n_seen`` rows adds to log-odds."""

@@ -66,9 +66,7 @@ def find_candidates(
     given = read.candidates if given is None else given
     if given is None and how in read.cache and _has_required(read, read.cache[how]):
         return read.cache[how]
-    is_small = len(read) <= _LARGEST_SEARCHED_WHOLE
-    count = how.count_if_small if is_small else USUAL_COUNT
-    signatures, best, further = _search(read, count)
+    signatures, best, further = _search(read, count_candidates(len(read), how))
     left, right = _list_automatic(read, best, further, how) if given is None else given
     if read.required is not None:
         one, other = read.required
@@ -86,6 +84,11 @@ def find_candidates(
     if given is None and read.required is None and len(read) <= LARGEST_CACHED:
         read.cache[how] = found
     return found
+
+
+def count_candidates(n_rows: int, how: Search) -> int:
+    """Return the number of its most similar rows that each row is paired with."""
+    return how.count_if_small if n_rows <= _LARGEST_SEARCHED_WHOLE else USUAL_COUNT
 
 
 def _has_required(read: ReadSet, pairs: Candidates) -> bool:
@@ -158,7 +161,12 @@ def _search(
             search.merge_best(best[some], own[some])
 
     run_all(merge, cut(n, _ROWS_PER_TASK))
-    further = [_pair_in_rare_blocks(blocks), _pair_crowded(blocks, signatures, best)]
+    further = []
+    if needs_blocks:
+        further = [
+            _pair_in_rare_blocks(blocks),
+            _pair_crowded(blocks, signatures, best),
+        ]
     if n <= LARGEST_CACHED:
         read.cache["search", count] = signatures, best, further
     return signatures, best, further

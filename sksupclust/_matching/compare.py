@@ -97,14 +97,26 @@ def count_agreeing_rows(records: Records, left: Positions, right: Positions) -> 
     used = np.flatnonzero(sizes)
     run_all(
         lambda some: whole_values.count_agreeing(
-            codes, used[some], starts, pairs, left, counts
+            codes, len(records.distinct), used[some], starts, pairs, left, counts
         ),
         cut(len(used), 1 + _TOKENS_PER_TASK // (len(values) + len(left))),
         "Counting lookalikes",
     )
+    if records.whole is not None:
+        counts += _estimate_others(records, values[left][:, columns], patterns)
     # Rows that agree on nothing resemble the whole table, however small it is.
     counts[pairs[: sizes[0]]] += records.prior.weight
     return np.log(counts.clip(min=1, out=counts), out=counts)
+
+
+def _estimate_others(records: Records, values: Positions, patterns: Positions) -> Any:
+    """Count the agreeing rows outside a part, as if the columns were independent."""
+    assert records.whole is not None
+    table, n_others = records.encoded, records.whole.n_rows - len(records.distinct)
+    others = np.exp(table.facts[:, 1]) - table.counts
+    shares = np.append(others / max(n_others, 1), 1).clip(0, 1)[values]
+    agrees = patterns >> np.arange(values.shape[1]) & 1
+    return max(n_others, 0) * np.where(agrees, shares, 1).prod(axis=1)
 
 
 class Comparer:
@@ -228,7 +240,10 @@ class Comparer:
 
     def _places(self, column: int) -> tuple[Indices, int]:
         """Sort a column's values, each with its row's place in the order."""
-        values, span = self.table.values[:-1], len(self.table.counts) + 1
+        values, span = (
+            self.table.values[: len(self.records.distinct)],
+            len(self.table.counts) + 1,
+        )
         if column not in self.sorted:
             order = values[:, list(self.records.fields).index(self.records.order)]
             self.sorted[column] = np.sort(

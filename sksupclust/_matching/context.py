@@ -55,17 +55,15 @@ class Contexts:
 
 def weigh_context(
     weights: Weights, left: Indices, right: Indices, odds: Floats, n_rows: int
-) -> Floats:
-    """Return the log-odds after each pass of the pretrained model."""
-    odds = odds.copy()
+) -> tuple[Floats, list[Floats]]:
+    """Return the log-odds after the pretrained passes, and each pass's networks."""
+    odds, written = odds.copy(), []
     for member in list_members(weights, ContextHypernetwork):
         contexts = Contexts(left, right, odds, n_rows)
         if count := len(contexts.plausible):
-            sample = contexts.describe(
-                contexts.plausible[:: 1 + count // _PAIRS_TO_READ]
-            )
-            contexts.correct(
-                odds, write_context_networks(member, sample, count, n_rows)
-            )
+            some = contexts.plausible[:: 1 + count // _PAIRS_TO_READ]
+            sample = contexts.describe(some)
+            written.append(write_context_networks(member, sample, count, n_rows))
+            contexts.correct(odds, written[-1])
         del contexts  # before the next takes as much memory
-    return odds
+    return odds, written

@@ -16,7 +16,12 @@ from sksupclust._matching.adaptation import Adapter
 from sksupclust._matching.candidates import Search, find_candidates
 from sksupclust._matching.compare import Name
 from sksupclust._matching.context import Contexts, weigh_context
-from sksupclust._matching.correction import SPREAD, fit_correction
+from sksupclust._matching.correction import (
+    SPREAD,
+    call_witnesses,
+    find_exceptions,
+    fit_correction,
+)
 from sksupclust._matching.evidence import (
     FACTOR_OF_SHARES,
     find_gap_columns,
@@ -121,9 +126,19 @@ def _fit_corrections(matcher: Matcher, sample: TrainingPairs) -> Matcher:
     # An unknown pair is to stay as it is, or matches alone would only raise the odds.
     targets = np.where(targets < 0, expit(odds), targets)
     weights = _weigh(sample.targets) * sample.novelty
-    learned = fit_correction(sample.inputs, odds, targets, weights, SPREAD)
+    weights[find_exceptions(odds, sample.targets)] = 0
+    (read, pairs, chosen), inputs, sets = sample.sets[-1], sample.inputs, sample.sets
+    every, own = matcher.score_once(read, pairs), slice(len(odds) - len(chosen), None)
+    more, shares = call_witnesses(every, chosen, sample.targets[own], weights[own])
+    inputs = np.r_[inputs, matcher.compare(read, pairs).take(more)]
+    odds, sets = (
+        np.r_[odds, every[more]],
+        [*sets[:-1], (read, pairs, np.r_[chosen, more])],
+    )
+    targets, weights = np.r_[targets, expit(every[more])], np.r_[weights, shares]
+    learned = fit_correction(inputs, odds, targets, weights, SPREAD)
     matcher, parts = matcher._replace(learned=learned), []
-    for read, pairs, chosen in sample.sets:
+    for read, pairs, chosen in sets:
         found = matcher.score(read, pairs, adapts=False)
         contexts = Contexts(*pairs[:2], found, len(read))
         parts.append((contexts.describe(chosen), found[chosen]))
@@ -136,7 +151,7 @@ def _fit_context(
     matcher: Matcher, sample: TrainingPairs, odds: Floats, n_rows: int
 ) -> Floats:
     """Correct the log-odds of pairs by their context, given those of held-out folds."""
-    odds = weigh_context(matcher.pretrained, *sample[:2], odds, n_rows)
+    odds, _ = weigh_context(matcher.pretrained, *sample[:2], odds, n_rows)
     contexts = Contexts(*sample[:2], odds, n_rows)
     inputs = contexts.describe(some := contexts.plausible)
     targets = sample.targets[some]

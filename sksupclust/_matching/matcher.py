@@ -19,6 +19,7 @@ from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.gate import apply_gate
 from sksupclust._matching.network import predict, scale
 from sksupclust._matching.pretrained import Weights, write_pair_networks
+from sksupclust._matching.table_model import TableModel
 
 _FEWEST_ROWS = 200  # a smaller table says less of its columns than the training one did
 _AMPLE_ROWS = 500
@@ -53,7 +54,8 @@ class Matcher(NamedTuple):
     def write_start(self, read: ReadSet, pairs: Candidates) -> Floats:
         """Return the pretrained model's networks for a set."""
         is_small = len(read) < min(self.n_rows, _FEWEST_ROWS)
-        if is_small or read.candidates is not None or not len(pairs.left):
+        is_part = read.records.whole is not None or read.candidates is not None
+        if is_small or is_part or not len(pairs.left):
             return self.start
         return self._recall(
             "start",
@@ -64,28 +66,38 @@ class Matcher(NamedTuple):
 
     def score(self, read: ReadSet, pairs: Candidates, *, adapts: bool) -> Floats:
         """Return the log-odds of a set's candidates, perhaps adapted to that set."""
+        return self.apply(read, pairs, adapts=adapts)[0]
+
+    def apply(
+        self, read: ReadSet, pairs: Candidates, *, adapts: bool
+    ) -> tuple[Floats, TableModel]:
+        """Return those log-odds, and the networks that gave them."""
         networks = start = self.write_start(read, pairs)
         context, shift, share = self.context, 0.0, self._measure_transfer(len(read))
         if self.learned is not None:
             parts = scale(start, self.trust), scale(self.learned, share)
             networks = np.concatenate(parts)
         if read.candidates is not None:  # a few pairs, which have no context
-            return self.compare(read, pairs).score(networks)
+            model = TableModel(self.names, self.by_numbers, networks, [], 0)
+            return model.score(read, pairs), model
         if self.adapter is None:
             odds = self._score_near_start(read, pairs, start, networks)
         else:
             odds, is_open, evidence = apply_gate(self.compare(read, pairs), networks)
             if adapts:
                 found = self.adapter.score(evidence, networks, self.pretrained)
-                odds[is_open], is_retrained, shift = found
-                context = None if is_retrained else context
+                odds[is_open], shift = found.odds, found.shift
+                if found.retrained is not None:
+                    networks, context = found.retrained, None
             else:
                 odds[is_open] = evidence.score(networks)
             del evidence
-        odds = weigh_context(self.pretrained, *pairs[:2], odds, len(read))
+        odds, contexts = weigh_context(self.pretrained, *pairs[:2], odds, len(read))
         if context is not None:
-            Contexts(*pairs[:2], odds, len(read)).correct(odds, scale(context, share))
-        return odds + np.float32(shift)
+            contexts.append(scale(context, share))
+            Contexts(*pairs[:2], odds, len(read)).correct(odds, contexts[-1])
+        model = TableModel(self.names, self.by_numbers, networks, contexts, shift)
+        return odds + np.float32(shift), model
 
     def score_once(self, read: ReadSet, pairs: Candidates) -> Floats:
         """Score a training set with no labels, which each new answer needs again."""

@@ -17,6 +17,9 @@ from sksupclust._matching.matcher import Matcher
 from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._edge_scores import EdgeScores, mirror
 
+#: Not tuned, since held-out rows have too few lookalikes to tune it on.
+AUTO_CHOICE = "agglomerative", {"threshold": LINKAGE[0], "support": LINKAGE[1]}
+
 
 @dataclass(eq=False)
 class RecordScorer(PairScorer):
@@ -38,10 +41,10 @@ class RecordScorer(PairScorer):
 
     @property
     def traits(self) -> Traits:
-        # Not tuned, since held-out rows have too few lookalikes to tune it on.
-        linkage = "agglomerative", {"threshold": LINKAGE[0], "support": LINKAGE[1]}
         attributes = {"element_shape_": self.shape}
-        return Traits(attributes, uses_units=True, is_sparse=True, choices=[linkage])
+        return Traits(
+            attributes, uses_units=True, is_sparse=True, choices=[AUTO_CHOICE]
+        )
 
     def fit(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget

@@ -19,6 +19,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def measure_entropies(records: Records) -> Floats:
     """Return the entropy of each column's values, times its share of filled cells."""
+    if records.whole is not None:
+        return records.whole.entropies
     table = records.encoded
     n_columns = table.values.shape[1]
     column = np.arange(n_columns).repeat(np.diff(table.offsets))

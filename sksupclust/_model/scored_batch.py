@@ -37,13 +37,19 @@ class ScoredBatch(NamedTuple):
     def labels(self, assigner: Any) -> list[Indices]:
         """Cluster each set."""
         # Numbered before the order is restored, so that shuffling changes no label.
-        return self._restore(self._assign(assigner))
+        return self._restore(
+            assign_labels(assigner, self.scores, self.constraints, self.copies)
+        )
 
     def confidences(self, assigner: Any) -> list[Floats]:
         """Rate the cluster of each row."""
+        return self.rate(self.labels(assigner))
+
+    def rate(self, partitions: Sequence[Indices]) -> list[Floats]:
+        """Rate each row's cluster in any partition of each set."""
         ratings = []
-        for at, labels in enumerate(self._assign(assigner)):
-            ids, asked = renumber(part_noise(labels)), self.constraints[at]
+        for at, (labels, order) in enumerate(zip(partitions, self.orders, strict=True)):
+            ids, asked = renumber(part_noise(labels[order])), self.constraints[at]
             ties = self.copies[at].ties(partial(self.scores.ties, at), ids)
             is_known = False if asked is None else asked.known != UNKNOWN
             ratings.append(np.where(is_known, 1, confidence(ids, ties)))
@@ -55,9 +61,6 @@ class ScoredBatch(NamedTuple):
         return [
             copies.matrix(matrix, order.argsort()) for matrix, copies, order in parts
         ]
-
-    def _assign(self, assigner: Any) -> list[Indices]:
-        return assign_labels(assigner, self.scores, self.constraints, self.copies)
 
     def _restore(self, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         return [
@@ -83,6 +86,17 @@ def score_batch(
     for index, read in enumerate(sets):
         if read.known is not None and (edges := scores.edges(index)) is not None:
             _decide_by_known_ids(edges, read)
+    return make_batch(scorer, device, sets, scores, constraints)
+
+
+def make_batch(
+    scorer: PairScorer,
+    device: Any,
+    sets: list[ReadSet],
+    scores: PairScores,
+    constraints: list[Constraints | None],
+) -> ScoredBatch:
+    """Put sets beside their scores. The scorer judges only the copies of a row."""
     found = [_find_copies(scorer, device, read) for read in sets]
     copies, orders = map(list, zip(*found, strict=True))
     asked = [

@@ -75,8 +75,12 @@ def read_constraints(
     cannot_link: Any = None,
     known: Any = None,
     rules: Rules | None = None,
+    call: Callable[[int], Any] = int,
 ) -> Constraints | None:
-    """Check the constraints on a set of ``n`` rows; ``None`` if there are none."""
+    """Check the constraints on a set of ``n`` rows; ``None`` if there are none.
+
+    ``call`` gives a row's name for errors.
+    """
     if all(x is None for x in (n_clusters, must_link, cannot_link, known, rules)):
         return None
     together = read_pairs(must_link, n, f"must_link for {name}")
@@ -99,18 +103,20 @@ def read_constraints(
             return f"rows {a} and {b} have the known id {show(a)}"
         for column, codes in () if rules is None else rules.linking.items():
             if codes[a] == codes[b] >= 0:
-                return f"rows {a} and {b} agree in the must_link_on column {column!r}"
-        return f"must_link joins ({min(a, b)}, {max(a, b)})"
+                rows = f"rows {call(a)} and {call(b)}"
+                return f"{rows} agree in the must_link_on column {column!r}"
+        return f"must_link joins ({call(min(a, b))}, {call(max(a, b))})"
 
     for i, j in apart[group[apart[:, 0]] == group[apart[:, 1]]][:1]:
-        _refuse(f"cannot_link parts ({i}, {j})", find_chain(i, j, links), explain, name)
+        cause = f"cannot_link parts ({call(i)}, {call(j)})"
+        _refuse(cause, find_chain(i, j, links), explain, name)
     leaders = leaders[group[leaders].argsort(kind="stable")]
     for at in np.flatnonzero(np.diff(group[leaders]) == 0)[:1]:
         i, j = leaders[at : at + 2]
         cause = f"known gives rows {i} and {j} the ids {show(i)} and {show(j)}"
         _refuse(cause, find_chain(i, j, links), explain, name)
     if rules is not None:
-        rules.check_groups(group, name)
+        rules.check_groups(group, name, call)
     bounds = None
     if n_clusters is not None:
         bounds = _read_bounds(n_clusters, n, len(np.unique(group)), len(leaders), name)

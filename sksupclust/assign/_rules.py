@@ -1,7 +1,7 @@
 """A model's rules for every cluster: its size, and what its columns may hold."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
@@ -57,6 +57,16 @@ class Rules(NamedTuple):
             for name, codes in self.linking.items()
         }
 
+    def leave_open(self, left: Indices, right: Indices) -> Mask:
+        """Mark the pairs that no rule by column joins or parts."""
+        is_open = np.ones(len(left), dtype=bool)
+        for codes in (*self.codes.T, *self.linking.codes):
+            is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
+        for codes in self.uniform.codes:
+            one, other = codes[left], codes[right]
+            is_open &= (one == other) | (one < 0) | (other < 0)
+        return is_open
+
     def find_broken(self, ids: Indices) -> Mask:
         """Mark the clusters that are too large, or hold values that they may not."""
         broken = np.bincount(ids) > self.max_size
@@ -66,28 +76,33 @@ class Rules(NamedTuple):
             broken[ids[_find_differences(ids, codes)[0]]] = True
         return broken
 
-    def check_groups(self, group: Indices, name: str) -> None:
+    def check_groups(
+        self, group: Indices, name: str, call: Callable[[int], Any]
+    ) -> None:
         """Refuse must-links and known ids that no cluster could honour."""
         linking = "must_link_on, " * bool(self.linking.names)
         cause = f"{linking}must_link or known for {name} joins"
         sizes = np.bincount(group, minlength=1)
         if sizes.max() > self.max_size:
+            first = call(int((group == sizes.argmax()).argmax()))
             raise ValueError(
-                f"{cause} {sizes.max()} rows, row {(group == sizes.argmax()).argmax()} "
+                f"{cause} {sizes.max()} rows, row {first} "
                 f"among them, but max_cluster_size={self.max_size}. Raise that, or "
                 "join fewer rows."
             )
         for column, codes in zip(self.columns, self.codes.T, strict=True):
             for i, j in np.column_stack(_find_repeats(group, codes))[:1]:
                 raise ValueError(
-                    f"{cause} rows {i} and {j}, which have the same value in the "
-                    f"distinct column {column!r}. Part them, or change distinct."
+                    f"{cause} rows {call(i)} and {call(j)}, which have the same value "
+                    f"in the distinct column {column!r}. Part them, or change "
+                    "distinct."
                 )
         for column, codes in self.uniform.items():
             for i, j in np.column_stack(_find_differences(group, codes))[:1]:
                 raise ValueError(
-                    f"{cause} rows {i} and {j}, which differ in the cannot_link_on "
-                    f"column {column!r}. Correct or blank a cell, or change the rule."
+                    f"{cause} rows {call(i)} and {call(j)}, which differ in the "
+                    f"cannot_link_on column {column!r}. Correct or blank a cell, or "
+                    "change the rule."
                 )
 
     def explain_count(self, k: int, rows: Indices) -> str:

@@ -131,3 +131,14 @@ def test_it_needs_no_torch():
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"
+
+
+@pytest.mark.parametrize("same", [0, 1])
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_a_few_answers_against_sure_pairs_spoil_no_others(same, count):
+    X, y = make_records(400, 4)
+    left = np.flatnonzero(np.bincount(y)[y] == 4)[:count]
+    right = left + 50 if same else [np.flatnonzero(y == y[row])[-1] for row in left]
+    judged = np.c_[left, right, np.full(count, same)]
+    est = RecordClusterer(target="pair_list", random_state=0).fit(X, judged)
+    assert pairwise_f1_score(y, est.predict(X)) > 0.85

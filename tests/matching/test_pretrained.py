@@ -50,7 +50,7 @@ def test_the_kernels_give_what_torch_gives(seed):
         batch = as_batch(
             contexts=inputs, odds=odds[some], weights=ones[some], n_rows=n_rows
         )
-        odds = weigh_context(own, *evidence.pairs[:2], odds, evidence.n_rows)
+        odds, _ = weigh_context(own, *evidence.pairs[:2], odds, evidence.n_rows)
         np.testing.assert_allclose(odds[some], module(**batch)[0, 0], atol=1e-3)
 
 

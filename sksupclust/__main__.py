@@ -1,0 +1,8 @@
+"""Run the command, as ``python -m sksupclust``."""
+
+import sys
+
+from sksupclust.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

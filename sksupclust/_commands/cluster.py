@@ -1,0 +1,184 @@
+"""Cluster some files, through a register that is kept or not."""
+
+import sys
+import tempfile
+from argparse import Namespace
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sksupclust._active import prompt
+from sksupclust._active.answers import UNDO
+from sksupclust._commands.output import check_apart, print_table
+from sksupclust._estimators.record import RecordClusterer
+from sksupclust.register import Register
+from sksupclust.register._estimator import describe_estimator
+from sksupclust.register._keys import spell_key
+from sksupclust.register._rows import list_cells, match_columns
+from sksupclust.register._table_files import check_writable, read_table, write_table
+
+_SOURCE, _POSITION = "source", "row of the input"
+_RULES = "distinct", "must_link_on", "cannot_link_on"
+_ROUND, _N_LARGEST = 10, 5
+
+
+def cluster(args: Namespace) -> None:
+    """Write the files' rows with their entities, and print a summary."""
+    check_apart([args.register, args.out, args.entities], args.files)
+    outputs = [path for path in (args.out, args.entities) if path]
+    for path in outputs:
+        check_writable(path)
+    key, stored = args.key, RecordClusterer()
+    if is_kept := bool(args.register and args.register.exists()):
+        with Register(args.register) as register:
+            key, stored = key or register.key, register.estimator
+            is_kept = bool(register.column_types_)
+            has_sources = register.key[0] == _SOURCE and len(register.key) > 1
+    elif args.register and not key:
+        raise ValueError("A new register needs --key, the column that names each row.")
+    table, is_joined = _read_files(args.files, is_kept and has_sources)
+    check_writable(args.out, (len(table), table.shape[1] + 2))
+    key = _name_columns(table, "--key", key or [])
+    key = [_SOURCE] * (is_joined and _SOURCE not in key) + (key or [_POSITION])
+    batch = table.assign(**{_POSITION: table.index}) if _POSITION in key else table
+
+    before = describe_estimator(stored)
+    est = _set_options(stored, table, args).set_params(verbose=sys.stderr.isatty())
+    with ExitStack() as stack:
+        path = args.register or Path(
+            stack.enter_context(tempfile.TemporaryDirectory()), "rows.db"
+        )
+        is_new = not path.exists()
+        register = stack.enter_context(Register(path, key=key, estimator=est))
+        if describe_estimator(est) != before and args.register:
+            register.refit()
+        _report(f"Clustering {len(table):,} rows")
+        try:
+            changes = register.upsert(batch)
+        except BaseException:
+            if is_new:  # or it would keep a key that was a mistake
+                register.close()
+                path.unlink()
+            raise
+        _ask(register, args.ask or 0)
+        records, types = register.records(), register.column_types_
+        if args.entities:
+            masters = register.entities().drop(columns=_POSITION, errors="ignore")
+            check_writable(args.entities, masters.shape)
+            write_table(masters, args.entities)
+    found = records.set_axis(_spell_keys(records, key)).loc[_spell_keys(batch, key)]
+    result = table.assign(
+        entity=found.entity.to_numpy(), confidence=found.confidence.round(3).to_numpy()
+    )
+    write_table(result, args.out)
+    _summarize(result, {name: types[name] for name in types if name != _POSITION}, key)
+    if is_kept:
+        moved = changes.before.count()
+        print(
+            f"\nThe register has {len(records):,} rows: {len(changes) - moved:,} are "
+            f"new, and {moved:,} changed their entity."
+        )
+
+
+def _read_files(paths: list[Path], needs_source: bool) -> tuple[pd.DataFrame, bool]:
+    """Stack the files' rows; say whether a column was added that names their files."""
+    tables, names = [], []  # type: ignore[var-annotated]
+    for path in paths:
+        _report(f"Reading file {len(tables) + 1} of {len(paths)}")
+        table = read_table(path)
+        tables.append(
+            table.set_axis(match_columns(table.columns, names, str(path)), axis=1)
+        )
+        names += list(tables[-1].columns)
+    if len(paths) == 1 and (_SOURCE in names or not needs_source):
+        return tables[0], False
+    if _SOURCE in names:
+        raise ValueError(
+            f"A file has a column {_SOURCE!r}, but that is to name each row's file. "
+            "Rename it, or join the files into one."
+        )
+    sources = [path.stem for path in paths]
+    if repeated := [name for name, count in Counter(sources).items() if count > 1]:
+        raise ValueError(f"Several files are called {repeated[0]!r}. Rename one.")
+    # As objects, or a gap in one file would turn another's whole numbers into floats.
+    table = pd.concat([table.astype(object) for table in tables], ignore_index=True)
+    return table.assign(
+        **{_SOURCE: pd.Index(sources).repeat(list(map(len, tables)))}
+    ), True
+
+
+def _name_columns(table: pd.DataFrame, option: str, given: list[str]) -> list[str]:
+    names = match_columns(given, list(table.columns), option)
+    if unknown := [name for name in names if name not in table]:
+        raise ValueError(f"{option} names {unknown}. Use one of {list(table.columns)}.")
+    return names
+
+
+def _set_options(est: Any, table: pd.DataFrame, args: Namespace) -> RecordClusterer:
+    """Change what the options name, and keep a register's other settings."""
+    for rule in _RULES:
+        if given := getattr(args, rule):
+            option = f"--{rule.replace('_', '-')}"
+            est.set_params(**{rule: _name_columns(table, option, given)})
+    if types := dict(args.type or ()):
+        names = _name_columns(table, "--type", list(types))
+        stated = dict(zip(names, types.values(), strict=True))
+        est.set_params(column_types={**(est.column_types or {}), **stated})
+    return est
+
+
+def _spell_keys(table: pd.DataFrame, key: list[str]) -> list[str]:
+    return list(
+        map(spell_key, zip(*(list_cells(table[name]) for name in key), strict=True))
+    )
+
+
+def _ask(register: Register, n: int) -> None:
+    """Ask in rounds, each of which the model learns from."""
+    while n > 0 and len(sheet := register.review(min(n, _ROUND))):
+        words: list[str] = []
+        try:
+            while len(words) < len(sheet) and (word := _ask_one(sheet, len(words))):
+                words = words[:-1] if word == UNDO else [*words, word]
+        finally:
+            register.teach(sheet[: len(words)].assign(same=words))
+        n = n - len(words) if len(words) == len(sheet) else 0
+
+
+def _ask_one(sheet: pd.DataFrame, at: int) -> str | None:
+    names = [name.removeprefix("left_") for name in sheet.columns[:-1:2]]
+    pair = [dict(zip(names, sheet.iloc[at, side:-1:2], strict=True)) for side in (0, 1)]
+    print(f"\n{prompt.format_pair(pair, 0, 1, titles=('one row', 'the other'))}")
+    return None if (word := prompt.ask()) == prompt.FINISH else word
+
+
+def _report(step: str) -> None:
+    if sys.stderr.isatty():
+        print(step, file=sys.stderr)
+
+
+def _summarize(result: pd.DataFrame, types: dict[str, str], key: list[str]) -> None:
+    sizes = result.entity.value_counts(sort=False).sort_values(
+        ascending=False, kind="stable"
+    )
+    print(
+        f"{len(result):,} rows are {len(sizes):,} entities; {(sizes > 1).sum():,} of "
+        "those have several rows.\n"
+    )
+    largest = sizes[sizes > 1][:_N_LARGEST]
+    if len(largest):
+        shown = [name for name in result if types.get(name, "ignore") != "ignore"][:3]
+        first = (
+            result.drop_duplicates("entity")
+            .set_index("entity")
+            .loc[largest.index, shown]
+        )
+        print("The largest:")
+        print_table(pd.concat([largest.rename("rows"), first], axis=1).reset_index())
+        print()
+    words = {"ignore": "not compared"}
+    kinds = ["the key" if name in key else words.get(t, t) for name, t in types.items()]
+    print_table(pd.DataFrame({"column": list(types), "read as": kinds}))

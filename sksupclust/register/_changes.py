@@ -1,0 +1,88 @@
+"""Carry out a change: on a few rows and their surroundings, or on the whole."""
+
+import pandas as pd
+
+from sksupclust._arrays import Indices
+from sksupclust._estimators.record import RecordClusterer
+from sksupclust._model.rules import name_rule_columns
+from sksupclust.register._answers import hand_on_answers
+from sksupclust.register._file import LISTED, Transaction
+from sksupclust.register._grouping import find_touched, regroup, score_around
+from sksupclust.register._ids import log_change, no_change
+from sksupclust.register._model import Model
+from sksupclust.register._readings import parse_cells, write_readings
+from sksupclust.register._rows import NONE, load_rows
+from sksupclust.register._scoring import (
+    drop_unused_readings,
+    errors_about,
+    give_readings,
+    rebuild_index,
+    score_all,
+    store_standing,
+)
+
+#: A changed row costs about as much as this many rows of a pass over the whole.
+_COST_OF_A_CHANGE = 50
+_SMALL = 500  # rows; a model of so few changes with each, and is fitted at once
+
+
+def refit(
+    db: Transaction, est: RecordClusterer, action: str, changed: Indices | None = None
+) -> pd.DataFrame:
+    """Fit and index anew; cluster all rows, or those that ``changed`` ones touch."""
+    if not db.settings["n_rows"]:
+        return no_change(db)
+    scored = rebuild_index(db, score_all(db, est))
+    touched = None if changed is None else find_touched(scored, changed)
+    return regroup(db, scored, action, touched, changed)
+
+
+def take_in(db: Transaction, model: Model, changed: Indices) -> pd.DataFrame:
+    """Read and cluster the rows that a batch has added or edited."""
+    est, settings = model.estimator, db.settings
+    db.set(n_changed=settings["n_changed"] + len(changed))
+    if (
+        settings["n_rows"] <= max(_SMALL, _COST_OF_A_CHANGE * len(changed))
+        or settings["n_changed"] >= settings["n_fitted"]
+        or not {*model.name_columns("must_link_on")} <= {*model.schema.compared}
+    ):
+        return refit(db, est, "upsert", changed)
+    rows = load_rows(db, "row", changed)
+    with errors_about("The batch"):
+        cells = rows.list_columns(settings["columns"])
+        columns, has_other_format = parse_cells(model.schema, model.fillers, cells)
+    if has_other_format:  # which only the whole column can accept or refuse
+        return refit(db, est, "upsert", changed)
+    readings = give_readings(db, model, rows, write_readings(columns))
+    if not any(name_rule_columns(est).values()):
+        changed = changed[(readings != rows.readings) | (rows.entities == NONE)]
+    return regroup_around(db, model, "upsert", changed)
+
+
+def regroup_around(
+    db: Transaction, model: Model, action: str, changed: Indices
+) -> pd.DataFrame:
+    """Cluster the entities around some rows, by the stored model."""
+    if (found := score_around(db, model, changed)) is not None:
+        store_standing(db, found[0])
+        return regroup(db, found[0], action, found[1], changed)
+    rows = load_rows(db, "row", changed)
+    if action != "upsert" or any(name_rule_columns(model.estimator).values()):
+        return refit(db, model.estimator, action, changed)
+    # Blank rows match nothing, so new ones are entities of their own.
+    after, is_new = rows.entities.copy(), rows.entities == NONE
+    after[is_new] = db.settings["next_id"] + is_new.cumsum()[is_new] - 1
+    db.set(next_id=db.settings["next_id"] + int(is_new.sum()))
+    db.run_each("UPDATE members SET entity = ? WHERE row = ?", after, rows.ids)
+    return log_change(db, action, rows, after)
+
+
+def remove(db: Transaction, model: Model, ids: Indices) -> pd.DataFrame:
+    """Delete rows. The other rows of their entities stay as they are."""
+    rows = load_rows(db, "row", ids)
+    db.run(f"DELETE FROM rows WHERE id IN {LISTED}", rows.ids)
+    db.run(f"DELETE FROM members WHERE row IN {LISTED}", rows.ids)
+    drop_unused_readings(db, model, rows.readings)
+    hand_on_answers(db, rows.ids)
+    db.set(n_rows=db.settings["n_rows"] - len(rows.ids))
+    return log_change(db, "delete", rows, 0 * rows.entities + NONE)

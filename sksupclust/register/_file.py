@@ -1,0 +1,191 @@
+"""The SQLite file of a register: its tables, and transactions on it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sksupclust._persist import FORMAT_VERSION
+from sksupclust.register._json import dumps, loads
+
+_APPLICATION_ID = int.from_bytes(b"skSC")
+_PATIENCE = 60  # seconds that a second writer waits
+_TABLES = """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE rows (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, cells);
+    CREATE TABLE members (row INTEGER PRIMARY KEY, reading, entity, confidence);
+    CREATE INDEX members_by_reading ON members (reading);
+    CREATE INDEX members_by_entity ON members (entity);
+    CREATE TABLE merges (entity INTEGER PRIMARY KEY, survivor);
+    CREATE TABLE changes (id INTEGER PRIMARY KEY, time, action);
+    CREATE TABLE history (change, row, before, after);
+    CREATE TABLE answers (one, other, same, trains, PRIMARY KEY (one, other));
+    CREATE TABLE audits (id INTEGER PRIMARY KEY, sizes);
+    CREATE TABLE asked (one, other, audit, stratum, same);
+    CREATE TABLE readings (id INTEGER PRIMARY KEY, digest, cells, best, last);
+    CREATE INDEX readings_by_digest ON readings (digest);
+    CREATE TABLE counts (key INTEGER PRIMARY KEY, count);
+    CREATE TABLE postings (key INTEGER PRIMARY KEY, readings);
+    CREATE TABLE models (name TEXT PRIMARY KEY, value TEXT NOT NULL)
+"""
+_PRAGMAS = (
+    "trusted_schema = OFF",  # so that a foreign file's triggers and views call nothing
+    "secure_delete = ON",
+    "synchronous = FULL",
+    "cache_size = -262144",  # KiB at most
+)
+#: Follows IN, and takes a list of any length as one parameter.
+LISTED = "(SELECT value FROM json_each(?))"
+
+
+class Transaction:
+    """The file as it stands at one moment, with any changes of our own."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        found = connection.execute("SELECT name, value FROM settings")
+        self.settings: dict[str, Any] = {name: loads(value) for name, value in found}
+
+    def run(self, statement: str, *values: Any) -> list[Any]:
+        """Run a statement, and return its rows. A vector becomes a JSON list."""
+        bound = [
+            json.dumps(value if isinstance(value, list) else value.tolist())
+            if isinstance(value, list) or np.ndim(value)
+            else value
+            for value in values
+        ]
+        return self._connection.execute(statement, bound).fetchall()
+
+    def column(self, statement: str, *values: Any) -> Any:
+        """Run a statement, and return its first column."""
+        return [row[0] for row in self.run(statement, *values)]
+
+    def run_each(self, statement: str, *columns: Iterable[Any]) -> None:
+        """Run a statement for each row of some columns."""
+        plain = (c.tolist() if hasattr(c, "tolist") else c for c in columns)
+        self._connection.executemany(statement, zip(*plain, strict=False))
+
+    def set(self, **settings: Any) -> None:
+        """Store some settings."""
+        self.settings |= settings
+        texts = map(dumps, settings.values())
+        self.run_each("REPLACE INTO settings VALUES (?, ?)", settings, texts)
+
+
+class File:
+    """Lends a connection to each transaction, so that threads need no lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._is_closed = path, False
+        self._idle: list[sqlite3.Connection] = []
+
+    def is_new(self) -> bool:
+        """Say whether the file is absent or empty; refuse one that we cannot read."""
+        if not self.path.exists():
+            return True
+        with self._connect() as connection:
+            found = [
+                connection.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version", "schema_version")
+            ]
+        if any(found) and found[0] != _APPLICATION_ID:
+            raise ValueError(self._no_register)
+        if found[1] > FORMAT_VERSION:
+            raise ValueError(
+                f"{self.path} is a register of format version {found[1]}, and this "
+                f"release reads versions up to {FORMAT_VERSION}. Upgrade sksupclust."
+            )
+        return not any(found)
+
+    @contextmanager
+    def create(self) -> Iterator[Transaction | None]:
+        """Make the tables, and yield the same transaction; ``None`` if another did."""
+        with self._connect() as connection:
+            connection.execute("PRAGMA journal_mode = WAL")  # readers then never wait
+            connection.execute("BEGIN IMMEDIATE")
+            if connection.execute("PRAGMA application_id").fetchone()[0]:
+                yield None
+                return
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            for statement in _TABLES.split(";"):
+                connection.execute(statement)
+            yield Transaction(connection)
+            connection.execute("COMMIT")
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """Yield the last state that was committed."""
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Keep all that the block changes, or if it fails nothing."""
+        with self._connect() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield Transaction(connection)
+            connection.execute("COMMIT")
+
+    def erase(self) -> None:
+        """Remove what is left of deleted cells, in the pages and in the log."""
+        with self._connect() as connection:
+            # secure_delete misses the copies that moving a row between pages leaves.
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise TimeoutError("Another program still reads the earlier state.")
+
+    def close(self) -> None:
+        """Close the idle connections. Those that are in use close as they return."""
+        self._is_closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    @property
+    def _no_register(self) -> str:
+        return f"{self.path} is not a register. Give the path of one, or of a new file."
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        if self._is_closed:
+            raise ValueError(f"The register {self.path} is closed. Open it again.")
+        connection = None
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = sqlite3.connect(
+                    self.path, _PATIENCE, isolation_level=None, check_same_thread=False
+                )
+                for pragma in _PRAGMAS:
+                    connection.execute(f"PRAGMA {pragma}")
+            yield connection
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+        finally:
+            if connection is not None:
+                connection.rollback()
+                self._idle.append(connection)
+            if self._is_closed:
+                self.close()
+
+    def _explain(self, error: sqlite3.DatabaseError) -> Exception:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_NOTADB:
+                return ValueError(self._no_register)
+            case sqlite3.SQLITE_CORRUPT:
+                return ValueError(f"{self.path} is damaged. Restore it from a copy.")
+            case sqlite3.SQLITE_BUSY:
+                return TimeoutError(
+                    f"Another program has been changing {self.path} for {_PATIENCE} "
+                    "seconds. Try again when it has finished."
+                )
+        return OSError(
+            f"The register {self.path} cannot be used: {error}. Check that its folder "
+            "exists, may be written to and has room. Nothing was half done."
+        )

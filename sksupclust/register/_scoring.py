@@ -1,0 +1,233 @@
+"""Score all rows of a register, or only those around a few, and keep the index."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._columns.records import Whole
+from sksupclust._estimators.record import RecordClusterer
+from sksupclust._input.read_set import ReadSet
+from sksupclust._input.targets import Pairs
+from sksupclust._matching.candidates import (
+    Candidates,
+    Search,
+    count_candidates,
+    find_candidates,
+)
+from sksupclust._matching.part import count_keys, place_in_whole
+from sksupclust._matching.signatures import measure_entropies
+from sksupclust.register._answers import load_answers
+from sksupclust.register._file import LISTED, Transaction
+from sksupclust.register._index import (
+    add_postings,
+    change_counts,
+    find_neighbours,
+    look_up_counts,
+    remove_readings,
+)
+from sksupclust.register._model import Model, fit_table
+from sksupclust.register._readings import (
+    find_fillers,
+    hash_text,
+    is_blank,
+    read_set,
+    write_readings,
+)
+from sksupclust.register._rows import NONE, Rows, load_rows, make_table
+
+_N_NEIGHBOURS = 24  # readings, among which a row's dozen candidates nearly always are
+_N_FOR_SEARCH = 14  # since only the best of them matter
+
+
+class Scored(NamedTuple):
+    """Some rows, whose readings are the elements of a set, and its scored pairs."""
+
+    model: Model
+    rows: Rows
+    read: ReadSet
+    pairs: Candidates
+    odds: Floats
+
+    @property
+    def ends(self) -> tuple[Indices, Indices]:
+        """The first row of each pair's two elements."""
+        return self.read.rows[self.pairs.left], self.read.rows[self.pairs.right]
+
+
+@contextmanager
+def errors_about(subject: str) -> Iterator[None]:
+    """Have the reader's errors name what the user knows, in place of a set."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (
+            str(error).replace("Set 0", subject).replace("set 0", subject.lower()),
+        )
+        raise
+
+
+def score_all(db: Transaction, est: RecordClusterer) -> Scored:
+    """Fit the model to all rows and the answers that train, and score the rows."""
+    rows = load_rows(db)
+    cells, answers = (
+        rows.list_columns(db.settings["columns"]),
+        load_answers(db, rows.ids),
+    )
+    judged = answers[answers[:, 3] == 1, :3]
+    with errors_about("The register"):
+        fit = fit_table(est, make_table(cells), db.settings["key"], judged)
+    records = fit.read.records
+    search = Search(count_candidates(len(fit.read), Search()), fit.networks.by_numbers)
+    known = measure_entropies(records), find_fillers(records, cells), search
+    return Scored(Model(est, fit.schema, fit.networks, *known), rows, *fit[2:])
+
+
+def rebuild_index(db: Transaction, scored: Scored) -> Scored:
+    """Store the model and the index of ``score_all``; give the rows their readings."""
+    model, rows, read, pairs, _ = scored
+    for table in ("readings", "counts", "postings"):
+        db.run(f"DELETE FROM {table}")
+    model.store(db)
+    db.set(n_readings=0, n_fitted=len(rows.ids), n_changed=0)
+    if (element := read.elements_of()).max() >= 0:
+        columns = [field.values for field in read.records.fields.values()]
+        texts = write_readings(columns, read.rows)
+        _add_readings(db, model, read, texts, 1 + np.arange(len(read)), pairs[3:])
+    return scored._replace(rows=rows._replace(readings=element + 1))
+
+
+def give_readings(
+    db: Transaction, model: Model, rows: Rows, texts: Sequence[str]
+) -> Indices:
+    """Store the readings of some rows, drop those that no row has; return their ids."""
+    statement = f"SELECT cells, id FROM readings WHERE digest IN {LISTED}"
+    ids = dict(db.run(statement, list(map(hash_text, texts))))
+    if new := [t for t in dict.fromkeys(texts) if t not in ids and not is_blank(t)]:
+        (first,) = db.column("SELECT ifnull(max(id), 0) + 1 FROM readings")
+        added = first + np.arange(len(new))
+        read = read_set(model.schema, new, db.settings["n_readings"])
+        _add_readings(db, model, read, new, added, [[0] * len(new)] * 2)
+        ids.update(zip(new, added.tolist(), strict=True))
+    found = np.array([ids.get(text, NONE) for text in texts], dtype=np.intp)
+    db.run_each("UPDATE members SET reading = ? WHERE row = ?", found, rows.ids)
+    drop_unused_readings(db, model, rows.readings)
+    return found
+
+
+def drop_unused_readings(db: Transaction, model: Model, ids: Indices) -> None:
+    """Remove those of some readings that no row has any longer."""
+    unused = db.run(
+        f"SELECT id, cells FROM readings WHERE id IN {LISTED} "
+        "AND NOT EXISTS (SELECT 1 FROM members WHERE reading = +id)",
+        ids,
+    )
+    if unused:
+        gone, texts = map(list, zip(*unused, strict=True))
+        read = read_set(model.schema, texts, db.settings["n_readings"])
+        remove_readings(db, read.records, np.array(gone))
+        db.run(f"DELETE FROM readings WHERE id IN {LISTED}", gone)
+        db.set(n_readings=db.settings["n_readings"] - len(gone))
+
+
+def find_around(db: Transaction, model: Model, ids: Indices) -> Indices:
+    """Return some stored readings, and those that are most like each."""
+    texts = db.column(f"SELECT cells FROM readings WHERE id IN {LISTED}", ids)
+    if not texts:
+        return ids[:0]
+    read = read_set(model.schema, texts, db.settings["n_readings"])
+    return np.union1d(
+        ids[ids != NONE], _find_neighbours(db, model, read, _N_NEIGHBOURS)
+    )
+
+
+def score_rows(
+    db: Transaction, model: Model, rows: Rows, required: Pairs | None = None
+) -> Scored:
+    """Score some rows, not all blank. ``required`` has pairs of their elements."""
+    ids = np.unique(rows.readings[rows.readings != NONE])
+    element = np.where(rows.readings == NONE, -1, ids.searchsorted(rows.readings))
+    texts, *standing = _load_readings(db, ids)
+    read = read_set(model.schema, texts, db.settings["n_readings"], element)
+    read = replace(read, required=required)
+    return Scored(model, rows, read, *_score(db, model, read, standing))
+
+
+def score_stranger(
+    db: Transaction, model: Model, text: str
+) -> tuple[Indices, ReadSet, Floats] | None:
+    """Score a reading that is not stored against the stored ones most like it.
+
+    Return their ids, the set in which it stands last, and their log-odds with it.
+    """
+    n_readings = db.settings["n_readings"]
+    alone = read_set(model.schema, [text], n_readings)
+    if not len(ids := _find_neighbours(db, model, alone, _N_FOR_SEARCH)):
+        return None
+    texts, best, last = _load_readings(db, ids)
+    read = read_set(model.schema, [*texts, text], n_readings)
+    # In a table where nearly every row has a match, the model believes any row's best
+    # candidate. This one may have none, so it gets no context and no credit for that.
+    read.candidates = np.arange(len(ids)), np.full(len(ids), len(ids))
+    standing = (*best, sorted(best)[len(best) // 2]), (*last, 0)
+    new = None if text in texts else count_keys(alone.records, alone.records.encoded)[0]
+    return ids, read, _score(db, model, read, standing, new)[1]
+
+
+def store_standing(db: Transaction, scored: Scored) -> None:
+    """Keep how like their best and their last candidates the scored readings are."""
+    db.run_each(
+        "UPDATE readings SET best = ?1, last = ?2 "
+        "WHERE id = ?3 AND (best, last) != (?1, ?2)",
+        *scored.pairs[3:],
+        scored.rows.readings[scored.read.rows],
+    )
+
+
+def _score(
+    db: Transaction, model: Model, read: ReadSet, standing: Any, new: Any = None
+) -> tuple[Candidates, Floats]:
+    whole = Whole(db.settings["n_readings"] + (new is not None), model.entropies)
+    place_in_whole(read.records, whole, partial(look_up_counts, db), new)
+    pairs = find_candidates(read, model.search)
+    # A reading at the edge of the part has likelier candidates outside it.
+    best, last = np.maximum(pairs[3:], np.array(standing, dtype=np.uint8))
+    pairs = pairs._replace(best=best, last=last)
+    return pairs, model.networks.score(read, pairs)
+
+
+def _load_readings(db: Transaction, ids: Indices) -> Iterator[Any]:
+    statement = (
+        f"SELECT cells, best, last FROM readings WHERE id IN {LISTED} ORDER BY id"
+    )
+    return zip(*db.run(statement, ids), strict=True)
+
+
+def _add_readings(
+    db: Transaction,
+    model: Model,
+    read: ReadSet,
+    texts: Sequence[str],
+    ids: Indices,
+    standing: Any,
+) -> None:
+    columns: Any = ids, map(hash_text, texts), texts, *standing
+    db.run_each("INSERT INTO readings VALUES (?, ?, ?, ?, ?)", *columns)
+    db.set(n_readings=db.settings["n_readings"] + len(ids))
+    change_counts(db, read.records, 1)
+    add_postings(db, read.records, ids, model.search.by_numbers, _list_linking(model))
+
+
+def _find_neighbours(
+    db: Transaction, model: Model, read: ReadSet, count: int
+) -> Indices:
+    how = model.search.by_numbers, _list_linking(model)
+    return find_neighbours(db, read.records, count, *how)
+
+
+def _list_linking(model: Model) -> list[str]:
+    return [n for n in model.name_columns("must_link_on") if n in model.schema.compared]
