@@ -29,7 +29,7 @@ from sksupclust._matching.evidence import (
 )
 from sksupclust._matching.matcher import Matcher
 from sksupclust._matching.network import N_UNITS, Inputs, predict, scale, train_networks
-from sksupclust._matching.pretrained import load_weights
+from sksupclust._matching.pretrained import load_weights, without_context
 from sksupclust._matching.training_pairs import (
     N_FOLDS,
     Lister,
@@ -43,6 +43,7 @@ _MANY = 300  # pairs that are apart; and clusters, a large one counting for seve
 _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
 _CONTEXT_SPREAD = 0.3  # of the prior
 _MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
+_MOST_HARM, _SUREST = 1.2, 6  # a ratio of two losses; and the log-odds that they read
 _TRUST, _N_STEPS = 0.5, 1500  # the pretrained log-odds' factor beside the networks
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _LIKELY = 2.2  # log-odds; a probability of 0.9
@@ -82,9 +83,9 @@ def fit_matcher(
 
     sizes = [len(example.read) for example in labelled]
     learned, odds = _train(sample, names, np.ones(len(sample.odds)), seed)
-    context, sure_per_row, n_rows = None, 0.0, max(sizes)
+    sure_per_row, n_rows = 0.0, max(sizes)
     if labelled[0].target.clusters is not None:  # so that whole contexts are at hand
-        context = _fit_context(matcher, sample, odds, sum(sizes))
+        matcher = _fit_context(matcher, sample, odds)
         sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
     if partly := list(filter(_is_partly_labelled, train)):
         whole = describe(partly)
@@ -98,9 +99,7 @@ def fit_matcher(
     kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
     sure = float(np.median(odds[sample.targets == 1])), sure_per_row
     adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
-    return matcher._replace(
-        trust=_TRUST, learned=learned, context=context, adapter=adapter
-    )
+    return matcher._replace(trust=_TRUST, learned=learned, adapter=adapter)
 
 
 def _has_many_labels(examples: Sequence[Example]) -> bool:
@@ -147,16 +146,34 @@ def _fit_corrections(matcher: Matcher, sample: TrainingPairs) -> Matcher:
     return matcher._replace(context=context)
 
 
-def _fit_context(
-    matcher: Matcher, sample: TrainingPairs, odds: Floats, n_rows: int
-) -> Floats:
-    """Correct the log-odds of pairs by their context, given those of held-out folds."""
-    odds, _ = weigh_context(matcher.pretrained, *sample[:2], odds, n_rows)
-    contexts = Contexts(*sample[:2], odds, n_rows)
-    inputs = contexts.describe(some := contexts.plausible)
-    targets = sample.targets[some]
-    weights = np.full(len(some), _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES))
-    return fit_correction(inputs, odds[some], targets, weights, _CONTEXT_SPREAD)
+def _fit_context(matcher: Matcher, sample: TrainingPairs, odds: Floats) -> Matcher:
+    """Correct the log-odds of pairs by their context, given those of held-out folds.
+
+    The pretrained passes are dropped if they do harm, as where matches are unlike.
+    """
+    parts, n_rows, n_pairs = [], 0, 0
+    for read, _, chosen in sample.sets:  # each alone, as in a prediction
+        own = slice(n_pairs, n_pairs + len(chosen))
+        ends = sample.left[own] - n_rows, sample.right[own] - n_rows
+        parts.append(weigh_context(matcher.pretrained, *ends, odds[own], len(read))[0])
+        n_rows, n_pairs = n_rows + len(read), own.stop
+
+    def fit(odds: Floats) -> tuple[Floats, float]:
+        contexts = Contexts(*sample[:2], odds, n_rows)
+        inputs = contexts.describe(some := contexts.plausible)
+        targets = sample.targets[some]
+        weights = np.full(len(some), _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES))
+        found = fit_correction(inputs, odds[some], targets, weights, _CONTEXT_SPREAD)
+        contexts.correct(odds, found)
+        against = odds.clip(-_SUREST, _SUREST) * (1 - 2 * sample.targets)
+        return found, np.logaddexp(0, against).mean()
+
+    (usual, loss), (plain, plain_loss) = fit(np.concatenate(parts)), fit(odds.copy())
+    if loss <= _MOST_HARM * plain_loss:
+        return matcher._replace(context=usual)
+    return matcher._replace(
+        pretrained=without_context(matcher.pretrained), context=plain
+    )
 
 
 def _judge_lookalikes(targets: Floats, odds: Floats) -> Floats | None:

@@ -38,6 +38,11 @@ def load_weights() -> Weights:
         return dict(np.load(file))
 
 
+def without_context(weights: Weights) -> Weights:
+    """Return the weights with no pass over the context."""
+    return weights | {name: weights[name][:0] for name in ContextHypernetwork.layers}
+
+
 def list_members(weights: Weights, kind: type[Hypernetwork]) -> Iterator[Any]:
     """Yield the hypernetworks of one kind."""
     for matrices in zip(*(weights[name] for name in kind.layers), strict=True):
