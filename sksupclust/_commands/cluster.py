@@ -1,5 +1,6 @@
 """Cluster some files, through a register that is kept or not."""
 
+import re
 import sys
 import tempfile
 from argparse import Namespace
@@ -22,6 +23,7 @@ from sksupclust.register._table_files import check_writable, read_table, write_t
 
 _SOURCE, _POSITION = "source", "row of the input"
 _RULES = "distinct", "must_link_on", "cannot_link_on"
+_ZEROS = re.compile(r"\b0+(?=\d)")
 _ROUND, _N_LARGEST = 10, 5
 
 
@@ -69,7 +71,7 @@ def cluster(args: Namespace) -> None:
             masters = register.entities().drop(columns=_POSITION, errors="ignore")
             check_writable(args.entities, masters.shape)
             write_table(masters, args.entities)
-    found = records.set_axis(_spell_keys(records, key)).loc[_spell_keys(batch, key)]
+    found = records.iloc[_find_rows(records, batch, key)]
     result = table.assign(
         entity=found.entity.to_numpy(), confidence=found.confidence.round(3).to_numpy()
     )
@@ -130,10 +132,17 @@ def _set_options(est: Any, table: pd.DataFrame, args: Namespace) -> RecordCluste
     return est
 
 
-def _spell_keys(table: pd.DataFrame, key: list[str]) -> list[str]:
-    return list(
-        map(spell_key, zip(*(list_cells(table[name]) for name in key), strict=True))
+def _find_rows(records: pd.DataFrame, batch: pd.DataFrame, key: list[str]) -> list[int]:
+    """Say where the register has each row, whose key may have lost leading zeros."""
+    stored, sent = (
+        list(map(spell_key, zip(*(list_cells(table[n]) for n in key), strict=True)))
+        for table in (records, batch)
     )
+    unpadded = [_ZEROS.sub("", text) for text in stored]
+    position = {text: at % len(stored) for at, text in enumerate(unpadded + stored)}
+    return [
+        position[text if text in position else _ZEROS.sub("", text)] for text in sent
+    ]
 
 
 def _ask(register: Register, n: int) -> None:

@@ -1,5 +1,6 @@
 """The estimator that a register was given, and its stored form."""
 
+import secrets
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,13 @@ def store_estimator(db: Transaction, est: RecordClusterer) -> None:
     state = est.__getstate__() | {"n_jobs": None, "verbose": 0}
     db.run("REPLACE INTO models VALUES ('estimator', ?)", dumps(state))
     db.set(estimator=describe_estimator(est))
+    if "model" in db.settings:
+        mark_model_replaced(db)
+
+
+def mark_model_replaced(db: Transaction) -> None:
+    """Give the model a new name, by which all who have loaded it notice."""
+    db.set(model=secrets.token_hex(8))
 
 
 def load_estimator(db: Transaction) -> RecordClusterer:

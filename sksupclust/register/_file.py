@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sksupclust._persist import FORMAT_VERSION
 from sksupclust.register._json import dumps, loads
 
@@ -52,12 +50,8 @@ class Transaction:
 
     def run(self, statement: str, *values: Any) -> list[Any]:
         """Run a statement, and return its rows. A vector becomes a JSON list."""
-        bound = [
-            json.dumps(value if isinstance(value, list) else value.tolist())
-            if isinstance(value, list) or np.ndim(value)
-            else value
-            for value in values
-        ]
+        plain = (v.tolist() if hasattr(v, "tolist") else v for v in values)
+        bound = [json.dumps(v) if isinstance(v, list) else v for v in plain]
         return self._connection.execute(statement, bound).fetchall()
 
     def column(self, statement: str, *values: Any) -> Any:

@@ -59,9 +59,9 @@ def log_change(
         rows.ids[moved],
         *entities.values(),
     )
-    cells = rows._replace(ids=moved, cells=[rows.cells[at] for at in moved.tolist()])
-    columns = cells.list_columns(db.settings["columns"])
-    found = make_table({name: columns[name] for name in db.settings["key"]})
+    found = make_table(
+        rows.take(moved).list_columns(db.settings["columns"], db.settings["key"])
+    )
     ids = {n: pd.arrays.IntegerArray(e, e == NONE) for n, e in entities.items()}
     return pd.concat([found, pd.DataFrame(ids)], axis=1)
 

@@ -14,6 +14,7 @@ import pandas as pd
 from sksupclust._columns.cells import shorten
 from sksupclust.assign import Agglomerative, Filtering, Spectral
 
+_PLAIN = frozenset({type(None), str, int, float, bool})
 _ASSIGNERS = {kind.__name__: kind for kind in (Agglomerative, Filtering, Spectral)}
 
 
@@ -60,6 +61,8 @@ def dumps(value: Any) -> str:
 
 def _tag(value: Any) -> Any:
     match value:
+        case list() if _PLAIN.issuperset(map(type, value)):  # as most rows are
+            return value
         case None | str() | int() | float():
             return value
         case list():

@@ -1,6 +1,5 @@
 """The model of a register, as it was last fitted to all of the rows."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +12,6 @@ from sklearn.base import clone
 from sksupclust._arrays import Floats, Indices, unique_pairs
 from sksupclust._columns import IGNORE
 from sksupclust._estimators.record import RecordClusterer
-from sksupclust._input.frames import find_columns
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import Schema
@@ -29,9 +27,14 @@ from sksupclust._matching.matcher import Matcher
 from sksupclust._matching.table_model import TableModel
 from sksupclust._model.fit import fit_estimator
 from sksupclust._model.rules import name_rule_columns
-from sksupclust.register._estimator import is_fitted, load_estimator
+from sksupclust.register._estimator import (
+    is_fitted,
+    load_estimator,
+    mark_model_replaced,
+)
 from sksupclust.register._file import Transaction
 from sksupclust.register._json import dumps, loads
+from sksupclust.register._rows import match_columns
 
 
 class Model(NamedTuple):
@@ -46,15 +49,14 @@ class Model(NamedTuple):
 
     def name_columns(self, rule: str) -> list[str]:
         """Return the register's names for the columns of a rule."""
-        present = [dict.fromkeys(self.schema.types)]
         names = name_rule_columns(self.estimator)[rule]
-        return find_columns(present, names, "") if set(names) & {*present[0]} else names
+        return names and match_columns(names, self.schema.names, rule)
 
     def store(self, db: Transaction) -> None:
         """Replace the stored model."""
         state = vars(self.schema), self.networks._asdict(), *self[3:]
         db.run("REPLACE INTO models VALUES ('table', ?)", dumps(state))
-        db.set(model=secrets.token_hex(8))  # by which other processes notice
+        mark_model_replaced(db)
 
     @classmethod
     def load(cls, db: Transaction) -> "Model":
@@ -96,7 +98,12 @@ def fit_table(
 def _adapt(est: Any, table: pd.DataFrame, judged: Indices) -> Fit:
     """Keep what the user's labels taught, and correct that by the answers."""
     schema = est._model.reader.schema
-    (read,) = est._model.reader.read([table.reindex(columns=schema.names)])
+    if lacking := [name for name in schema.names if name not in table]:
+        raise ValueError(
+            f"The register lacks the columns {lacking}, which its fitted estimator "
+            f"reads. Add them under those names; it has {list(table.columns)}."
+        )
+    (read,) = est._model.reader.read([table])
     one, other = read.elements_of(judged[:, :2]).T
     usable = (one != other) & (one >= 0) & (other >= 0)
     if not usable.any():

@@ -57,15 +57,10 @@ def choose_pairs(
 
 def make_sheet(db: Transaction, rows: Rows, pairs: Indices) -> pd.DataFrame:
     """Put each pair's cells side by side, and an empty column for the answer."""
-    sides = [
-        rows._replace(ids=end, cells=[rows.cells[at] for at in end]).list_columns(
-            db.settings["columns"]
-        )
-        for end in pairs.T
-    ]
+    sides = [rows.take(end).list_columns(db.settings["columns"]) for end in pairs.T]
     names = dict.fromkeys([*db.settings["key"], *db.settings["columns"]])
     columns = {
-        f"{side}_{name}": cells.get(name, ())
+        f"{side}_{name}": cells[name]
         for name in names
         for side, cells in zip(SIDES, sides, strict=True)
     }

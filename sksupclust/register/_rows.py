@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, repeat, zip_longest
+from itertools import compress, count, zip_longest
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import as_objects
 from sksupclust._input.frames import is_dictionaries, is_frame, plain_name
+from sksupclust._threads import cut
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._json import dumps, load_all
 from sksupclust.register._keys import spell_batch_keys
@@ -21,22 +23,35 @@ OWN_COLUMNS = "entity", "confidence", "n_records"
 #: In place of the id of an entity or a reading, which start from 1.
 NONE = 0
 
+_ROWS_PER_CHUNK = 256
+
 
 class Rows(NamedTuple):
     """Some stored rows, in the order in which they first came."""
 
     ids: Indices
-    keys: Sequence[str]
-    cells: Sequence[str]  # a JSON list for each
+    keys: NDArray[np.object_]
+    cells: NDArray[np.object_]  # a JSON list for each
     readings: Indices
     entities: Indices
     confidences: Floats
 
-    def list_columns(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
+    def take(self, positions: Indices) -> "Rows":
+        """Return some of the rows."""
+        return Rows._make(part[positions] for part in self)
+
+    def list_columns(
+        self, names: Sequence[str], wanted: Sequence[str] | None = None
+    ) -> dict[str, Sequence[Any]]:
         """Return the cells of the register's columns, with ``None`` for gaps."""
-        columns = zip_longest(*load_all(self.cells))
-        blank = (None,) * len(self.ids)
-        return {name: next(columns, blank) for name in names}
+        found: dict[str, Any] = {name: [] for name in wanted or names}
+        # In chunks, since Python's collector would visit each row's list many times.
+        for some in cut(len(self.ids), _ROWS_PER_CHUNK):
+            columns = zip_longest(*load_all(self.cells[some]))
+            for name in names:
+                cells = next(columns, (None,) * (some.stop - some.start))
+                found.get(name, []).extend(cells)
+        return found
 
     def as_table(self, names: Sequence[str]) -> pd.DataFrame:
         """Return those as a table."""
@@ -70,8 +85,8 @@ def load_rows(db: Transaction, by: str | None = None, values: Any = None) -> Row
     )
     return Rows(
         np.array(ids, np.intp),
-        keys,
-        cells,
+        as_objects(keys),
+        as_objects(cells),
         np.array(readings, np.intp),
         np.array(entities, np.intp),
         np.array(confidences, np.float64),
@@ -90,12 +105,10 @@ def store_batch(db: Transaction, table: Any) -> Indices:
     found = db.run(f"SELECT key, id, cells FROM rows WHERE key IN {LISTED}", keys)
     old = {key: (row, text) for key, row, text in found}
     first = 1 + sum(db.column("SELECT seq FROM sqlite_sequence WHERE name = 'rows'"))
-    rows = list(
-        map(list, zip(*(given.get(n, repeat(None)) for n in names), strict=False))
-    )
+    columns = [given.get(name, [None] * len(keys)) for name in names]
     is_new = [key not in old for key in keys]
     added = np.arange(first, first + sum(is_new))
-    texts = map(dumps, compress(rows, is_new))
+    texts = map(dumps, map(list, compress(zip(*columns, strict=True), is_new)))
     db.run_each(
         "INSERT INTO rows VALUES (?, ?, ?)", added, compress(keys, is_new), texts
     )
@@ -104,10 +117,13 @@ def store_batch(db: Transaction, table: Any) -> Indices:
     kept = {
         at for at, n in enumerate(names) if n not in given or n in db.settings["key"]
     }
-    sent, edited = dict(zip(keys, rows, strict=True)) if old else {}, {}
+    sent, edited = dict(zip(keys, count(), strict=False)) if old else {}, {}
     for key, stored in zip(old, load_all(t for _, t in old.values()), strict=True):
         stored += [None] * (len(names) - len(stored))
-        cells = [stored[at] if at in kept else c for at, c in enumerate(sent[key])]
+        cells = [
+            stored[at] if at in kept else own[sent[key]]
+            for at, own in enumerate(columns)
+        ]
         if not all(map(_is_same, cells, stored)):
             edited[old[key][0]] = dumps(cells)
     db.run_each("UPDATE rows SET cells = ? WHERE id = ?", edited.values(), edited)
@@ -120,7 +136,7 @@ def match_columns(given: Sequence[Any], stored: Sequence[str], what: str) -> lis
     names = list(map(str, given))
     spare = {plain_name(name): name for name in stored if name not in names}
     names = [n if n in stored else spare.get(plain_name(n), n) for n in names]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := [name for name, n in Counter(names).items() if n > 1]:
         raise ValueError(f"{what} has several columns named {repeated}. Rename them.")
     return names
 

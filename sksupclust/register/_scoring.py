@@ -41,7 +41,7 @@ from sksupclust.register._readings import (
 from sksupclust.register._rows import NONE, Rows, load_rows, make_table
 
 _N_NEIGHBOURS = 24  # readings, among which a row's dozen candidates nearly always are
-_N_FOR_SEARCH = 14  # since only the best of them matter
+_N_FOR_SEARCH = 12  # since only the best of them matter
 
 
 class Scored(NamedTuple):

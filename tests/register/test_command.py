@@ -110,6 +110,12 @@ def test_a_register_from_month_to_month(run, table, people):
     assert f"{len(table)} rows are {second.entity.nunique()} entities" in printed
     assert "zip     code" in printed
 
+    table.astype({"id": int}).to_excel("a.xlsx", index=False)  # with no zeros
+    assert "0 are new, and 0 changed" in run(
+        "cluster a.xlsx --out 4.csv --register r.db"
+    )
+    assert pd.read_csv("4.csv").entity.equals(second.entity)
+
     run("review r.db --out sheet.csv --audit -n 40")
     sheet = pd.read_csv("sheet.csv")  # which loses the zeros
     sheet.assign(same=y[sheet.left_id] == y[sheet.right_id]).to_excel(

@@ -170,6 +170,8 @@ def test_a_fitted_estimator_is_kept_and_another_is_adopted(create, people):
     est = RecordClusterer(assigner=Agglomerative(threshold=0.6), random_state=0)
     est.fit(*make_records(500, 0))
     table = make_records(300, 1)[0].reset_index(names="id")
+    with pytest.raises(ValueError, match=r"lacks the columns \['name'\]"):
+        create(table.drop(columns="name"), estimator=est)
     register = create(table, estimator=est)
     assert pairwise_f1_score(est.predict(table), entity_of(register)) == 1
     with Register(register.path) as again:
