@@ -69,8 +69,8 @@ def _compare(name: str, X: Any, y: Any, args: Namespace) -> Iterator[Row]:
         )
 
     yield f"{name}, ADCC", _measure(partial(_adcc, device=args.device), X, y, args)
-    plain = partial(_adcc, device=args.device, attention=False)
-    yield f"{name}, FCN-DCC", _measure(plain, X, y, args)
+    attending = partial(_adcc, device=args.device, attention=True)
+    yield f"{name}, with attention", _measure(attending, X, y, args)
     yield f"{name}, k-means told k", _measure(k_means, X, y, args)
 
 

@@ -46,11 +46,12 @@ class SupervisedClusterer(BaseEstimator):
     features : list of column names or transformer, default=None
         Picks or makes the input columns; by default all are read. A transformer is
         cloned, and fitted on the pooled training rows.
-    column_types : dict, default=None
+    column_types : dict or str, default=None
         Maps some column names to ``"number"``, ``"date"``, ``"code"``, ``"place"``,
-        ``"category"``, ``"text"``, ``"vector"`` or ``"ignore"``, or to a format such as
-        ``"date:%d/%m/%Y"`` or ``"number:,"``. The types of the others are inferred at
-        :meth:`fit`. See :ref:`tables`.
+        ``"category"``, ``"text"``, ``"meaning"``, ``"vector"`` or ``"ignore"``, or to a
+        format such as ``"date:%d/%m/%Y"``, ``"number:,"`` or ``"meaning:MODEL"``. The
+        types of the others are inferred at :meth:`fit`. One type alone applies to every
+        column of free text. See :ref:`tables`.
     assigner : {"auto", "agglomerative", "filtering", "spectral"} or assigner, \
 default="auto"
         What turns pair probabilities into clusters; see :mod:`sksupclust.assign`.
@@ -172,7 +173,7 @@ default="auto"
     hidden_size: int = 64
     n_layers: int = 4
     features: Any = None
-    column_types: Mapping[Any, str] | None = None
+    column_types: Mapping[Any, str] | str | None = None
     assigner: str | Assigner = "auto"
     distinct: Any = None
     min_cluster_size: int = 1

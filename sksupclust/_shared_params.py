@@ -79,9 +79,10 @@ SHARED_PARAMS = {
     | NONE,
     "column_types": Allowed(
         f"a dictionary from column names to one of {_TYPE_NAMES}, or to a format "
-        "such as 'date:%d/%m/%Y' or 'number:,'",
+        "such as 'date:%d/%m/%Y' or 'number:,'; or 'meaning' for all free text",
         lambda value: (
-            isinstance(value, Mapping) and all(map(is_column_type, value.values()))
+            (isinstance(value, Mapping) and all(map(is_column_type, value.values())))
+            or is_column_type(value)
         ),
     )
     | NONE,

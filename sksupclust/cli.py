@@ -10,7 +10,12 @@ from typing import Any, NoReturn
 from sksupclust import __version__
 from sksupclust._terminal import printable
 
-_EXTRA = {"pandas", "pyarrow", "openpyxl", "chardet", "clevercsv"}
+_EXTRAS: dict[str | None, str] = {
+    **dict.fromkeys(
+        ["pandas", "pyarrow", "openpyxl", "chardet", "clevercsv"], "register"
+    ),
+    "sentence_transformers": "text",
+}
 _RULES = {
     "distinct": "no entity has one value of this column twice, as with source",
     "must-link-on": "rows with an equal value in this column are one entity",
@@ -37,10 +42,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say("error", f"{error.filename}: {error.strerror}." if is_system else error)  # type: ignore[union-attr]
     except KeyError as error:
         _say("error", error.args[0])
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRA:
+    except ImportError as error:
+        if error.name not in _EXTRAS:
             raise
-        _say("error", f"This needs {error.name}: pip install 'sksupclust[register]'")
+        extra = _EXTRAS[error.name]
+        _say("error", f"This needs {error.name}: pip install 'sksupclust[{extra}]'")
     except KeyboardInterrupt:
         return 130
     else:
@@ -86,8 +92,8 @@ def _make_parser() -> argparse.ArgumentParser:
         action="append",
         type=_assignment,
         metavar="COLUMN=TYPE",
-        help="text, category, code, number, date, place or ignore; or a format, such "
-        "as date:%%d/%%m/%%Y",
+        help="text, meaning, category, code, number, date, place or ignore; or a "
+        "format, such as date:%%d/%%m/%%Y",
     )
     for rule, text in _RULES.items():
         option(f"--{rule}", action="append", metavar="COLUMN", help=text)

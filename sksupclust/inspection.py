@@ -25,6 +25,7 @@ from sksupclust._input.frames import (
 from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.parsing import read_numbers_by_position
+from sksupclust._input.texts import TextVectors, list_texts
 from sksupclust._matching.part import Parts
 from sksupclust._model.result import Result
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value, draw_seed
@@ -202,7 +203,7 @@ def _explain_in_part(result: Result, X: Any, ends: Indices) -> Floats | None:
         return log_odds(part.score_pairs(rows.searchsorted(ends)), _LEAST_DOUBT)
 
     added, whole = np.zeros((len(ends), len(names))), score(None)
-    compared = list(read.records.fields)
+    compared = list(dict.fromkeys(read.records.columns))
     for name, own in zip(compared, find_columns(X, compared, "X"), strict=True):
         if own in names:
             added[:, names.index(own)] = whole - score(name)
@@ -251,8 +252,9 @@ def top_features(
 
     Parameters
     ----------
-    X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
-        Numbers, such as TF-IDF vectors. They need not be those that were clustered.
+    X : list of str, or array, DataFrame or sparse matrix
+        Texts, whose words are weighed by TF-IDF, or rows of numbers. They need not be
+        those that were clustered.
     labels : array-like of shape (n_rows,)
         Any labels. Noise (-1) and unlabelled rows count only as the other rows.
     feature_names : sequence, default=None
@@ -274,6 +276,9 @@ def top_features(
     {'a': ['oil'], 'b': ['wheat']}
     """
     check_value("n", n, POSITIVE_COUNT)
+    if texts := list_texts(X):
+        vectors = TextVectors.fit(texts)
+        X, feature_names = vectors.apply(texts), vectors.words
     table = read_numbers_by_position(X, 0) if is_frame(X) else read_array(X, 0)
     codes, values = encode_labels(labels, "The labels"), list(as_python(labels))
     if feature_names is None:

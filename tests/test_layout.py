@@ -64,11 +64,15 @@ def test_every_import_is_declared_and_public():
         *extras["plot"],
         *extras["dask"],
         *extras["register"],
+        *extras["text"],
     ]
     declared = {re.match(r"[\w-]+", line)[0] for line in listed}
     names = imported(r"(\w+)(?:\.[\w.]+)?(?: import | as |$)", PACKAGE) - {"sksupclust"}
-    names = {{"sklearn": "scikit-learn"}.get(name, name) for name in names}
-    assert names - sys.stdlib_module_names == declared
+    names -= sys.stdlib_module_names
+    names = {
+        {"sklearn": "scikit-learn"}.get(name, name).replace("_", "-") for name in names
+    }
+    assert names == declared
     assert imported(r"(sklearn\S*(?:\._| import .*\b_)\w+)", PACKAGE) == set()
 
 

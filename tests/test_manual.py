@@ -2,7 +2,6 @@
 
 import copy
 import re
-import sys
 import textwrap
 from functools import partial
 from itertools import chain, repeat
@@ -20,6 +19,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 import sksupclust
 from sksupclust import ADCCClusterer, AutoClusterer, _base, datasets, preprocessing
 from sksupclust._active import labeler
+from sksupclust._columns import sentences
 from tests.helpers import LOCAL_ONLY, tiny
 
 ROOT = Path(__file__).parents[1]
@@ -90,9 +90,11 @@ def names(quick_start, tmp_path, monkeypatch):
     keys = chain("nynnynnnnyn", repeat("f"))
     monkeypatch.setattr("builtins.input", lambda question: next(keys))
     letters = HashingVectorizer(analyzer="char", n_features=32)
-    model = SimpleNamespace(encode=lambda texts: letters.transform(texts).toarray())
-    package = SimpleNamespace(SentenceTransformer=lambda name: model)
-    monkeypatch.setitem(sys.modules, "sentence_transformers", package)
+    model = SimpleNamespace(
+        encode=lambda texts, **_: letters.transform(texts).toarray()
+    )
+    monkeypatch.setattr(sentences, "_load_model", lambda name: model)
+    monkeypatch.setattr(sentences, "_recent_vectors", lambda name: {})
 
     records, persons = quick_start["records"], quick_start["persons"]
     left, right = np.triu_indices(20, 1)

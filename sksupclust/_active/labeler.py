@@ -31,7 +31,7 @@ from sksupclust._active.choice import (
 from sksupclust._active.row_ids import check_key
 from sksupclust._arrays import Indices, Mask
 from sksupclust._base import SupervisedClusterer
-from sksupclust._columns import IGNORE
+from sksupclust._columns import IGNORE, map_types
 from sksupclust._columns.cells import shorten
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._estimators.record import RecordClusterer
@@ -124,7 +124,7 @@ class ActiveLabeler:
             keys = find_columns(X, keys, "For key, the table")
             check_key(X, keys)
             ignored = dict.fromkeys(keys, IGNORE)
-            est.set_params(column_types={**(est.column_types or {}), **ignored})
+            est.set_params(column_types=map_types(est.column_types) | ignored)
         self._reader, (self._read,) = fit_reader(est, [X], self._seed)
         (self._rules,) = read_rules(est, [X], [self._read])
         # What a user's function reads of a table, the automatic comparisons rank.

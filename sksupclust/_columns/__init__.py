@@ -1,9 +1,13 @@
 """Column types. One file each says how it is recognised, read and compared."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from sksupclust._columns.base import Column
 from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.code import CodeColumn
 from sksupclust._columns.date import DateColumn
+from sksupclust._columns.meaning import MeaningColumn
 from sksupclust._columns.number import NumberColumn
 from sksupclust._columns.place import PlaceColumn
 from sksupclust._columns.text import TextColumn
@@ -18,8 +22,18 @@ COLUMN_TYPES: dict[str, type[Column]] = {
     "code": CodeColumn,
     "category": CategoryColumn,
     "text": TextColumn,
+    "meaning": MeaningColumn,
 }
 IGNORE = "ignore"
+#: In place of a name, it stands for every column of free text that is not named.
+FREE_TEXT = ()
+
+
+def map_types(column_types: Mapping[Any, str] | str | None) -> dict[Any, str]:
+    """Return ``column_types`` as a new dictionary."""
+    if isinstance(column_types, str):
+        return {FREE_TEXT: column_types}
+    return dict(column_types or {})
 
 
 def is_column_type(stated: object) -> bool:

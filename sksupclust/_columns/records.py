@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Column, Settings, Values
+from sksupclust._columns.vector import VectorColumn
 
 if TYPE_CHECKING:
     from sksupclust._columns.encoded import Encoded
@@ -27,6 +28,18 @@ class Field(NamedTuple):
     def tokens(self) -> list[str]:
         """The kinds of token into which its values are cut."""
         return self.kind.tokens(self.settings)
+
+    def split(self, name: Any) -> dict[Any, "Field"]:
+        """Name this field. A text's vectors become a second, with the same codes."""
+        if not self.kind.is_string or self.values.numbers is None:
+            return {name: self}
+        settings = {**self.settings, "column": name}
+        return {
+            name: self._replace(values=self.values._replace(numbers=None)),
+            f"{name} (meaning)": Field(
+                VectorColumn, settings, self.values._replace(texts=())
+            ),
+        }
 
     @property
     def is_vector(self) -> bool:
@@ -89,6 +102,11 @@ class Records:
 
         table = encode(list(self.fields.values()), self.distinct)
         return table.rate(table.own_counts(), self.prior)
+
+    @cached_property
+    def columns(self) -> list[Any]:
+        """The user's column that each field comes from."""
+        return [field.settings.get("column", n) for n, field in self.fields.items()]
 
     @cached_property
     def varied(self) -> list[Any]:

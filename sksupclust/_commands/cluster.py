@@ -13,6 +13,7 @@ import pandas as pd
 
 from sksupclust._active import prompt
 from sksupclust._active.answers import UNDO
+from sksupclust._columns import map_types
 from sksupclust._commands.output import check_apart, print_table
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust.register import Register
@@ -128,7 +129,7 @@ def _set_options(est: Any, table: pd.DataFrame, args: Namespace) -> RecordCluste
     if types := dict(args.type or ()):
         names = _name_columns(table, "--type", list(types))
         stated = dict(zip(names, types.values(), strict=True))
-        est.set_params(column_types={**(est.column_types or {}), **stated})
+        est.set_params(column_types=map_types(est.column_types) | stated)
     return est
 
 

@@ -22,11 +22,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sksupclust._arrays import Indices, Table
+from sksupclust._columns import is_column_type
+from sksupclust._columns.sentences import encode_on
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import count_rows, is_frame
 from sksupclust._input.nesting import check_sizes, list_sets
 from sksupclust._input.ordering import find_distinct
 from sksupclust._input.parsing import read_numbers_by_position
+from sksupclust._input.texts import TextVectors, list_texts
 from sksupclust._neural.adcc.autoencoder import Autoencoder
 from sksupclust._neural.adcc.batches import RowBatches, encode_rows
 from sksupclust._neural.adcc.graph import connect_mutually
@@ -59,6 +62,7 @@ from sksupclust._params import (
     with_parameters,
 )
 from sksupclust._persist import FORMAT_VERSION, migrate_adcc
+from sksupclust._progress import show_progress
 from sksupclust._shared_params import RUN_PARAMS
 
 _PRETRAINING_STEPS = 300
@@ -67,6 +71,10 @@ _PRETRAINED_BY, _TRAINED_BY = 0.45, 0.85
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 64
 
 _AUTO_COUNT = one_of("auto") | POSITIVE_COUNT
+_TEXT_TYPES = Allowed(
+    "'text', 'meaning' or 'meaning:MODEL'",
+    lambda value: is_column_type(value) and value.startswith(("text", "meaning")),
+)
 _SIZES = Allowed(
     "a list of one or more layer widths",
     lambda value: (
@@ -95,9 +103,12 @@ class ADCCClusterer(
     n_clusters : int or None, default=None
         Cut the fitted hierarchy into exactly this many clusters, whatever their
         sizes. By default the number is inferred. :meth:`predict` can cut it again.
-    attention : bool, default=True
-        Whether the code attends to the encoder's layers before it is decoded.
-        ``False`` is FCN-DCC.
+    column_types : {"text", "meaning", "meaning:MODEL"}, default=None
+        How a list of strings is read. By default it is TF-IDF of 2,000 words, as in
+        the paper. ``"meaning"`` is a :ref:`sentence model <meaning>`.
+    attention : bool, default=False
+        Whether the code attends to the encoder's layers before it is decoded, as in the
+        paper's main variant. Without that it is FCN-DCC, which is no worse.
     min_cluster_size : int or "auto", default="auto"
         The fewest rows in a cluster. ``"auto"`` is 1% of the rows, and at least 5
         where there are 20, but 3 for a group far from all others. A smaller one also
@@ -115,8 +126,8 @@ class ADCCClusterer(
         The k of the mutual nearest-neighbour graph. ``"auto"`` is the square root
         of the distinct rows, from 10 to 64, and at most a third of them.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
-        ``"auto"`` is the cosine for sparse input. All columns are scaled by one
-        factor, so standardise those that are in different units.
+        ``"auto"`` is the cosine for texts and sparse input. All columns are scaled by
+        one factor, so standardise those that are in different units.
     solver : {"alternating", "sgd"}, default="alternating"
         ``"alternating"`` solves for the representatives after each epoch over the
         rows. ``"sgd"``, as in the paper, trains them on batches of edges.
@@ -188,6 +199,7 @@ class ADCCClusterer(
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **RUN_PARAMS,
         "n_clusters": POSITIVE_COUNT | NONE,
+        "column_types": _TEXT_TYPES | NONE,
         "attention": BOOLEAN,
         "min_cluster_size": _AUTO_COUNT,
         "readout": one_of("merged", "components"),
@@ -202,7 +214,8 @@ class ADCCClusterer(
     }
 
     n_clusters: int | None = None
-    attention: bool = True
+    column_types: str | None = None
+    attention: bool = False
     min_cluster_size: int | str = "auto"
     readout: str = "merged"
     n_components: int = 32
@@ -230,8 +243,8 @@ class ADCCClusterer(
 
         Parameters
         ----------
-        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
-            The rows, such as TF-IDF vectors.
+        X : list of str, or array, DataFrame or sparse matrix
+            Texts, or rows of numbers.
         y : None
             Ignored.
 
@@ -260,8 +273,8 @@ class ADCCClusterer(
 
         Parameters
         ----------
-        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
-            With the columns of the training rows.
+        X : list of str, or array, DataFrame or sparse matrix
+            In the form of the training rows.
 
         Returns
         -------
@@ -275,8 +288,8 @@ class ADCCClusterer(
 
         Parameters
         ----------
-        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
-            With the columns of the training rows.
+        X : list of str, or array, DataFrame or sparse matrix
+            In the form of the training rows.
         n_clusters : int, default=None
             Use the partition of the training rows into this many clusters. Each of
             its clusters lies inside one of any partition into fewer.
@@ -302,8 +315,8 @@ class ADCCClusterer(
 
         Parameters
         ----------
-        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
-            With the columns of the training rows.
+        X : list of str, or array, DataFrame or sparse matrix
+            In the form of the training rows.
 
         Returns
         -------
@@ -330,6 +343,16 @@ class ADCCClusterer(
             check_is_fitted(self)
         if not count_rows(sets[0]):
             raise ValueError("X has no rows (0 samples). Pass at least one.")
+        texts = list_texts(sets[0])
+        if fresh:
+            self._texts = TextVectors.fit(texts, self.column_types) if texts else None
+            if self.column_types is not None and not texts:
+                raise ValueError(
+                    f"column_types={self.column_types!r}, but X is no list of texts. "
+                    "Pass one, or leave column_types out."
+                )
+        if self._texts is not None:
+            return self._read_texts(self._texts, texts, fresh=fresh)
         table = (
             read_numbers_by_position(X, 0) if is_frame(X) else read_array(sets[0], 0)
         )
@@ -341,10 +364,23 @@ class ADCCClusterer(
         )
         return table
 
+    def _read_texts(
+        self, vectors: TextVectors, texts: list[str] | None, *, fresh: bool
+    ) -> Table:
+        if texts is None:
+            raise ValueError(
+                "The model was fitted on texts, but X has none. Pass a list of them."
+            )
+        with show_progress(self.verbose), encode_on(self.device):
+            table = vectors.apply(texts)
+        validate_data(self, table, reset=fresh, skip_check_array=True)
+        return table
+
     def _learn(self, table: Table, start: float) -> bool:
         """Fit in place, and say whether the user interrupted."""
         self._seed = draw_seed(self.random_state)
-        auto_cosine = self.metric == "auto" and sparse.issparse(table)
+        is_text = sparse.issparse(table) or self._texts is not None
+        auto_cosine = self.metric == "auto" and is_text
         self._scale = measure_rows(table, cosine=auto_cosine or self.metric == "cosine")
         rows = self._scale.apply(table)
         # Copies of a row would fill its neighbourhood, so each row counts once.
@@ -469,6 +505,7 @@ class ADCCClusterer(
                 get_weights(self._network),
                 self._scale._asdict(),
             )
+            state["_texts"] = self._texts and self._texts._asdict()
         if sparse.issparse(state.get("_rows")):
             rows = state["_rows"]
             state["_rows"] = (rows.data, rows.indices, rows.indptr), rows.shape
@@ -481,6 +518,7 @@ class ADCCClusterer(
         self.__dict__.update(state)
         if "_network" in state:
             self._scale = RowScale(**state["_scale"])
+            self._texts = state["_texts"] and TextVectors(**state["_texts"])
             with seeded(0), torch_defaults():
                 self._network = set_weights(
                     Autoencoder(**self._layers), state["_network"]

@@ -168,7 +168,7 @@ device, random_state, verbose
         max_time: float | None = 300,
         n_jobs: int | None = None,
         features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
+        column_types: Mapping[Any, str] | str | None = None,
         assigner: str | Assigner = "auto",
         distinct: Any = None,
         min_cluster_size: int = 1,

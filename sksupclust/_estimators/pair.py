@@ -87,7 +87,7 @@ target, max_time, random_state, verbose
         classifier: Any = None,
         *,
         features: Any = None,
-        column_types: Mapping[Any, str] | None = None,
+        column_types: Mapping[Any, str] | str | None = None,
         pair_features: Callable[[Any, Any], Any] | None = None,
         candidates: Callable[[Any], Any] | None = None,
         assigner: str | Assigner = "auto",

@@ -81,7 +81,7 @@ default="auto"
     def __init__(
         self,
         *,
-        column_types: Mapping[Any, str] | None = None,
+        column_types: Mapping[Any, str] | str | None = None,
         distinct: Any = None,
         must_link_on: Any = None,
         cannot_link_on: Any = None,

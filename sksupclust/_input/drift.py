@@ -120,8 +120,8 @@ def _filled_shares(read: ReadSet, numeric: Sequence[Any]) -> dict[Any, float]:
     table, records, shares = read.source.numbers, read.source.records, {}
     if numeric and isinstance(table, np.ndarray):
         shares = dict(zip(numeric, 1 - np.isnan(table).mean(axis=0), strict=True))
-    for name, field in records.fields.items() if records is not None else ():
-        shares[name] = np.mean(field.values.codes >= 0)
+    for name in records.columns if records is not None else ():
+        shares[name] = np.mean(read.records.fields[name].values.codes >= 0)
     return shares
 
 

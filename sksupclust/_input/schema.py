@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._columns import COLUMN_TYPES, IGNORE
+from sksupclust._columns import COLUMN_TYPES, FREE_TEXT, IGNORE
 from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.cells import Cells, is_doubtful_word, shorten
 from sksupclust._columns.fillers import blank_fillers
@@ -94,12 +94,10 @@ class Schema:
 
     def records(self, parsed: Parsed, distinct: Indices, element: Indices) -> Records:
         """Prepare a set for comparisons, with frequencies from ``distinct`` rows."""
-        fields = {
-            name: Field(
-                COLUMN_TYPES[self.types[name]], self.settings[name], parsed[name]
-            )
-            for name in self.compared
-        }
+        fields: dict[Any, Field] = {}
+        for name in self.compared:
+            kind = COLUMN_TYPES[self.types[name]]
+            fields |= Field(kind, self.settings[name], parsed[name]).split(name)
         weight = max(self.prior_rows - len(distinct), 0)
         return Records(fields, distinct, element, Prior(weight, *self.frequencies))
 
@@ -124,7 +122,7 @@ def infer_schema(
 ) -> tuple[Schema, dict[int, Parsed]]:
     """Choose each column's type, unless ``given``; return the parsed sets too."""
     if unknown := [
-        name for name in given if name not in names and given[name] != IGNORE
+        n for n in given if n not in (*names, FREE_TEXT) and given[n] != IGNORE
     ]:
         raise ValueError(
             f"column_types names {shorten(unknown)}, but the model's input has the "
@@ -139,7 +137,12 @@ def infer_schema(
     columns, varying, plain = {}, [], True
     for cells in _read_cells(sets, schema.names):
         name = cells.name
-        type_, _, format_ = (schema.types[name] or _infer_type(cells)).partition(":")
+        stated = schema.types[name] or _infer_type(cells)
+        # Alone, a few short texts that recur are no category to their user.
+        is_free = stated == "text" or (stated == "category" and len(names) == 1)
+        if is_free and name not in given:
+            stated = given.get(FREE_TEXT, stated)
+        type_, _, format_ = stated.partition(":")
         schema.types[name] = type_
         if type_ == IGNORE:
             continue

@@ -66,12 +66,15 @@ class Parts:
     def cut(self, rows: Indices, numeric: list[Any], blank: Any = None) -> ReadSet:
         """Make a set of some rows, in which one column may be blank."""
         source, fields = self.read.source, {}
-        for name, field in self.read.records.fields.items():
-            codes = np.where(name == blank, -1, field.values.codes[rows])
+        whole = self.read.records
+        for (name, field), column in zip(
+            whole.fields.items(), whole.columns, strict=True
+        ):
+            codes = np.where(column == blank, -1, field.values.codes[rows])
             values = field.values._replace(codes=codes).take(slice(None))
             fields[name] = field._replace(values=values)
         own = np.arange(len(rows))
-        records = Records(fields, own, own, self.read.records.prior)
+        records = Records(fields, own, own, whole.prior)
         place_in_whole(records, self._whole, self._look_up)
         numbers = np.where([n == blank for n in numeric], np.nan, source.numbers[rows])
         return ReadSet(Source(source.number, numbers, None, records), own, own)

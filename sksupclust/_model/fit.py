@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
-from sksupclust._columns import IGNORE
+from sksupclust._columns import IGNORE, map_types
+from sksupclust._columns.sentences import encode_on
 from sksupclust._input.examples import make_examples, warn_if_one_sided
 from sksupclust._input.frames import column_names, count_rows
 from sksupclust._input.leaks import find_leaks
@@ -120,14 +121,15 @@ def fit_reader(
     est: Any, sets: Sequence[Any], seed: int, left_out: Sequence[Any] = ()
 ) -> Reading:
     """Fit a new reader for an estimator, which needs no labels."""
-    types = {**(est.column_types or {}), **dict.fromkeys(left_out, IGNORE)}
+    types = map_types(est.column_types) | dict.fromkeys(left_out, IGNORE)
     needs = make_scorer(est).needs
     keeps_raw = needs.pair_features is not None or needs.candidates is not None
     reader = SetReader(type(est).__name__, keeps_raw, needs.any_shape)
     settings = ReaderSettings(
         est.features, types, needs.pair_features is not None, needs.always_table, seed
     )
-    return reader, reader.read(sets, settings)
+    with encode_on(getattr(est, "device", "auto")):
+        return reader, reader.read(sets, settings)
 
 
 def _read(
@@ -155,7 +157,8 @@ def _read(
         model = Model.unfitted(est, reader, seed)
     else:
         model = earlier.copy_to_continue(est)
-        read = model.reader.read(sets, trains=True)
+        with encode_on(getattr(est, "device", "auto")):
+            read = model.reader.read(sets, trains=True)
     check_lengths(sets, targets)
     for one, its_rules in zip(read, read_rules(est, sets, read), strict=True):
         one.source = one.source._replace(rules=its_rules)
@@ -175,7 +178,7 @@ def _find_leaks(
     names = column_names(sets[0]) if est.features is None else list(est.features)
     if names is None or len(names) < 2:
         return []
-    suspects = [name for name in names if name not in (est.column_types or {})]
+    suspects = [name for name in names if name not in map_types(est.column_types)]
     return find_leaks(
         sets,
         [y] if one_set else list(y),

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sksupclust._arrays import Floats, Indices, unique_pairs
 from sksupclust._batches import bucket
+from sksupclust._columns.sentences import encode_on
 from sksupclust._input.frames import count_rows
 from sksupclust._input.nesting import (
     check_indexes,
@@ -73,7 +74,7 @@ class Result:
             reader.profile.warn_if_not_split(sets[0])
         check_sizes(sets, est)
         check_indexes(sets, steering.get("known"), "known", one_set=one_set)
-        with show_progress(est.verbose):
+        with show_progress(est.verbose), encode_on(getattr(est, "device", "auto")):
             read = read or reader.read(sets)
         constraints: list[Constraints | None] = [None] * len(sets)
         if steering:

@@ -27,7 +27,9 @@ def migrate_supervised(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
 def migrate_adcc(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Return an ``ADCCClusterer``'s state in the current format, less the version."""
     version, state = _take_version(cls, stored)
-    return version_1.migrate_adcc(state) if version < 2 else state
+    if version < 2:
+        state = version_1.migrate_adcc(state)
+    return {"column_types": None, "_texts": None, **state} if version < 3 else state
 
 
 def _take_version(cls: type, stored: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:

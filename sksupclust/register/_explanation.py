@@ -90,13 +90,17 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
     only one row fills is there from the start, since its words may stand in another.
     """
     model, _, read, pairs, _ = scored
-    fields = read.records.fields
-    shared = np.flatnonzero([f.values.codes[ends].min() >= 0 for f in fields.values()])
+    fields, columns = read.records.fields, read.records.columns
+    shared = [
+        n for n in dict.fromkeys(columns) if fields[n].values.codes[ends].min() >= 0
+    ]
     count = min(1 + _N_VARIANTS // (2 * len(shared) + 2), _MOST_ORDERS // 2)
     ranks = np.random.default_rng(0).random((count, len(shared))).argsort(axis=1)
     ranks = np.r_[ranks, len(shared) - 1 - ranks]  # each order with its reverse
-    kept = np.ones((len(ranks), len(shared) + 1, len(fields)), dtype=bool)
-    kept[..., shared] = ranks[:, None] < np.arange(len(shared) + 1)[:, None]
+    turns = np.c_[ranks, np.full(len(ranks), -1)][
+        :, pd.Index(shared).get_indexer(columns)
+    ]
+    kept = turns[:, None] < np.arange(len(shared) + 1)[:, None]
     kept = kept.reshape(-1, len(fields)).repeat(2, axis=0)
     rows = np.resize(np.sort(ends), len(kept))
     records = add_blanked_rows(read.records, rows, kept)
@@ -111,8 +115,7 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
     listed = listed._replace(best=pairs.best[own], last=pairs.last[own])
     odds = model.networks.score(variants, listed).reshape(len(ranks), -1).astype(float)
     gains = np.take_along_axis(np.diff(odds), ranks, axis=1).mean(axis=0)
-    names = [list(fields)[at] for at in shared]
-    return dict(zip(names, gains.tolist(), strict=True)), odds[0, -1]
+    return dict(zip(shared, gains.tolist(), strict=True)), odds[0, -1]
 
 
 def _find_path(db: Transaction, scored: Scored, ends: Indices) -> Any:

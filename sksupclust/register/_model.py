@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from sksupclust._arrays import Floats, Indices, unique_pairs
-from sksupclust._columns import IGNORE
+from sksupclust._columns import IGNORE, map_types
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import ReadSet
@@ -83,7 +83,7 @@ def fit_table(
     """Fit a copy of an estimator to a table and its answers, or adapt a fitted one."""
     if is_fitted(given):
         return _adapt(given, table, judged)
-    types = {**(given.column_types or {}), **dict.fromkeys(key, IGNORE)}
+    types = map_types(given.column_types) | dict.fromkeys(key, IGNORE)
     est = clone(given).set_params(column_types=types, target="pair_list")
     est.set_params(n_jobs=None, random_state=est.random_state or 0)
     est.validation_fraction = 0

@@ -4,6 +4,7 @@ Rows with one reading are copies. A register stores each reading once, as a JSON
 with ``null`` for a gap or a filler, so that a few rows can be compared alone.
 """
 
+import base64
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from sksupclust._arrays import Indices
 from sksupclust._columns import COLUMN_TYPES
 from sksupclust._columns.base import Values, index_numbers, index_texts
 from sksupclust._columns.cells import Cells, as_objects
+from sksupclust._columns.meaning import MeaningColumn
 from sksupclust._columns.records import Records
 from sksupclust._columns.spell import spell
 from sksupclust._columns.vector import index_vectors
@@ -38,7 +40,12 @@ def write_readings(columns: Sequence[Values], rows: Any = slice(None)) -> list[s
         if numbers is None:
             values: Any = texts
         elif numbers.ndim > 1:
-            values = numbers.tolist()
+            vectors = (
+                (base64.b64encode(v.astype("<f4")).decode() for v in numbers)
+                if texts
+                else numbers.tolist()
+            )
+            values = zip(texts, vectors, strict=True) if texts else vectors
         else:
             values = zip(numbers.tolist(), texts or [""] * len(numbers), strict=True)
         parts.append(as_objects([*map(_encode, values), "null"])[codes[rows]].tolist())
@@ -102,6 +109,13 @@ def read_set(
 
 def _index(cells: Sequence[Any], type_: str, settings: Mapping[str, Any]) -> Values:
     kind, rows = COLUMN_TYPES[type_], np.arange(len(cells))
+    if kind is MeaningColumn:
+        vectors = dict(filter(None, cells))
+        values = index_texts([cell[0] if cell else "" for cell in cells], rows)
+        data = bytearray().join(base64.b64decode(vectors[t]) for t in values.texts)
+        return values._replace(
+            numbers=np.frombuffer(data, "<f4").reshape(-1, settings["width"])
+        )
     if kind.is_string:
         return index_texts([cell or "" for cell in cells], rows)
     if kind.is_numeric:

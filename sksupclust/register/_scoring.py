@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices
+from sksupclust._columns.base import Values
 from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.read_set import ReadSet
@@ -95,8 +96,14 @@ def rebuild_index(db: Transaction, scored: Scored) -> Scored:
     model.store(db)
     db.set(n_readings=0, n_fitted=len(rows.ids), n_changed=0)
     if (element := read.elements_of()).max() >= 0:
-        columns = [field.values for field in read.records.fields.values()]
-        texts = write_readings(columns, read.rows)
+        columns: dict[str, Values] = {}
+        for name, field in zip(
+            read.records.columns, read.records.fields.values(), strict=True
+        ):
+            columns[name] = columns.get(name, field.values)._replace(
+                numbers=field.values.numbers
+            )
+        texts = write_readings(list(columns.values()), read.rows)
         _add_readings(db, model, read, texts, 1 + np.arange(len(read)), pairs[3:])
     return scored._replace(rows=rows._replace(readings=element + 1))
 

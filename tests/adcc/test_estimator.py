@@ -31,7 +31,7 @@ def texts(n, seed):
 
 @pytest.mark.parametrize(
     "params",
-    [{}, {"attention": False}, {"solver": "sgd"}, {"optimizer": "muon"}],
+    [{}, {"attention": True}, {"solver": "sgd"}, {"optimizer": "muon"}],
     ids=str,
 )
 @pytest.mark.parametrize("factor", [1e-200, 1, 1000])
