@@ -141,7 +141,7 @@ def test_two_people_share_a_file_that_is_then_moved(path):
     [
         (X.drop(columns="town"), bytes, r"lacks the columns \['town'\]"),
         (X, lambda _: b"name,town", "not a file of answers"),
-        (X, lambda old: old.replace(b",no,", b",maybe,"), "Line 3 of .* 'maybe'"),
+        (X, lambda old: old.replace(b",no,", b",purple,"), "Line 3 of .* 'purple'"),
         (X, lambda old: old.replace(b"Z,r", b"Z,"), "Line 2 of .* names no two rows"),
     ],
 )
