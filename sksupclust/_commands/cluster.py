@@ -5,34 +5,34 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from sksupclust._active import prompt
-from sksupclust._active.answers import UNDO
 from sksupclust._columns import map_types
+from sksupclust._commands.ask import ask
 from sksupclust._commands.output import check_apart, print_table
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust.register import Register
 from sksupclust.register._estimator import describe_estimator
 from sksupclust.register._keys import spell_key
+from sksupclust.register._read_table import EXCEL, PARQUET, read_table
 from sksupclust.register._rows import list_cells, match_columns
-from sksupclust.register._table_files import check_writable, read_table, write_table
+from sksupclust.register._write_table import ACTIVE_FORMULA, check_writable, write_table
 
 _SOURCE, _POSITION = "source", "row of the input"
 _RULES = "distinct", "must_link_on", "cannot_link_on"
 _ZEROS = re.compile(r"\b0+(?=\d)")
-_ROUND, _N_LARGEST = 10, 5
+_N_LARGEST = 5
 
 
 def cluster(args: Namespace) -> None:
     """Write the files' rows with their entities, and print a summary."""
     check_apart([args.register, args.out, args.entities], args.files)
-    outputs = [path for path in (args.out, args.entities) if path]
-    for path in outputs:
+    for path in filter(None, (args.out, args.entities)):
         check_writable(path)
     key, stored = args.key, RecordClusterer()
     if is_kept := bool(args.register and args.register.exists()):
@@ -48,35 +48,28 @@ def cluster(args: Namespace) -> None:
     key = [_SOURCE] * (is_joined and _SOURCE not in key) + (key or [_POSITION])
     batch = table.assign(**{_POSITION: table.index}) if _POSITION in key else table
 
+    # In a text file it was a formula already, but any other file marked it as text.
+    is_typed = any(path.suffix.lower() in EXCEL + PARQUET for path in args.files)
+    guarded = ACTIVE_FORMULA if is_typed else None
+
     before = describe_estimator(stored)
     est = _set_options(stored, table, args).set_params(verbose=sys.stderr.isatty())
-    with ExitStack() as stack:
-        path = args.register or Path(
-            stack.enter_context(tempfile.TemporaryDirectory()), "rows.db"
-        )
-        is_new = not path.exists()
-        register = stack.enter_context(Register(path, key=key, estimator=est))
-        if describe_estimator(est) != before and args.register:
+    with _open_register(args.register, key, est) as register:
+        if describe_estimator(est) != before:
             register.refit()
         _report(f"Clustering {len(table):,} rows")
-        try:
-            changes = register.upsert(batch)
-        except BaseException:
-            if is_new:  # or it would keep a key that was a mistake
-                register.close()
-                path.unlink()
-            raise
-        _ask(register, args.ask or 0)
+        changes = register.upsert(batch)
+        ask(register, args.ask or 0)
         records, types = register.records(), register.column_types_
         if args.entities:
             masters = register.entities().drop(columns=_POSITION, errors="ignore")
             check_writable(args.entities, masters.shape)
-            write_table(masters, args.entities)
+            write_table(masters, args.entities, guarded)
     found = records.iloc[_find_rows(records, batch, key)]
     result = table.assign(
         entity=found.entity.to_numpy(), confidence=found.confidence.round(3).to_numpy()
     )
-    write_table(result, args.out)
+    write_table(result, args.out, guarded)
     _summarize(result, {name: types[name] for name in types if name != _POSITION}, key)
     if is_kept:
         moved = changes.before.count()
@@ -86,9 +79,25 @@ def cluster(args: Namespace) -> None:
         )
 
 
+@contextmanager
+def _open_register(path: Path | None, key: list[str], est: Any) -> Iterator[Register]:
+    """Open a register, or a temporary one. A new one that gets no rows is removed."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = path or Path(folder, "rows.db")
+        is_new = not path.exists()
+        with Register(path, key=key, estimator=est) as register:
+            try:
+                yield register
+            finally:  # or it would keep a key that was a mistake
+                if is_new and not register.column_types_:
+                    register.close()
+                    path.unlink()
+
+
 def _read_files(paths: list[Path], needs_source: bool) -> tuple[pd.DataFrame, bool]:
     """Stack the files' rows; say whether a column was added that names their files."""
-    tables, names = [], []  # type: ignore[var-annotated]
+    tables: list[pd.DataFrame] = []
+    names: list[str] = []
     for path in paths:
         _report(f"Reading file {len(tables) + 1} of {len(paths)}")
         table = read_table(path)
@@ -108,9 +117,8 @@ def _read_files(paths: list[Path], needs_source: bool) -> tuple[pd.DataFrame, bo
         raise ValueError(f"Several files are called {repeated[0]!r}. Rename one.")
     # As objects, or a gap in one file would turn another's whole numbers into floats.
     table = pd.concat([table.astype(object) for table in tables], ignore_index=True)
-    return table.assign(
-        **{_SOURCE: pd.Index(sources).repeat(list(map(len, tables)))}
-    ), True
+    table[_SOURCE] = pd.Index(sources).repeat(list(map(len, tables)))
+    return table, True
 
 
 def _name_columns(table: pd.DataFrame, option: str, given: list[str]) -> list[str]:
@@ -144,25 +152,6 @@ def _find_rows(records: pd.DataFrame, batch: pd.DataFrame, key: list[str]) -> li
     return [
         position[text if text in position else _ZEROS.sub("", text)] for text in sent
     ]
-
-
-def _ask(register: Register, n: int) -> None:
-    """Ask in rounds, each of which the model learns from."""
-    while n > 0 and len(sheet := register.review(min(n, _ROUND))):
-        words: list[str] = []
-        try:
-            while len(words) < len(sheet) and (word := _ask_one(sheet, len(words))):
-                words = words[:-1] if word == UNDO else [*words, word]
-        finally:
-            register.teach(sheet[: len(words)].assign(same=words))
-        n = n - len(words) if len(words) == len(sheet) else 0
-
-
-def _ask_one(sheet: pd.DataFrame, at: int) -> str | None:
-    names = [name.removeprefix("left_") for name in sheet.columns[:-1:2]]
-    pair = [dict(zip(names, sheet.iloc[at, side:-1:2], strict=True)) for side in (0, 1)]
-    print(f"\n{prompt.format_pair(pair, 0, 1, titles=('one row', 'the other'))}")
-    return None if (word := prompt.ask()) == prompt.FINISH else word
 
 
 def _report(step: str) -> None:

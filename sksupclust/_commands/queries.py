@@ -4,7 +4,8 @@ from argparse import Namespace
 
 from sksupclust._commands.output import check_apart, print_table
 from sksupclust.register import Register
-from sksupclust.register._table_files import check_writable, read_table, write_table
+from sksupclust.register._read_table import read_table
+from sksupclust.register._write_table import ANY_FORMULA, check_writable, write_table
 
 
 def review(args: Namespace) -> None:
@@ -15,7 +16,7 @@ def review(args: Namespace) -> None:
         raise ValueError(f"{args.out} exists, and may hold answers. Give a new name.")
     with Register(args.register) as register:
         sheet = register.review(args.n or (200 if args.audit else 50), args.audit)
-    write_table(sheet, args.out, for_excel=True)
+    write_table(sheet, args.out, ANY_FORMULA)
     print(
         f"Write yes or no in the last column of these {len(sheet)} pairs, then teach."
     )

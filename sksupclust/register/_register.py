@@ -29,11 +29,11 @@ from sksupclust.register._ids import follow_merges, no_change
 from sksupclust.register._keys import find_row, list_keys
 from sksupclust.register._master_rows import make_master_rows
 from sksupclust.register._model import Model
+from sksupclust.register._read_table import read_table
 from sksupclust.register._review import choose_pairs, make_sheet
 from sksupclust.register._rows import as_pandas, load_rows, store_batch
 from sksupclust.register._scoring import score_all
 from sksupclust.register._search import find_entities
-from sksupclust.register._table_files import read_table
 
 
 class Register:

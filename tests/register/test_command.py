@@ -8,8 +8,8 @@ import pytest
 
 from sksupclust.cli import main
 from sksupclust.metrics import pairwise_f1_score
-from sksupclust.register import _table_files
-from sksupclust.register._table_files import read_table
+from sksupclust.register import _write_table
+from sksupclust.register._read_table import read_table
 
 TEXT = """id,name,town
 007,Zoë Müller,Besançon
@@ -146,6 +146,13 @@ def test_two_files_with_the_same_keys_and_questions(run, table, monkeypatch):
     assert "baseline" in run(f"explain r.db a,{table.id.iloc[0]} b,{table.id.iloc[0]}")
 
 
+def test_a_typed_files_text_becomes_no_formula(run):
+    cells = ["=1+1", "@SUM(A1)", "+44 (0) 20 7946", "-5"]
+    pd.DataFrame({"name": cells}).to_parquet("a.parquet")
+    run("cluster a.parquet --out b.csv")
+    assert pd.read_csv("b.csv").name.tolist() == ["'=1+1", "'@SUM(A1)", *cells[2:]]
+
+
 def test_a_formula_stays_text_on_a_csv_sheet(run, table):
     table.assign(id="=" + table.id, name="@" + table.name).to_csv("a.csv", index=False)
     run("cluster a.csv --out b.csv --key id --register r.db")
@@ -181,7 +188,7 @@ def test_a_formula_stays_text_on_a_csv_sheet(run, table):
 def test_a_mistake_gets_one_line_and_writes_nothing(
     run, table, tmp_path, monkeypatch, line, message
 ):
-    monkeypatch.setattr(_table_files, "_SHEET_ROWS", 100)
+    monkeypatch.setattr(_write_table, "_SHEET_ROWS", 100)
     (tmp_path / "link.csv").hardlink_to("a.csv")
     (tmp_path / "ragged.csv").write_text("a,b\n1,2\n3,4,5\n" + "6,7\n" * 20)
     (tmp_path / "text.xlsx").write_text(TEXT, encoding="utf-8")

@@ -1,15 +1,13 @@
-"""Read and write tables as CSV, TSV, Excel and Parquet, and change no cell."""
+"""Read a table from a CSV, TSV, Excel or Parquet file, and change no cell."""
 
 import csv
 import datetime
 import io
 import re
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -18,22 +16,12 @@ import numpy as np
 import pandas as pd
 
 from sksupclust._columns.cells import LONGEST_CELL, shorten
-from sksupclust.register._rows import list_cells
 
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-_TEXT = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+
 _DELIMITERS, _CHARACTERS_TO_SNIFF = ",;\t|", 20_000
 _MOST_TITLE_ROWS, _ROWS_TO_MEASURE = 20, 1000
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL, _SHEET_DIGITS = (
-    2**20 - 1,
-    2**14,
-    2**15 - 1,
-    15,
-)
-# What XML cannot hold, and text that would read as such an escape.
-_UNSTORABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[\da-fA-F]{4}_)")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum)\W*", re.IGNORECASE)
-_FORMULA = re.compile(r"^(?=\s*[-=+@])(?![-+][\d.,]+$)")
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -46,49 +34,6 @@ def read_table(path: Path) -> pd.DataFrame:
             table = pd.read_parquet(file, dtype_backend="pyarrow")
         return table.reset_index(drop=not any(table.index.names))
     return _find_table(_read_sheet(path) if suffix in EXCEL else _read_text(path), path)
-
-
-def check_writable(path: Path, shape: tuple[int, int] = (0, 0)) -> None:
-    """Refuse a path that ``write_table`` could not write a table of this shape to."""
-    suffix = path.suffix.lower()
-    if suffix not in (*_TEXT, EXCEL[0], *PARQUET):
-        raise ValueError(f"End the name {path} in .csv, .tsv, .xlsx or .parquet.")
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder. Give the name of a file.")
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise OSError(
-            f"{path} cannot be written: {error.strerror}. Check its folder."
-        ) from None
-    if suffix in EXCEL and (shape[0] > _SHEET_ROWS or shape[1] > _SHEET_COLUMNS):
-        raise ValueError(
-            f"{path} would have {shape[0]:,} rows and {shape[1]:,} columns, but a "
-            f"sheet holds {_SHEET_ROWS:,} and {_SHEET_COLUMNS:,}. Write a CSV file."
-        )
-
-
-def write_table(table: pd.DataFrame, path: Path, *, for_excel: bool = False) -> None:
-    """Replace a file in one step. ``for_excel`` marks a CSV file's texts as such."""
-    suffix, path = path.suffix.lower(), path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        if suffix in PARQUET:
-            _as_one_type_each(table).to_parquet(draft, index=False)
-        elif suffix in EXCEL:
-            _write_sheet(table, draft)
-        else:
-            encoding = "utf-8-sig" if for_excel else "utf-8"
-            with draft.open("w", encoding=encoding, newline="") as file:
-                writer = csv.writer(file, delimiter=_TEXT[suffix])
-                for row in _list_rows(table):
-                    texts = map(_as_text, row)
-                    writer.writerow(
-                        [_FORMULA.sub("'", t) for t in texts] if for_excel else texts
-                    )
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
 
 
 @contextmanager
@@ -108,9 +53,8 @@ def _read_text(path: Path) -> list[Sequence[Any]]:
 
     data = path.read_bytes()
     in_use = chardet.EncodingEra.MODERN_WEB  # Unicode and Windows, but not DOS
-    encoding = chardet.detect(data, encoding_era=in_use, max_bytes=len(data) + 1)[
-        "encoding"
-    ]
+    guess = chardet.detect(data, encoding_era=in_use, max_bytes=len(data) + 1)
+    encoding = guess["encoding"]
     if encoding and not encoding.lower().startswith(("utf", "ascii")):
         _note(f"{path} is read as {encoding}. If accents look wrong, save it as UTF-8.")
     with _refusing(path, "text"):
@@ -184,13 +128,8 @@ def _find_table(lines: list[Sequence[Any]], path: Path) -> pd.DataFrame:
         _note(f"The header of {path} is taken to be line {numbered[first][0]}.")
     if body and _TOTAL.fullmatch(next(str(c) for c in body[-1][1] if c is not None)):
         _note(f"Line {body[-1][0]} of {path} looks like a total, but is read as a row.")
-    width = max(at for at, name in enumerate(header, 1) if name)
-    for at, line in body:
-        if (
-            _count_filled(line[width:])
-            and path.suffix.lower() not in EXCEL
-            and len(line) > len(header)
-        ):
+    for at, line in () if path.suffix.lower() in EXCEL else body:
+        if _count_filled(line[len(header) :]):
             raise ValueError(
                 f"Line {at} of {path} has {len(line)} cells, but its header has "
                 f"{len(header)}. Put quotes around a cell that holds the separator."
@@ -215,69 +154,3 @@ def _note(text: str) -> None:
 
 def _count_filled(line: Sequence[Any]) -> int:
     return sum(c is not None and not (isinstance(c, str) and c.isspace()) for c in line)
-
-
-def _list_rows(table: pd.DataFrame) -> Iterator[Sequence[Any]]:
-    yield list(table.columns)
-    yield from zip(*(list_cells(column) for _, column in table.items()), strict=True)
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, np.ndarray):
-        cell = cell.tolist()
-    return "" if cell is None else str(cell)
-
-
-def _as_one_type_each(table: pd.DataFrame) -> pd.DataFrame:
-    """Write a column as text if Parquet has no type for all of its cells."""
-    import pyarrow as pa
-
-    table = table.copy()
-    for name in table.columns[
-        table.dtypes.map(pd.api.types.is_object_dtype).astype(bool)
-    ]:
-        cells = list_cells(table[name])
-        try:
-            pa.array(cells)
-        except (pa.ArrowException, OverflowError):
-            table[name] = [None if cell is None else _as_text(cell) for cell in cells]
-    return table
-
-
-def _write_sheet(table: pd.DataFrame, path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    rows = [list(map(_as_sheet_value, row)) for row in _list_rows(table)]
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    sheet.freeze_panes = "A2"
-    for row in rows:
-        for at, value in enumerate(row):
-            if isinstance(value, str):  # or else "=1+1" would be a formula
-                row[at] = WriteOnlyCell(sheet, value)
-                row[at].data_type, row[at].number_format = "s", "@"
-        sheet.append(row)
-    book.save(path)
-
-
-def _as_sheet_value(cell: Any) -> Any:
-    """Return a cell as it is if a sheet can hold it exactly, and else as text."""
-    match cell:
-        case None | datetime.timedelta():
-            return cell
-        case int() | Decimal() if sum(map(str.isdigit, str(cell))) <= _SHEET_DIGITS:
-            return cell
-        case float() if np.isfinite(cell):
-            return cell
-        case datetime.date() | datetime.time() if (
-            getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 9999) > 1900
-        ):
-            return cell
-    text = _UNSTORABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", _as_text(cell))
-    if len(text) > _SHEET_CELL:
-        raise ValueError(
-            f"The cell {shorten(text)} has {len(text):,} characters, but one of a "
-            f"sheet holds {_SHEET_CELL:,}. Write .csv or .parquet."
-        )
-    return text
