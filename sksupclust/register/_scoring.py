@@ -10,6 +10,7 @@ import numpy as np
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Values
+from sksupclust._columns.gaps import is_empty
 from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.read_set import ReadSet
@@ -79,6 +80,12 @@ def score_all(db: Transaction, est: RecordClusterer) -> Scored:
         rows.list_columns(db.settings["columns"]),
         load_answers(db, rows.ids),
     )
+    others = (cells[name] for name in cells if name not in db.settings["key"])
+    if all(is_empty(cell) for column in others for cell in column):
+        raise ValueError(
+            "The rows have no value beside their key, so there is nothing to compare. "
+            "Add columns that describe them."
+        )
     judged = answers[answers[:, 3] == 1, :3]
     with errors_about("The register"):
         fit = fit_table(est, make_table(cells), db.settings["key"], judged)

@@ -107,6 +107,11 @@ def test_a_refused_batch_changes_nothing(register, batch, message):
     assert dump(register) == before
 
 
+def test_a_first_batch_needs_something_to_compare(create):
+    with pytest.raises(ValueError, match="no value beside their key"):
+        create([{"id": 1, "name": "N/A"}, {"id": 2}])
+
+
 def test_keys_that_lost_their_zeros_find_their_rows(create, people):
     table = people[0][:20]
     register = create(table.assign(id=table.id.map("{:04}".format)))
