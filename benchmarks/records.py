@@ -1,6 +1,7 @@
 """Measure RecordClusterer on tables of records, beside Splink (about an hour).
 
-"huge" needs 16 GB of memory. Both libraries use every core.
+"huge" needs 16 GB of memory, and there Splink fills 60 GB of disk before it fails.
+Both libraries use every core.
 """
 
 import os
