@@ -17,8 +17,8 @@ _SHARES = 1e-9, _WRONG_SHARE
 _TAIL = 1.0  # standard deviations, past which the prior gives way more easily
 _MOST_VALUES = 2**20
 _SURE = 2.0, 5.0  # log-odds, between which a contradiction becomes a full surprise
-_N_WITNESSES, _MOST_SURPRISES = 400, 10
-#: The weight of all witnesses for each surprise: of pairs apart, and of matches. There
+_N_SURE_PAIRS, _MOST_SURPRISES = 400, 10
+#: The weight of the sample for each surprise: of pairs apart, and of matches. There
 #: are far more of the former, so a small share of them gone wrong does more harm.
 _PER_SURPRISE, _PER_CONFIRMATION = (20, 1.5), 7
 _HOPELESS, _MOST_EXCEPTIONS = -7, 15  # log-odds; and matches below those
@@ -33,7 +33,7 @@ def find_exceptions(odds: Floats, same: Any) -> Mask:
     return is_hopeless & (is_hopeless.sum() <= _MOST_EXCEPTIONS)
 
 
-def call_witnesses(
+def sample_sure_pairs(
     odds: Floats, judged: Indices, same: Any, weights: Any
 ) -> tuple[Indices, Floats]:
     """Return some unjudged pairs of which the model is sure, and a weight for each.
@@ -45,10 +45,10 @@ def call_witnesses(
     for side, weight in zip((-1, 1), _PER_SURPRISE, strict=True):
         sureness = weights * np.interp(side * odds[judged], _SURE, (0, 1))
         surprises = min(sureness @ (same == (side < 0)), _MOST_SURPRISES)
-        # An answer that confirms a sure pair is a witness itself, and a better one.
+        # An answer that confirms a sure pair does the sample's job, and better.
         total = weight * surprises - _PER_CONFIRMATION * sureness @ (same == (side > 0))
         sure = np.setdiff1d(np.flatnonzero(side * odds > _SURE[0]), judged, True)
-        sure = sure[:: 1 + len(sure) // _N_WITNESSES] if total > 0 else sure[:0]
+        sure = sure[:: 1 + len(sure) // _N_SURE_PAIRS] if total > 0 else sure[:0]
         found.append((sure, np.full(len(sure), total / max(len(sure), 1))))
     positions, shares = map(np.concatenate, zip(*found, strict=True))
     return positions, shares

@@ -18,16 +18,16 @@ from sksupclust._matching.compare import Name
 from sksupclust._matching.context import Contexts, weigh_context
 from sksupclust._matching.correction import (
     SPREAD,
-    call_witnesses,
     find_exceptions,
     fit_correction,
+    sample_sure_pairs,
 )
 from sksupclust._matching.evidence import (
     FACTOR_OF_SHARES,
     find_gap_columns,
     name_evidence,
 )
-from sksupclust._matching.matcher import Matcher
+from sksupclust._matching.matcher import TRUST, Matcher
 from sksupclust._matching.network import N_UNITS, Inputs, predict, scale, train_networks
 from sksupclust._matching.pretrained import load_weights, without_context
 from sksupclust._matching.training_pairs import (
@@ -44,7 +44,7 @@ _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alo
 _CONTEXT_SPREAD = 0.3  # of the prior
 _MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
 _MOST_HARM, _SUREST = 1.2, 6  # a ratio of two losses; and the log-odds that they read
-_TRUST, _N_STEPS = 0.5, 1500  # the pretrained log-odds' factor beside the networks
+_N_STEPS = 1500
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _LIKELY = 2.2  # log-odds; a probability of 0.9
 _LOOKALIKE_WEIGHT = 0.5  # of a pair with an unlabelled row
@@ -89,7 +89,7 @@ def fit_matcher(
         sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
     if partly := list(filter(_is_partly_labelled, train)):
         whole = describe(partly)
-        found = _TRUST * whole.odds + predict(learned, whole.inputs)
+        found = TRUST * whole.odds + predict(learned, whole.inputs)
         if (judged := _judge_lookalikes(whole.targets, found)) is not None:
             sample = whole._replace(targets=judged)
             learned, odds = _train(sample, names, _weigh(whole.targets), seed)
@@ -99,7 +99,7 @@ def fit_matcher(
     kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
     sure = float(np.median(odds[sample.targets == 1])), sure_per_row
     adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
-    return matcher._replace(trust=_TRUST, learned=learned, adapter=adapter)
+    return matcher._replace(learned=learned, adapter=adapter)
 
 
 def _has_many_labels(examples: Sequence[Example]) -> bool:
@@ -128,7 +128,7 @@ def _fit_corrections(matcher: Matcher, sample: TrainingPairs) -> Matcher:
     weights[find_exceptions(odds, sample.targets)] = 0
     (read, pairs, chosen), inputs, sets = sample.sets[-1], sample.inputs, sample.sets
     every, own = matcher.score_once(read, pairs), slice(len(odds) - len(chosen), None)
-    more, shares = call_witnesses(every, chosen, sample.targets[own], weights[own])
+    more, shares = sample_sure_pairs(every, chosen, sample.targets[own], weights[own])
     inputs = np.r_[inputs, matcher.compare(read, pairs).take(more)]
     odds, sets = (
         np.r_[odds, every[more]],
@@ -195,7 +195,7 @@ def _train(
     sample: TrainingPairs, names: list[Name], weights: Floats, seed: int
 ) -> tuple[Floats, Floats]:
     """Train a network without each fold; return their mean, and the folds' log-odds."""
-    weights, odds = (sample.targets >= 0) * weights, _TRUST * sample.odds
+    weights, odds = (sample.targets >= 0) * weights, TRUST * sample.odds
     each = [weights * (sample.fold != fold) for fold in range(N_FOLDS)]
     each = each if all(map(np.any, each)) else [weights] * N_FOLDS
     gappy = _add_gaps(sample.inputs, names, seed)

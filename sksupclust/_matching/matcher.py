@@ -21,6 +21,9 @@ from sksupclust._matching.network import predict, scale
 from sksupclust._matching.pretrained import Weights, write_pair_networks
 from sksupclust._matching.table_model import TableModel
 
+#: The factor for the pretrained log-odds, beside networks that many labels trained.
+TRUST = 0.5
+
 _FEWEST_ROWS = 200  # a smaller table says less of its columns than the training one did
 _AMPLE_ROWS = 500
 
@@ -33,9 +36,7 @@ class Matcher(NamedTuple):
     pretrained: Weights
     n_rows: int  # of the largest training set
     start: Floats  # the networks that the pretrained model wrote for that set
-    #: The factor for the pretrained log-odds, and the networks that add to them.
-    trust: float = 1
-    learned: Floats | None = None
+    learned: Floats | None = None  # the networks that add to the pretrained log-odds
     context: Floats | None = None  # the networks that add to them after the context
     adapter: Adapter | None = None  # if there were many labels
 
@@ -75,10 +76,11 @@ class Matcher(NamedTuple):
         networks = start = self.write_start(read, pairs)
         context, shift, share = self.context, 0.0, self._measure_transfer(len(read))
         if self.learned is not None:
-            parts = scale(start, self.trust), scale(self.learned, share)
+            trust = TRUST if self.adapter else 1
+            parts = scale(start, trust), scale(self.learned, share)
             networks = np.concatenate(parts)
         if read.candidates is not None:  # a few pairs, which have no context
-            model = TableModel(self.names, self.by_numbers, networks, [], 0)
+            model = TableModel(self.names, networks, [], 0)
             return model.score(read, pairs), model
         if self.adapter is None:
             odds = self._score_near_start(read, pairs, start, networks)
@@ -96,7 +98,7 @@ class Matcher(NamedTuple):
         if context is not None:
             contexts.append(scale(context, share))
             Contexts(*pairs[:2], odds, len(read)).correct(odds, contexts[-1])
-        model = TableModel(self.names, self.by_numbers, networks, contexts, shift)
+        model = TableModel(self.names, networks, contexts, shift)
         return odds + np.float32(shift), model
 
     def score_once(self, read: ReadSet, pairs: Candidates) -> Floats:

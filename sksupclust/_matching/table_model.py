@@ -16,7 +16,6 @@ class TableModel(NamedTuple):
     """Scores further pairs of that table as it scored the first; it learns nothing."""
 
     names: list[Name]
-    by_numbers: bool
     networks: Floats
     contexts: list[Floats]  # the networks of each pass over the context
     shift: float

@@ -98,7 +98,7 @@ def score_around(
 
     Return the ids of the touched rows too; or ``None``, if all of them are blank.
     """
-    own = _add_entities(db, load_rows(db, "row", changed).ids)
+    own = load_rows(db, "row", _add_entities(db, changed))
     is_changed = np.isin(own.ids, changed)
     readings = np.union1d(
         find_around(db, model, own.readings[is_changed]), own.readings
@@ -110,7 +110,7 @@ def score_around(
     touched = find_touched(scored, changed)
     group = read_rules_and_answers(db, scored).group
     linked = np.isin(group, group[np.isin(scored.rows.ids, touched)])
-    needed = np.union1d(_add_entities(db, scored.rows.ids[linked]).ids, scored.rows.ids)
+    needed = np.union1d(_add_entities(db, scored.rows.ids[linked]), scored.rows.ids)
     if len(needed) > len(scored.rows.ids):
         scored = score_rows(db, model, load_rows(db, "row", needed))
     return scored, touched
@@ -174,8 +174,8 @@ def _close_over(rows: Rows, group: Indices, is_touched: Mask) -> Mask:
     return np.isin(found, found[is_touched])
 
 
-def _add_entities(db: Transaction, ids: Indices) -> Rows:
-    """Load some rows, and all that a shared entity or reading ties to them."""
+def _add_entities(db: Transaction, ids: Indices) -> Indices:
+    """Add to some rows' ids those that a shared entity or reading ties to them."""
     while True:
         tied = [
             db.column(
@@ -187,5 +187,5 @@ def _add_entities(db: Transaction, ids: Indices) -> Rows:
         ]
         more = np.union1d(ids, np.array(tied[0] + tied[1], dtype=np.intp))
         if len(more) == len(ids):
-            return load_rows(db, "row", ids)
+            return ids
         ids = more

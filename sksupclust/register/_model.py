@@ -15,12 +15,17 @@ from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import Schema
-from sksupclust._matching.candidates import Candidates, Search, find_candidates
+from sksupclust._matching.candidates import (
+    Candidates,
+    Search,
+    count_candidates,
+    find_candidates,
+)
 from sksupclust._matching.correction import (
     SPREAD,
-    call_witnesses,
     find_exceptions,
     fit_correction,
+    sample_sure_pairs,
 )
 from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.matcher import Matcher
@@ -72,6 +77,7 @@ class Fit(NamedTuple):
 
     schema: Schema
     networks: TableModel
+    search: Search
     read: ReadSet
     pairs: Candidates
     odds: Floats
@@ -114,7 +120,7 @@ def _adapt(est: Any, table: pd.DataFrame, judged: Indices) -> Fit:
     targets = PairList.of(one, other, same, len(read)).judge(*fit.pairs[:2])
     at = np.flatnonzero(targets >= 0)
     weights = 1.0 - find_exceptions(fit.odds[at], targets[at])
-    more, shares = call_witnesses(fit.odds, at, targets[at], weights)
+    more, shares = sample_sure_pairs(fit.odds, at, targets[at], weights)
     targets = np.r_[targets[at], expit(fit.odds[more])]
     at, weights = np.r_[at, more], np.r_[weights, shares]
     inputs = Evidence(read, fit.pairs, fit.networks.names).take(at)
@@ -124,7 +130,10 @@ def _adapt(est: Any, table: pd.DataFrame, judged: Indices) -> Fit:
 
 
 def _score(schema: Schema, matcher: Matcher, read: ReadSet) -> Fit:
-    pairs = find_candidates(read, Search(by_numbers=matcher.by_numbers))
+    how = Search(by_numbers=matcher.by_numbers)
+    pairs = find_candidates(read, how)
     odds, networks = matcher.apply(read, pairs, adapts=True)
     read.cache.clear()
-    return Fit(schema, networks, read, pairs, odds)
+    # A part is small, but its rows are to have as many candidates as in the whole.
+    of_parts = how._replace(count_if_small=count_candidates(len(read), how))
+    return Fit(schema, networks, of_parts, read, pairs, odds)

@@ -16,11 +16,9 @@ from sksupclust.register._rows import Rows, make_table
 from sksupclust.register._scoring import Scored
 
 
-def find_open(
-    db: Transaction, scored: Scored, left: Indices, right: Indices
-) -> Indices:
-    """Return the positions of the pairs of rows that no answer or rule has settled."""
-    n_rows, given = len(scored.rows.ids), load_answers(db, scored.rows.ids)
+def _find_open(db: Transaction, scored: Scored, given: Indices) -> Indices:
+    """Return the positions of the scored pairs that no answer or rule has settled."""
+    n_rows, (left, right) = len(scored.rows.ids), scored.ends
     answers = Answers(n_rows)
     answers.update((i, j, YES if same else NO) for i, j, same, _ in given.tolist())
     is_open = answers.find_open(left, right, np.arange(n_rows))
@@ -34,7 +32,8 @@ def choose_pairs(
 ) -> Indices:
     """Return ``n`` pairs of rows whose answers settle the most doubtful ones."""
     (left, right), rows = scored.ends, scored.rows
-    open_ = find_open(db, scored, left, right)
+    given = load_answers(db, rows.ids)
+    open_ = _find_open(db, scored, given)
     audited = np.array(db.run("SELECT one, other FROM asked WHERE audit IS NOT NULL"))
     if len(audited):  # which must not be chosen for their doubt
         ids = np.sort(rows.ids[np.c_[left, right][open_]], axis=1)
@@ -42,7 +41,7 @@ def choose_pairs(
     if not len(open_):
         return np.empty((0, 2), dtype=np.intp)
     evidence = Evidence(scored.read, scored.pairs, scored.model.networks.names)
-    one, other, same, _ = load_answers(db, rows.ids).T
+    one, other, same, _ = given.T
     ends = np.minimum(left, right), np.maximum(left, right)
     answered = np.flatnonzero(
         PairList.of(one, other, same, len(rows.ids)).judge(*ends) >= 0

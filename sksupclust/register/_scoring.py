@@ -17,8 +17,6 @@ from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._matching.candidates import (
     Candidates,
-    Search,
-    count_candidates,
     find_candidates,
 )
 from sksupclust._matching.part import count_keys, place_in_whole
@@ -90,9 +88,9 @@ def score_all(db: Transaction, est: RecordClusterer) -> Scored:
     with errors_about("The register"):
         fit = fit_table(est, make_table(cells), db.settings["key"], judged)
     records = fit.read.records
-    search = Search(count_candidates(len(fit.read), Search()), fit.networks.by_numbers)
-    known = measure_entropies(records), find_fillers(records, cells), search
-    return Scored(Model(est, fit.schema, fit.networks, *known), rows, *fit[2:])
+    known = measure_entropies(records), find_fillers(records, cells), fit.search
+    model = Model(est, fit.schema, fit.networks, *known)
+    return Scored(model, rows, fit.read, fit.pairs, fit.odds)
 
 
 def rebuild_index(db: Transaction, scored: Scored) -> Scored:
