@@ -68,9 +68,9 @@ def _compare(name: str, X: Any, y: Any, args: Namespace) -> Iterator[Row]:
             rows
         )
 
-    yield f"{name}, ADCC", _measure(partial(_adcc, device=args.device), X, y, args)
+    yield f"{name}, FCN-DCC", _measure(partial(_adcc, device=args.device), X, y, args)
     attending = partial(_adcc, device=args.device, attention=True)
-    yield f"{name}, with attention", _measure(attending, X, y, args)
+    yield f"{name}, ADCC", _measure(attending, X, y, args)
     yield f"{name}, k-means told k", _measure(k_means, X, y, args)
 
 
@@ -106,7 +106,9 @@ def novelty(args: Namespace) -> Iterator[Row]:
         new = novel | (np.random.default_rng(seed).random(len(table)) < 0.2)
         tfidf = clone(TFIDF).fit(table.text[~new])
         known, X = tfidf.transform(table.text[~new]), tfidf.transform(table.text[new])
-        est = ADCCClusterer(device=args.device, random_state=seed).fit(known)
+        est = ADCCClusterer(attention=True, device=args.device, random_state=seed).fit(
+            known
+        )
         ours.append(roc_auc_score(novel[new], -est.predict_confidence(X)))
         usual.append(roc_auc_score(novel[new], -(X @ known.T).toarray().max(axis=1)))
     yield (
@@ -130,7 +132,7 @@ def embeddings(args: Namespace) -> Iterator[Row]:
     table = read_table(args.data, "reuters8")
     X, y = embed(table.text, "reuters8"), table.topic.to_numpy()
     methods = {
-        "ADCC": partial(_adcc, device=args.device, metric="cosine"),
+        "ADCC": partial(_adcc, attention=True, device=args.device, metric="cosine"),
         "UMAP and HDBSCAN, BERTopic's size of 10": partial(bertopic, size=10),
         "UMAP and HDBSCAN, ADCC's size of 1%": partial(bertopic, size=len(y) // 100),
     }
@@ -144,7 +146,9 @@ def scale(args: Namespace) -> Iterator[Row]:
     large = sparse.vstack([X] * 10, format="csr")
     large.data *= np.random.default_rng(0).random(large.nnz) > 0.2
     large.eliminate_zeros()
-    fit = ADCCClusterer(device=args.device, random_state=args.seed).fit_predict
+    fit = ADCCClusterer(
+        attention=True, device=args.device, random_state=args.seed
+    ).fit_predict
     (_, small_seconds), _ = in_new_process(timed, fit, X)
     (labels, seconds), peak = in_new_process(timed, fit, large)
     found = (
