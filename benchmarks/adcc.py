@@ -19,25 +19,24 @@ from common import (
 )
 from real_data import read_table
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import load_digits
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 from sklearn.preprocessing import normalize
-from table_data import embed
 
 from sksupclust import ADCCClusterer
+from sksupclust._input.texts import TextVectors
 
-TFIDF = TfidfVectorizer(
-    max_features=2000, sublinear_tf=True, stop_words="english", max_df=0.9
-)
 ami = partial(adjusted_mutual_info_score, average_method="geometric")
 
 
 def _reuters(args: Namespace) -> tuple[Any, Any]:
     table = read_table(args.data, "reuters8")
-    return clone(TFIDF).fit_transform(table.text), table.topic.to_numpy()
+    return table.text.tolist(), table.topic.to_numpy()
+
+
+def _tfidf(texts: list[str]) -> Any:
+    return TextVectors.fit(texts).apply(texts)
 
 
 def _rcv1(args: Namespace) -> tuple[Any, Any]:
@@ -53,7 +52,7 @@ def _measure(cluster: Callable[..., Any], X: Any, y: Any, args: Namespace) -> st
     counts = [len(set(found)) for found, _ in fits]
     return (
         f"AMI {summarize(amis)}, {'/'.join(map(str, counts))} clusters, "
-        f"{max(seconds for _, seconds in fits):.0f} s"
+        f"{'/'.join(format(seconds, '.0f') for _, seconds in fits)} s"
     )
 
 
@@ -64,6 +63,7 @@ def _adcc(X: Any, **params: Any) -> Any:
 def _compare(name: str, X: Any, y: Any, args: Namespace) -> Iterator[Row]:
     def k_means(X: Any, random_state: int) -> Any:
         rows = normalize(X) if sparse.issparse(X) else X
+        rows = _tfidf(X) if isinstance(X, list) else rows
         return KMeans(len(set(y)), n_init=10, random_state=random_state).fit_predict(
             rows
         )
@@ -104,21 +104,20 @@ def novelty(args: Namespace) -> Iterator[Row]:
     ours, usual = [], []
     for seed in seeds(args):
         new = novel | (np.random.default_rng(seed).random(len(table)) < 0.2)
-        tfidf = clone(TFIDF).fit(table.text[~new])
-        known, X = tfidf.transform(table.text[~new]), tfidf.transform(table.text[new])
-        est = ADCCClusterer(attention=True, device=args.device, random_state=seed).fit(
-            known
-        )
-        ours.append(roc_auc_score(novel[new], -est.predict_confidence(X)))
-        usual.append(roc_auc_score(novel[new], -(X @ known.T).toarray().max(axis=1)))
+        known, texts = table.text[~new].tolist(), table.text[new].tolist()
+        est = ADCCClusterer(device=args.device, random_state=seed).fit(known)
+        ours.append(roc_auc_score(novel[new], -est.predict_confidence(texts)))
+        vectors = TextVectors.fit(known).apply
+        cosines = (vectors(texts) @ vectors(known).T).toarray()
+        usual.append(roc_auc_score(novel[new], -cosines.max(axis=1)))
     yield (
         "reuters8, AUC of low confidence for unseen topics",
         f"{summarize(ours)}; of the cosine to the nearest text {np.mean(usual):.3f}",
     )
 
 
-def embeddings(args: Namespace) -> Iterator[Row]:
-    """Sentence embeddings of reuters8, beside BERTopic's recipe."""
+def meaning(args: Namespace) -> Iterator[Row]:
+    """Cluster reuters8 by meaning, beside BERTopic's recipe; encoding is not timed."""
     from umap import UMAP
 
     def bertopic(X: Any, random_state: int, size: int) -> Any:
@@ -127,38 +126,37 @@ def embeddings(args: Namespace) -> Iterator[Row]:
     @cache
     def reduce(seed: int) -> Any:
         umap = UMAP(15, 5, metric="cosine", min_dist=0, random_state=seed, n_jobs=1)
-        return umap.fit_transform(X)
+        return umap.fit_transform(vectors)
 
-    table = read_table(args.data, "reuters8")
-    X, y = embed(table.text, "reuters8"), table.topic.to_numpy()
+    X, y = _reuters(args)
+    vectors = TextVectors.fit(X, "meaning").apply(X)  # which ADCC then finds in memory
     methods = {
-        "ADCC": partial(_adcc, attention=True, device=args.device, metric="cosine"),
+        "ADCC": partial(_adcc, column_types="meaning", device=args.device),
         "UMAP and HDBSCAN, BERTopic's size of 10": partial(bertopic, size=10),
         "UMAP and HDBSCAN, ADCC's size of 1%": partial(bertopic, size=len(y) // 100),
     }
     for name, cluster in methods.items():
-        yield f"embedded reuters8, {name}", _measure(cluster, X, y, args)
+        yield f"reuters8 by meaning, {name}", _measure(cluster, X, y, args)
 
 
-def scale(args: Namespace) -> Iterator[Row]:
+def near_copies(args: Namespace) -> Iterator[Row]:
     """Ten copies of each text, made to differ by dropping a fifth of their words."""
-    X, y = _reuters(args)
+    texts, y = _reuters(args)
+    X = _tfidf(texts)
     large = sparse.vstack([X] * 10, format="csr")
     large.data *= np.random.default_rng(0).random(large.nnz) > 0.2
     large.eliminate_zeros()
-    fit = ADCCClusterer(
-        attention=True, device=args.device, random_state=args.seed
-    ).fit_predict
-    (_, small_seconds), _ = in_new_process(timed, fit, X)
+    fit = ADCCClusterer(device=args.device, random_state=args.seed).fit_predict
+    (few, small_seconds), _ = in_new_process(timed, fit, X)
     (labels, seconds), peak = in_new_process(timed, fit, large)
     found = (
         f"{peak:.2f} GB, {seconds / small_seconds:.1f} times the time "
         f"({seconds:.0f} s, {small_seconds:.0f} s), "
-        f"AMI {ami(np.tile(y, 10), labels):.3f}"
+        f"AMI {ami(np.tile(y, 10), labels):.3f}, without copies {ami(y, few):.3f}"
     )
     yield "10 times reuters8's rows", found
 
 
 if __name__ == "__main__":
-    parts = reuters8, digits, rcv1, attention, novelty, embeddings, scale
+    parts = reuters8, digits, rcv1, attention, novelty, meaning, near_copies
     run_parts(__doc__, by_name(*parts))

@@ -23,7 +23,8 @@ from sksupclust import GraphClusterer, PairClusterer
 
 @cache
 def _fit(cls: type, folder: Path, name: str, seed: int) -> tuple[Any, float]:
-    return timed(fit, cls(), train_and_test(read(folder, name))[0], seed)
+    est = cls(column_types="meaning" if name == "events" else None)
+    return timed(fit, est, train_and_test(read(folder, name))[0], seed)
 
 
 def _thin(test: Data, seed: int) -> Data:

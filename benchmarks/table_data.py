@@ -19,7 +19,6 @@ from sksupclust.metrics import (
 
 Score = Callable[[Sequence[Any], Sequence[Any]], float]
 
-EMBEDDED = ["mention", "head_lemma", "sentence"]
 BORROWED_TOGETHER = [
     ["full_name", "first_name", "surname", "gender"],
     ["dob"],
@@ -29,14 +28,8 @@ BORROWED_TOGETHER = [
 
 
 def read(folder: Path, name: str) -> pd.DataFrame:
-    """Read a table; that of events gets a column of vectors for each of its texts."""
-    table = pd.read_csv(
-        folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""]
-    )
-    if name == "events":
-        for column in EMBEDDED:
-            table[f"{column}_vector"] = list(embed(table[column], f"events-{column}"))
-    return table
+    """Read a table."""
+    return pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
 
 
 def as_sets(table: pd.DataFrame) -> Data:

@@ -21,7 +21,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sksupclust._arrays import Indices, Table
+from sksupclust._arrays import Indices, Table, membership
 from sksupclust._columns import is_column_type
 from sksupclust._columns.sentences import encode_on
 from sksupclust._input.arrays import read_array
@@ -35,8 +35,9 @@ from sksupclust._neural.adcc.batches import RowBatches, encode_rows
 from sksupclust._neural.adcc.graph import connect_mutually
 from sksupclust._neural.adcc.hierarchy import build_hierarchy, cut_hierarchy
 from sksupclust._neural.adcc.joint_training import JointTraining
+from sksupclust._neural.adcc.near_copies import group_near_copies
 from sksupclust._neural.adcc.novelty import measure_spacing, rate_rows
-from sksupclust._neural.adcc.readout import merge_fragments
+from sksupclust._neural.adcc.readout import merge_fragments, usual_size
 from sksupclust._neural.adcc.scaling import RowScale, measure_rows
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.devices import (
@@ -402,8 +403,7 @@ class ADCCClusterer(
             self._network = Autoencoder(**self._layers)
             labels, interrupted = np.zeros(1, dtype=np.intp), False
             if len(distinct) > 1:
-                counts = np.bincount(copy_of)
-                labels, interrupted = self._cluster(self._rows, counts, start)
+                labels, interrupted = self._cluster_merged(np.bincount(copy_of), start)
         self._network.cpu().eval()
         self._code_labels = cut_hierarchy(
             self._merges, self.n_clusters or len(np.unique(labels))
@@ -413,6 +413,20 @@ class ADCCClusterer(
         self.n_clusters_ = int(self._code_labels.max()) + 1
         self._n_features_out = self.n_components
         return interrupted
+
+    def _cluster_merged(self, counts: Indices, start: float) -> tuple[Indices, bool]:
+        """Cluster the distinct rows, with the mean of near copies in their place."""
+        rows, size = self._rows, self.min_cluster_size
+        fewest = usual_size(counts) if isinstance(size, str) else size
+        group = group_near_copies(self._scale.place(rows), counts, fewest)
+        members, first = membership(group).T, np.unique(group, return_index=True)[1]
+        means = sparse.diags_array(1 / members.sum(axis=1)) @ members @ rows
+        totals = np.bincount(group, counts).astype(np.intp)
+        labels, interrupted = self._cluster(means, totals, start)
+        others = np.setdiff1d(np.arange(len(group)), first)
+        joins = np.c_[others, first[group[others]]], first[self._merges]
+        self._merges = np.vstack(joins).astype(np.int32)
+        return labels, interrupted
 
     def _cluster(
         self, rows: Table, counts: Indices, start: float

@@ -78,6 +78,8 @@ def _migrate_scorer(
         describer = _migrate_scorer(state.pop("relator"), names, None)
         describer |= {"matcher": None, "linear": describer.pop("screen")}
         state["describer"] = describer
+        if "weights" in state:  # of a graph's network
+            state["topics"] = None
     if (
         "classifier" in state
     ):  # a chosen limit also said up to where it scored all pairs

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import cg, eigsh
+from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 from sksupclust._arrays import Indices, components
 from sksupclust._neural.adcc.graph import Edges
@@ -53,13 +53,18 @@ class Objective:
         pull = _slope(np.linalg.norm(representatives - codes, axis=1), data_mu)
         ties = self.balance * _slope(self.edges.lengths(representatives), pair_mu)
         system = sparse.diags_array(pull) + self.edges.laplacian(len(codes), ties)
-        jacobi = sparse.diags_array(1 / system.diagonal())
-        return np.column_stack(
-            [
-                cg(system, pull * code, start, M=jacobi, maxiter=_MOST_SOLVER_STEPS)[0]
-                for code, start in zip(codes.T, representatives.T, strict=True)
-            ]
+        # All columns in one run, which reads the matrix once a step.
+        shape, scale = (codes.size,) * 2, system.diagonal().repeat(codes.shape[1])
+        solution, _ = cg(
+            LinearOperator(
+                shape, lambda Z: system @ Z.reshape(codes.shape), dtype=float
+            ),
+            (pull[:, None] * codes).ravel(),
+            representatives.ravel(),
+            M=sparse.diags_array(1 / scale),
+            maxiter=_MOST_SOLVER_STEPS,
         )
+        return solution.reshape(codes.shape)
 
     def components(self, representatives: Points) -> Indices:
         """Label the components of the edges shorter than delta, as the paper does."""

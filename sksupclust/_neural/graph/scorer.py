@@ -17,6 +17,7 @@ from sksupclust._matching.fit_describer import fit_describer
 from sksupclust._matching.neighbours import connect
 from sksupclust._neural.graph.batches import EncoderGraphs, TrainingGraphs, pad_graphs
 from sksupclust._neural.graph.edges import build_graph
+from sksupclust._neural.graph.topics import TopicScorer, fit_topic_scorer
 from sksupclust._neural.networks.base import PairNetwork
 from sksupclust._neural.networks.edges import EdgeFeatures
 from sksupclust._neural.networks.encoded import EncodedNetwork
@@ -24,7 +25,7 @@ from sksupclust._neural.networks.graph import EmbeddingGraph, GraphNetwork
 from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._neural.scores import encode, to_probabilities
 from sksupclust._neural.training.budget import Budget
-from sksupclust._neural.training.devices import torch_defaults
+from sksupclust._neural.training.devices import resolve_device, torch_defaults
 from sksupclust._scorer import Needs, Traits
 from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
@@ -49,6 +50,7 @@ class GraphScorer(NetworkScorer):
     candidates: Callable[..., Any] | None
 
     describer: PairDescriber = field(init=False, repr=False)
+    topics: TopicScorer | None = field(init=False, default=None, repr=False)
 
     def __post_init__(self) -> None:
         encodes = self.encoder is not None
@@ -79,11 +81,24 @@ class GraphScorer(NetworkScorer):
         sets = (example.read for example in (*train, *held_out))
         self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
         super().fit(train, held_out, budget)
+        if not (budget.one_epoch or budget.adds_little):
+            device = resolve_device(self.device)
+            self.topics = fit_topic_scorer(
+                self.describer, train, held_out, partial(self._by_network, device)
+            )
+
+    def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
+        self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
+        found = [self.topics and self.topics.score(read) for read in sets]
+        rest = [read for read, edges in zip(sets, found, strict=True) if edges is None]
+        others = iter(self._by_network(device, rest) if rest else ())
+        return EdgeScores([next(others) if edges is None else edges for edges in found])
 
     @torch.no_grad()
     @torch_defaults()
-    def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
-        self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
+    def _by_network(
+        self, device: torch.device, sets: Sequence[ReadSet]
+    ) -> list[sparse.csr_array]:
         edges: torch.nn.Module = self.network.to(device).eval()
         scaled = list(map(self.describer.scale, sets))
         encoded: Sequence[Any] = [None] * len(sets)
@@ -112,7 +127,7 @@ class GraphScorer(NetworkScorer):
                 (probabilities[real], neighbours[real], starts), (n, n)
             )
             graphs.append(average_directions(directed.sorted_indices()))
-        return EdgeScores(graphs)
+        return graphs
 
     def make_network(self, shape: tuple[int, ...]) -> PairNetwork:
         """Return a new edge network for the fitted describer."""
@@ -137,10 +152,15 @@ class GraphScorer(NetworkScorer):
         return EmbeddingGraph(network, partial(connect, n_near=self.n_neighbors))
 
     def get_state(self) -> dict[str, Any]:
-        return {**super().get_state(), "describer": self.describer.get_state()}
+        return {
+            **super().get_state(),
+            "describer": self.describer.get_state(),
+            "topics": self.topics and self.topics.get_state(),
+        }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.describer = self.describer.with_state(state["describer"])
+        self.topics = state["topics"] and TopicScorer.from_state(state["topics"])
         super().set_state(state)
 
     def _fit_input(

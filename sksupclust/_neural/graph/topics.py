@@ -1,0 +1,100 @@
+"""Decide which sets of embeddings are scored by their topics, not by the network."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sksupclust._arrays import Floats
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.targets import Target
+from sksupclust._matching.describer import PairDescriber
+from sksupclust._matching.topics import TopicModel, fit_topic_model
+from sksupclust.assign._agglomerative import Agglomerative
+from sksupclust.assign._edge_scores import EdgeScores, mirror
+
+_WIDTHS = range(17, 4097)  # of an embedding; the whitening has the square of it
+_ROWS_TO_FIT, _ROWS_TO_COMPARE = 20_000, 3000
+_FEWEST_ROWS = 50
+# The network's accuracy falls fast in sets this much larger than it was trained on,
+# so there the topics are used even if they were this far behind on the small ones.
+_LARGER, _LARGEST_DEFICIT = 3, 0.1
+_THRESHOLDS = 0.2, 0.4, 0.6
+
+
+class TopicScorer(NamedTuple):
+    """A topic model, and the sets that it is for."""
+
+    model: TopicModel
+    fewest_rows: int = 0
+
+    def score(self, read: ReadSet) -> sparse.csr_array | None:
+        """Return a set's edges, or ``None`` to leave the set to the network."""
+        if len(read) < self.fewest_rows or read.candidates is not None:
+            return None
+        found = self.model.score(_embeddings(read), read.known, read.required)
+        return found and mirror(*found, len(read))
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the fitted state as plain values."""
+        return {"model": self.model._asdict(), "fewest_rows": self.fewest_rows}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "TopicScorer":
+        """Undo ``get_state``."""
+        return cls(TopicModel(**state["model"]), state["fewest_rows"])
+
+
+def fit_topic_scorer(
+    describer: PairDescriber,
+    train: Sequence[Example],
+    held_out: Sequence[Example],
+    by_network: Callable[[list[ReadSet]], list[sparse.csr_array]],
+) -> TopicScorer | None:
+    """Return a scorer, if the rows are embeddings whose topics can be found."""
+    first = train[0].read
+    if describer.encodes or describer.candidates or train[0].target.clusters is None:
+        return None
+    if not (first.is_table or describer.by_cosine) or sparse.issparse(first.numbers):
+        return None
+    if _embeddings(first).shape[1] not in _WIDTHS:
+        return None
+    model = fit_topic_model(
+        (_embeddings(read), target.groups())
+        for read, target in _first(train, _ROWS_TO_FIT)
+    )
+    if model is None:
+        return None
+    gains = []
+    for read, target in _first(held_out or train, _ROWS_TO_COMPARE):
+        if (edges := TopicScorer(model).score(read)) is not None:
+            # All rows count, since a few held-out topics would be too few to judge by.
+            whole = target.take(np.arange(len(read)))
+            gains.append(_rate(edges, whole) - _rate(by_network([read])[0], whole))
+    if not gains or np.mean(gains) < -_LARGEST_DEFICIT:
+        return None
+    largest = 0 if np.mean(gains) > 0 else max(len(example.read) for example in train)
+    return TopicScorer(model, max(_LARGER * largest, _FEWEST_ROWS))
+
+
+def _embeddings(read: ReadSet) -> Floats:
+    """Return a table's vectors side by side, or else the rows themselves."""
+    if not read.is_table:
+        return np.nan_to_num(read.numbers)
+    fields = read.records.fields.values()
+    vectors = [field.vectors(read.rows) for field in fields if field.is_vector]
+    return np.hstack([np.empty((len(read), 0), np.float32), *vectors])
+
+
+def _first(examples: Sequence[Example], n_rows: int) -> Sequence[Example]:
+    ends = np.cumsum([len(example.read) for example in examples])
+    return examples[: 1 + int(ends.searchsorted(n_rows))]
+
+
+def _rate(edges: sparse.csr_array, target: Target) -> float:
+    """Return the ARI at the best of a few thresholds."""
+    scores = EdgeScores([edges])
+    scores.cache = {}
+    found = (Agglomerative(threshold=t)._partition(scores, [None]) for t in _THRESHOLDS)
+    return max(target.agreement(ids) for (ids,) in found)
