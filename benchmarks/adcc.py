@@ -25,6 +25,7 @@ from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 from sklearn.preprocessing import normalize
 
 from sksupclust import ADCCClusterer
+from sksupclust._columns.sentences import DEFAULT_MODEL, encode_texts
 from sksupclust._input.texts import TextVectors
 
 ami = partial(adjusted_mutual_info_score, average_method="geometric")
@@ -129,7 +130,7 @@ def meaning(args: Namespace) -> Iterator[Row]:
         return umap.fit_transform(vectors)
 
     X, y = _reuters(args)
-    vectors = TextVectors.fit(X, "meaning").apply(X)  # which ADCC then finds in memory
+    vectors = encode_texts(X, DEFAULT_MODEL)  # which ADCC then finds in memory
     methods = {
         "ADCC": partial(_adcc, column_types="meaning", device=args.device),
         "UMAP and HDBSCAN, BERTopic's size of 10": partial(bertopic, size=10),

@@ -18,28 +18,31 @@ from common import (
 
 from sksupclust.datasets import make_circles_sets, make_mog_sets
 
-OTHERS = ["DAC", "PEM-mean", "MIL-mean"]
+METHODS = ["ABC-multi", "DAC", "MIL-mean", "PEM-mean"]
+PRENORM_DEPTHS = {"ABC-multi": 8, "DAC": 7, "MIL-mean": 3, "PEM-mean": 6}
 
 
-def abc_on_real_data(args: Namespace) -> Iterator[Row]:
-    """Test ARI after two minutes, over several seeds."""
-    for name in ("receipts", "newspapers", "intents"):
-        train, test = getattr(real_data, name)(args.data)
-        est = make_estimator("ABC-multi", args, max_time=120)
+def _on_real_data(name: str, variants: list[str], args: Namespace) -> Iterator[Row]:
+    """Test ARI after a minute, over several seeds."""
+    train, test = getattr(real_data, name)(args.data)
+    for variant in variants:
+        est = make_estimator(variant, args, max_time=60)
         scores = [
             est.set_params(random_state=seed).fit(*train).score(*test)
             for seed in seeds(args)
         ]
-        yield f"ABC, {name}", summarize(scores)
+        yield f"{variant}, {name}", summarize(scores)
 
 
-def others_on_real_data(args: Namespace) -> Iterator[Row]:
-    """Test ARI after two minutes."""
-    for name in ("receipts", "newspapers"):
-        train, test = getattr(real_data, name)(args.data)
-        for variant in OTHERS:
-            est = make_estimator(variant, args, max_time=120).fit(*train)
-            yield f"{variant}, {name}", f"{est.score(*test):.3f}"
+def beside_prenorm(args: Namespace) -> Iterator[Row]:
+    """Give 200 s on Circles to each default, and to the best network with no relations."""
+    train, test = train_and_test(make_circles_sets, 20_000)
+    for name, depth in PRENORM_DEPTHS.items():
+        params = {"max_time": 200} | ({"n_refinements": 0} if "ABC" in name else {})
+        plain = {"architecture": "prenorm", "n_layers": depth}
+        fits = (make_estimator(name, args, **params | more) for more in ({}, plain))
+        ours, other = (est.fit(*train).score(*test) for est in fits)
+        yield f"{name}, 20,000 Circles sets", f"{ours:.3f}; prenorm {other:.3f}"
 
 
 def thesis_architectures(args: Namespace) -> Iterator[Row]:
@@ -67,8 +70,10 @@ if __name__ == "__main__":
         ),
         **{
             f"circles_{name[:3]}": partial(_on_circles, name, 100_000, **long_fit)
-            for name in OTHERS
+            for name in METHODS[1:]
         },
     }
-    parts = by_name(abc_on_real_data, others_on_real_data, thesis_architectures)
+    real = {"receipts": METHODS, "newspapers": METHODS, "intents": METHODS[:1]}
+    parts = {name: partial(_on_real_data, name, some) for name, some in real.items()}
+    parts |= by_name(beside_prenorm, thesis_architectures)
     run_parts(__doc__, {**parts, **circles})

@@ -346,7 +346,10 @@ class ADCCClusterer(
             raise ValueError("X has no rows (0 samples). Pass at least one.")
         texts = list_texts(sets[0])
         if fresh:
-            self._texts = TextVectors.fit(texts, self.column_types) if texts else None
+            with show_progress(self.verbose), encode_on(self.device):
+                self._texts = (
+                    TextVectors.fit(texts, self.column_types) if texts else None
+                )
             if self.column_types is not None and not texts:
                 raise ValueError(
                     f"column_types={self.column_types!r}, but X is no list of texts. "

@@ -36,16 +36,18 @@ def list_texts(X: Any) -> list[str] | None:
 class TextVectors(NamedTuple):
     """A fitted way from texts to vectors, in plain values."""
 
-    model: str | None  # a sentence model; or else TF-IDF, with the following
+    model: str | None  # a sentence model; or else TF-IDF, with these words
     words: list[str]
-    rarities: Any
+    #: The words' rarities, or the mean vector, which says only what all texts share.
+    values: Any
 
     @classmethod
     def fit(cls, texts: list[str], type_: str | None = None) -> "TextVectors":
         """Take the sentence model that a column type names, or count the words."""
         kind, _, model = (type_ or "text").partition(":")
         if kind == "meaning":
-            return cls(model or DEFAULT_MODEL, [], None)
+            model = model or DEFAULT_MODEL
+            return cls(model, [], encode_texts(texts, model).mean(axis=0, dtype=float))
         tfidf = TfidfVectorizer(
             max_features=_MOST_WORDS, stop_words="english", max_df=_COMMONEST
         )
@@ -61,9 +63,9 @@ class TextVectors(NamedTuple):
     def apply(self, texts: list[str]) -> Table:
         """Return a vector of unit length for each text."""
         if self.model is not None:
-            return encode_texts(texts, self.model)
+            return normalize(encode_texts(texts, self.model) - self.values)
         counts = CountVectorizer(vocabulary=self.words, dtype=np.float64).transform(
             texts
         )
-        counts.data = (1 + np.log(counts.data)) * self.rarities[counts.indices]
+        counts.data = (1 + np.log(counts.data)) * self.values[counts.indices]
         return sparse.csr_array(normalize(counts))

@@ -40,6 +40,8 @@ _MOST_KEPT_VALUES = 2**28
 _SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 50, 800  # ample for a linear model
 _COMPARED_ELEMENTS_PER_SET = 8
 _MOST_SETS_TO_TRY, _SETS_PER_TRY, _LEAST_GAIN = 200, 10, 0.005
+# From this many distinct elements, a network no longer needs relations to generalise.
+_MANY_ELEMENTS, _MOST_ELEMENTS_TO_COUNT = 50_000, 500_000
 _MOST_ROWS = 2**24  # a row's place travels as a float32
 
 
@@ -81,6 +83,7 @@ class RelationalScorer(NetworkScorer):
     elements_per_set: int = 128
     rate_factor: float = 1  # by which the automatic learning rate is multiplied
 
+    has_much_data: bool = field(init=False, default=False)
     scaling: ComparisonScaling | None = field(init=False, default=None, repr=False)
     screen: Any = field(init=False, default=None, repr=False)  # to start the network's
 
@@ -96,22 +99,27 @@ class RelationalScorer(NetworkScorer):
 
     def get_state(self) -> dict[str, Any]:
         scaling = None if self.scaling is None else self.scaling._asdict()
-        return {**super().get_state(), "comparison_scaling": scaling}
+        own = {"comparison_scaling": scaling, "has_much_data": self.has_much_data}
+        return super().get_state() | own
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         scaling = state["comparison_scaling"]
         self.scaling = None if scaling is None else ComparisonScaling(**scaling)
+        self.has_much_data = state["has_much_data"]
         super().set_state(state)
 
     def _fit_input(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         super()._fit_input(train, held_out, budget)
-        if not train[0].read.is_table or self.encoder is not None:
-            return
         with seeded(0):
-            if self._build().relations is None:  # a subclass's own network
-                return
+            relations = self._build().relations
+        if relations is None:  # with an encoder, or a subclass's own network
+            return
+        if not train[0].read.is_table:
+            # Among many columns, a network would learn the training classes by heart.
+            self.has_much_data = not relations.is_wide and _has_many_elements(train)
+            return
         names = name_comparisons(train[0].read.records)
         values, is_match, weights = _sample_comparisons(train, names, budget.seed)
         if len(np.unique(is_match)) < 2:
@@ -131,7 +139,7 @@ class RelationalScorer(NetworkScorer):
         seconds: float,
     ) -> None:
         super()._try_without(part, held_out, device, seconds)
-        if not isinstance(part, AnchoredDAC):
+        if not isinstance(part, AnchoredDAC) or part.relations is None:
             return
         # Curves show better once others are gone, but a layout needs its context.
         deadline, gain = monotonic() + seconds, 0.0
@@ -175,7 +183,7 @@ class RelationalScorer(NetworkScorer):
     ) -> TrainingSets:
         sets = partial(TrainingSets, examples, self._prepare, budget)
         if self.scaling is None:
-            return sets(None, self.elements_per_set)
+            return sets(None, self.elements_per_set * (1 + self.has_much_data))
         # Comparing costs more than a step does, so each step takes few sets.
         return sets(lambda read: self._table(read).whole, _COMPARED_ELEMENTS_PER_SET)
 
@@ -190,7 +198,15 @@ class RelationalScorer(NetworkScorer):
         network = super()._build()
         if self.scaling is not None and network.relations is not None:
             network.relations.read_comparisons(len(self.scaling.names))
-        return network
+        return network.for_much_data() if self.has_much_data else network
+
+
+def _has_many_elements(train: Sequence[Example]) -> bool:
+    """Count distinct elements, since sets that are drawn from one collection repeat."""
+    ends = np.cumsum([len(example.read) for example in train])
+    some = train[: 1 + int(ends.searchsorted(_MOST_ELEMENTS_TO_COUNT))]
+    hashes = np.concatenate([example.read.hash_rows() for example in some])
+    return len(np.unique(hashes)) >= _MANY_ELEMENTS
 
 
 def _sample_comparisons(

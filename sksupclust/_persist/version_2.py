@@ -86,6 +86,8 @@ def _migrate_scorer(
         chosen = max_set_size != _PAIR_MAX_SET_SIZE
         limit = max_set_size or np.inf
         state["largest_dense"] = limit if chosen else _PAIR_LARGEST_DENSE
+    if "comparison_scaling" in state and "weights" in state:  # a relational network
+        state["has_much_data"] = False
     if scaling := dict(state.get("comparison_scaling") or {}):
         scaling["names"] = [names[at] for at in scaling.pop("kept")]
         state["comparison_scaling"] = scaling

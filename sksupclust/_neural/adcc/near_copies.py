@@ -6,7 +6,7 @@ cluster.
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices, Table, components, renumber
+from sksupclust._arrays import Floats, Indices, Table, renumber
 from sksupclust._matching.metric import distances
 from sksupclust._matching.neighbours import nearest, search_all
 
@@ -31,14 +31,21 @@ def group_near_copies(points: Table, counts: Indices, fewest_rows: float) -> Ind
     n_copies = _count_copies(radii, fewest_rows)
     if np.mean(n_copies / (n_copies + 1)) < _LEAST_SHARE:
         return np.arange(n)
-    left, right = np.arange(n).repeat(_NEIGHBOURS), nearest(points, _NEIGHBOURS).ravel()
-    radii = distances(points, left, right).reshape(n, _NEIGHBOURS)
-    is_copy = np.arange(_NEIGHBOURS) < _count_copies(radii, fewest_rows)[:, None]
-    left, right = left[is_copy.ravel()], right[is_copy.ravel()]
-    mutual = np.isin(left * n + right, right.astype(np.intp) * n + left)
-    groups = components(n, left[mutual], right[mutual])
-    is_small = np.bincount(groups, counts)[groups] < fewest_rows
-    return renumber(np.where(is_small, groups, n + np.arange(n)))
+    neighbours, rows = nearest(points, _NEIGHBOURS), np.arange(n).repeat(_NEIGHBOURS)
+    radii = distances(points, rows, neighbours.ravel()).reshape(neighbours.shape)
+    n_copies = _count_copies(radii, fewest_rows)
+    if not (clear := np.flatnonzero(n_copies)).size:
+        return np.arange(n)
+    # Among similar rows no gap shows. There, copies lie as near as they do elsewhere.
+    reach = np.median(radii[clear, n_copies[clear] - 1])
+    within = (radii <= reach).sum(axis=1).clip(max=int(np.median(n_copies[clear])))
+    n_copies = np.where(n_copies > 0, n_copies, within)
+    leaders = np.full(n, -1)
+    for row in np.lexsort((radii[:, 0], -n_copies)):
+        group = np.r_[row, neighbours[row, : n_copies[row]]]
+        if leaders[row] < 0 and counts[group].sum() < fewest_rows:
+            leaders[group[leaders[group] < 0]] = row
+    return renumber(np.where(leaders < 0, np.arange(n), leaders))
 
 
 def _count_copies(radii: Floats, fewest_rows: float) -> Indices:

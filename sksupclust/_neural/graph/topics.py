@@ -17,9 +17,10 @@ from sksupclust.assign._edge_scores import EdgeScores, mirror
 _WIDTHS = range(17, 4097)  # of an embedding; the whitening has the square of it
 _ROWS_TO_FIT, _ROWS_TO_COMPARE = 20_000, 3000
 _FEWEST_ROWS = 50
-# The network's accuracy falls fast in sets this much larger than it was trained on,
-# so there the topics are used even if they were this far behind on the small ones.
-_LARGER, _LARGEST_DEFICIT = 3, 0.1
+# The network flatters itself on rows that it was trained on, and fails in sets far
+# larger than those. So where it has no other column to read, sets of this many rows
+# go by their topics even if those are this far behind.
+_MANY_ROWS, _LARGEST_DEFICIT = 300, 0.1
 _THRESHOLDS = 0.2, 0.4, 0.6
 
 
@@ -69,13 +70,17 @@ def fit_topic_scorer(
     gains = []
     for read, target in _first(held_out or train, _ROWS_TO_COMPARE):
         if (edges := TopicScorer(model).score(read)) is not None:
-            # All rows count, since a few held-out topics would be too few to judge by.
-            whole = target.take(np.arange(len(read)))
-            gains.append(_rate(edges, whole) - _rate(by_network([read])[0], whole))
-    if not gains or np.mean(gains) < -_LARGEST_DEFICIT:
-        return None
-    largest = 0 if np.mean(gains) > 0 else max(len(example.read) for example in train)
-    return TopicScorer(model, max(_LARGER * largest, _FEWEST_ROWS))
+            (others,) = by_network([read])
+            # A few held-out topics say little, so all rows are asked too.
+            targets = target, target.take(np.arange(len(read)))
+            gains.append(max(_rate(edges, t) - _rate(others, t) for t in targets))
+    gain = np.mean(gains) if gains else -1
+    if gain > 0:
+        return TopicScorer(model, _FEWEST_ROWS)
+    is_alone = not first.is_table or len(set(first.records.columns)) == 1
+    if is_alone and not describer.pair_features and gain > -_LARGEST_DEFICIT:
+        return TopicScorer(model, _MANY_ROWS)
+    return None
 
 
 def _embeddings(read: ReadSet) -> Floats:

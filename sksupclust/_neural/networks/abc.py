@@ -1,5 +1,6 @@
 """Attention Based Clustering (Coward et al., 2020; thesis, 3.2)."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -45,6 +46,16 @@ class ABCNetwork(PairNetwork):
     ) -> None:
         super().__init__(Relations(n_features) if relational else None)
         n_inputs, size = self.count_inputs(n_features), self.n_relations
+        self._without_relations = partial(
+            ABCNetwork,
+            n_features,
+            width=width,
+            n_layers=2 * n_layers,
+            n_heads=n_heads,
+            compat=compat,
+            relational=False,
+            n_refinements=n_refinements,
+        )
         self.embed = Embedding(n_inputs, width)
         self.blocks = nn.ModuleList(
             MAB(width, n_heads, compat, size) for _ in range(n_layers)
@@ -52,6 +63,9 @@ class ABCNetwork(PairNetwork):
         self.logits = DistanceLogits(width)
         self.pair_logits = RelationLogits(width, size) if relational else None
         self.refine = Refinement(n_inputs, n_refinements) if n_refinements else None
+
+    def for_much_data(self) -> PairNetwork:
+        return self._without_relations()
 
     def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         # X (B, n, features), mask (B, n) -> (B, n, n)

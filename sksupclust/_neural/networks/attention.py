@@ -70,9 +70,8 @@ class Steering(nn.Module):
         padding = 0 if mask is None else mask[:, None, None].float().log()
 
         def attend(some: slice, relations: Tensor) -> Tensor:
-            scores = tastes[:, some] @ relations  # (B, rows, heads, m)
-            scores = scores.add_(attention.compat(Q[:, :, some], K).transpose(1, 2))
-            weights = scores.add_(padding).softmax(dim=3)
+            scores = attention.compat(Q[:, :, some], K).add(padding).transpose(1, 2)
+            weights = (tastes[:, some] @ relations + scores).softmax(dim=3)
             values = (weights.transpose(1, 2) @ V).transpose(1, 2)
             return torch.cat([values, weights @ relations.mT], dim=3)
 

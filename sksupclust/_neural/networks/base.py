@@ -39,6 +39,14 @@ class PairNetwork(nn.Module):
         """Return the loss of a batch; by default, over all pairs of two elements."""
         return matrix_loss(self(X, mask), labels)
 
+    def for_much_data(self) -> "PairNetwork":
+        """Return a network that learns more from many sets, if there is one.
+
+        Relations teach much from few sets. But they are coarse, and where they are
+        mixed into the channels that carry positions, they blur those for good.
+        """
+        return self
+
     def count_inputs(self, n_features: int) -> int:
         """Return the width of the inputs that ``locate`` gives."""
         return n_features if self.relations is None else self.relations.n_axes

@@ -1,5 +1,6 @@
 """Deep Amortized Clustering (Lee, Lee and Teh, 2019; thesis, 3.1)."""
 
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust._neural.networks.attention import MAB
-from sksupclust._neural.networks.base import Encoded, RowNetwork
+from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
 from sksupclust._neural.networks.chunks import by_row_slices, by_rows
 from sksupclust._neural.networks.induced import ISAB, PMA, ElementISAB
 from sksupclust._neural.networks.layers import DistanceLogits, Embedding
@@ -50,6 +51,15 @@ class DACNetwork(RowNetwork):
         relational: bool,
     ) -> None:
         super().__init__(Relations(n_features) if relational else None)
+        self._without_relations = partial(
+            type(self),
+            n_features,
+            width=width,
+            n_layers=2 * n_layers,
+            n_heads=n_heads,
+            n_points=n_points,
+            relational=False,
+        )
         self.embed = Embedding(self.count_inputs(n_features), width)
         self.encoder = nn.ModuleList(
             ElementISAB(
@@ -67,6 +77,9 @@ class DACNetwork(RowNetwork):
         self.hint = nn.Linear(1, width, bias=False)
         self.decoder = ISAB(width, n_heads, _DECODER_POINTS)
         self.correction = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
+
+    def for_much_data(self) -> PairNetwork:
+        return self._without_relations()
 
     def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
         inputs, points = self.locate(X)

@@ -105,11 +105,16 @@ class MILNetwork(PairNetwork):
         self.logit = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
         with torch.no_grad():
             self.anchor.weight *= 0.1
+        self.related: nn.Linear | None = None
         if relational:
             self.related = nn.Linear(self.n_relations, row_size, bias=False)
             self.related_pair = nn.Linear(self.n_relations, width, bias=False)
             with torch.no_grad():
                 self.related.weight *= 0.1
+
+    def for_much_data(self) -> PairNetwork:
+        self.related = None  # so that only the pair's own state reads its relations
+        return self
 
     def forward(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Tensor:
         # X (B, n, features), mask (B, n) -> (B, n, n)
@@ -170,8 +175,9 @@ class MILNetwork(PairNetwork):
     ) -> Seen:
         rows, relations = self.relative(inputs, anchors), None
         if pairs := self.relate(take(points, anchors), points, compared):
-            rows = rows + mix_channels(self.related, pairs.whole).flatten(0, 1)
             relations = pairs.whole.flatten(0, 1)
+            if self.related is not None:
+                rows = rows + mix_channels(self.related, pairs.whole).flatten(0, 1)
         rows = rows - take(rows.mT, anchors.reshape(-1, 1)).mT
         return Seen(inputs, mask, anchors, rows, relations)
 

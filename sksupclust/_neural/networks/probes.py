@@ -7,16 +7,16 @@ for its products with them. Elements lie along the last axis, where pooling is f
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sksupclust._batches import chunk_size
+from sksupclust._kernels import probes as kernels
 from sksupclust._neural.networks.chunks import in_slices
 from sksupclust._neural.networks.layers import FeedForward, full_precision
 from sksupclust._neural.networks.sampling import take
-
-_SHARE_OF_CHUNK = 4  # five passes over one tensor gain from a still nearer cache
 
 
 class _Bump(torch.autograd.Function):
@@ -45,18 +45,35 @@ def respond(probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
     return _Bump.apply(probes @ rows, real)
 
 
+class _SumResponses(torch.autograd.Function):
+    """``respond``, summed over the elements by one compiled loop."""
+
+    @staticmethod
+    def forward(ctx: Any, probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
+        ctx.arrays = [T.detach().contiguous().numpy() for T in (probes, rows, real)]
+        sums = probes.new_empty(probes.shape[:2])
+        kernels.sum_responses(*ctx.arrays, sums.numpy())
+        return sums
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        slopes = [np.zeros_like(array) for array in ctx.arrays[:2]]
+        kernels.differentiate_sums(*ctx.arrays, grad.contiguous().numpy(), *slopes)
+        return torch.from_numpy(slopes[0]), torch.from_numpy(slopes[1]), None
+
+
 def mean_response(probes: Tensor, rows: Tensor, real: Tensor) -> Tensor:
     """Return the ``(B, K)`` means of ``respond`` over the real elements."""
-    if torch.is_grad_enabled():
-        return respond(probes, rows, real).sum(dim=2) / real.sum(dim=2)
-
-    def in_place(some: slice) -> Tensor:
-        bumps = (probes[some] @ rows[some]).square_().add_(1)
-        return torch.div(real[some], bumps, out=bumps).sum(dim=2)
-
-    values_each = _SHARE_OF_CHUNK * probes.shape[1] * rows.shape[2]
-    size = chunk_size(values_each, on_gpu=rows.is_cuda)
-    return in_slices(in_place, len(rows), size, dim=0) / real.sum(dim=2)
+    if rows.is_cpu and rows.shape[1] == kernels.ROW_SIZE:
+        return _SumResponses.apply(probes, rows, real[:, 0]) / real.sum(dim=2)
+    size = chunk_size(probes.shape[1] * rows.shape[2], on_gpu=rows.is_cuda)
+    sums = in_slices(
+        lambda some: respond(probes[some], rows[some], real[some]).sum(dim=2),
+        len(rows),
+        len(rows) if torch.is_grad_enabled() else size,
+        dim=0,
+    )
+    return sums / real.sum(dim=2)
 
 
 class RelativeRows(nn.Module):

@@ -192,8 +192,9 @@ class RelationLogits(nn.Module):
         other = self.right(self.norm(right)).mT.contiguous()[:, None]
 
         def score(some: slice, relations: Tensor) -> Tensor:
-            hidden = mix_channels(self.pair, relations).add_(one[:, some]).add_(other)
-            logits = mix_channels(self.out, F.silu(hidden))[:, :, 0].float()
+            # Not in place: on a view, the backward pass would copy the whole tensor.
+            hidden = mix_channels(self.pair, relations) + one[:, some]
+            logits = (F.silu(hidden.add_(other)) * self.out.weight.T).sum(dim=2).float()
             return pairs.relations.add_screen(logits, relations[:, :, -1])
 
         return pairs.map_rows(score)

@@ -8,6 +8,7 @@ import numpy as np
 from skorch import NeuralNet
 from skorch.callbacks import Callback
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 from tqdm.auto import tqdm
 
 from sksupclust._neural.training.budget import Budget
@@ -45,6 +46,16 @@ class AfterEpoch(Callback):
     def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
         if self.function():
             raise StopTraining
+
+
+class ClipGradients(Callback):
+    """Limit the gradient's norm to 1; skorch's own takes a tenth of a small step."""
+
+    def on_train_begin(self, net: NeuralNet, **_: Any) -> None:
+        self.weights_ = list(net.module_.parameters())
+
+    def on_grad_computed(self, net: NeuralNet, **_: Any) -> None:
+        clip_grad_norm_(self.weights_, 1.0, foreach=not self.weights_[0].is_mps)
 
 
 class RequireFiniteLoss(Callback):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 _SMALLEST_MATRIX = 8
+_LARGEST_PADDED = 48  # a rank; past it, padding costs more than a further stack does
 _ADAMW_RATE_SHARE = 0.3
 
 
@@ -26,12 +27,13 @@ class Muon(torch.optim.Optimizer):
         momentum: float = 0.95,
         weight_decay: float = 0.01,
     ) -> None:
-        by_rank: dict[int, list[Tensor]] = defaultdict(list)
+        by_rank: dict[tuple[int, int], list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
         for param in (param for group in params for param in group["params"]):
             # A convolution is a matrix from its patches to its channels.
-            rank = min(param.flatten(1).shape) if param.ndim >= 2 else 0
-            (by_rank[rank] if rank >= _SMALLEST_MATRIX else others).append(param)
+            rank, length = sorted(param.flatten(1).shape) if param.ndim >= 2 else (0, 0)
+            key = rank, length * (rank > _LARGEST_PADDED)
+            (by_rank[key] if rank >= _SMALLEST_MATRIX else others).append(param)
         self._stacks: dict[int, tuple[Tensor, list[Tensor], Tensor]] = {}
         self._adamw = torch.optim.AdamW(
             [{"params": others}],

@@ -24,6 +24,7 @@ from sksupclust._neural.training.batching import (
 )
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.callbacks import (
+    ClipGradients,
     FollowBudget,
     KeepBestWeights,
     RequireFiniteLoss,
@@ -49,6 +50,10 @@ class OwnLossNet(NeuralNet):
         mixed = has_bfloat16(device)
         with torch.autocast(device.type, dtype=torch.bfloat16, enabled=mixed):
             return self.module_.loss(**to_device(x, device))
+
+    def _set_training(self, training: bool = True) -> None:
+        if self.module_.training != training:  # skorch visits every layer at each step
+            self.module_.train(training)
 
     def get_loss(self, y_pred: Tensor, *_: Any, **__: Any) -> Tensor:
         return y_pred
@@ -138,6 +143,7 @@ class Trainer:
                 device=self.device,
                 verbose=int(self._user_gave(PrintLog)),
             )
+            module.train()
             net.fit(train, None)
         module.zero_grad()
         finished = [epoch for epoch in net.history if "train_loss" in epoch]
@@ -152,11 +158,7 @@ class Trainer:
         return [
             RequireFiniteLoss(),
             RestoreBestWeights(best),
-            *(
-                []
-                if self._user_gave(GradientNormClipping)
-                else [GradientNormClipping(1.0)]
-            ),
+            *([] if self._user_gave(GradientNormClipping) else [ClipGradients()]),
             *([ShowProgress(self.budget, bar)] if self.verbose else []),
             *self.callbacks,
             best,
