@@ -35,7 +35,7 @@ def _on_real_data(name: str, variants: list[str], args: Namespace) -> Iterator[R
 
 
 def beside_prenorm(args: Namespace) -> Iterator[Row]:
-    """Give 200 s on Circles to each default, and to the best network with no relations."""
+    """Give 200 s on Circles to each default, and to "prenorm" at its best depth."""
     train, test = train_and_test(make_circles_sets, 20_000)
     for name, depth in PRENORM_DEPTHS.items():
         params = {"max_time": 200} | ({"n_refinements": 0} if "ABC" in name else {})

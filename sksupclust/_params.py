@@ -72,8 +72,8 @@ def check_value(name: str, value: Any, allowed: Allowed) -> None:
 
 def check_params(owner: Any, table: Mapping[str, Allowed]) -> None:
     """Check each of the owner's parameters that the table lists."""
-    for name, value in owner.get_params(deep=False).items():
-        if name in table:
+    for name, value in vars(owner).items():
+        if name in table and not table[name].accepts(value):
             what = f"The {name!r} parameter of {type(owner).__name__}"
             check_value(what, value, table[name])
 

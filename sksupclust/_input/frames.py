@@ -107,22 +107,25 @@ def as_python(values: Any) -> Any:
 
 def numeric_array(data: Any) -> NDArray[Any] | None:
     """Return a frame as an array, if its columns are all of plain numeric types."""
-    if not is_frame(data):
+    if not is_frame(data) or not _may_be_numbers(data):
         return None
-    # polars would turn dates into numbers, in whichever unit they have.
-    frame = _wrap(data)
-    if not all(
-        isinstance(cell, Real | np.bool_)
-        for cell in next(frame.head(1).iter_rows(), ())
-    ):
-        return None
-    if {nw.Categorical, nw.Int128} & {type(dtype) for dtype in frame.schema.values()}:
-        return None
-    array = np.asarray(data)
+    array = data.to_numpy() if hasattr(data, "iloc") else np.asarray(data)
     if array.dtype.kind not in "biuf":
         return None
     largest = max(float(array.max(initial=0)), -float(array.min(initial=0)))
     return None if largest > LARGEST_EXACT_FLOAT else array
+
+
+def _may_be_numbers(data: Any) -> bool:
+    # Asking narwhals takes a third of the time to predict a small set.
+    dtypes = set(data.dtypes) if hasattr(data, "iloc") else {None}
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return True
+    # polars would turn dates into numbers, in whichever unit they have.
+    frame = _wrap(data)
+    cells, types = next(frame.head(1).iter_rows(), ()), map(type, frame.schema.values())
+    is_coded = {nw.Categorical, nw.Int128} & set(types)
+    return not is_coded and all(isinstance(cell, Real | np.bool_) for cell in cells)
 
 
 def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:

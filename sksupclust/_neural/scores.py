@@ -1,6 +1,6 @@
 """Put a trained network behind the interface that the assigners read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sksupclust._arrays import Indices, group_rows
+from sksupclust._batches import bucket
+from sksupclust._neural.large_sets import partition_by_sample
 from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.training.batching import pad_with_mask
-from sksupclust._neural.training.devices import torch_defaults
+from sksupclust._neural.training.devices import ready_to_predict, torch_defaults
 from sksupclust.assign._scores import AnchorRows, PairScores, Probabilities, Query, Ties
 
 Elements = NDArray[np.float32]
@@ -30,7 +32,7 @@ def score_pairs(
     compared: Compared = None,
 ) -> PairScores:
     """Offer the network's scores for a batch of sets, in the shape it answers in."""
-    network.to(device).eval()
+    ready_to_predict(network, device)
     if isinstance(network, EncodedNetwork):
         sets, network = encode(network, sets, device), network.network
     if isinstance(network, RowNetwork):
@@ -38,7 +40,7 @@ def score_pairs(
     return NetworkScores(network, sets, device, compared)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def encode(
     network: EncodedNetwork, sets: Sequence[Elements], device: torch.device
 ) -> list[Elements]:
@@ -71,7 +73,7 @@ class NetworkScores(PairScores):
     @torch_defaults()
     def _matrices(self) -> list[Probabilities]:
         more = {} if self.compared is None else {"compared": self.compared}
-        with torch.no_grad():
+        with torch.inference_mode():
             logits = self.network(*self._pad(self.sets), **more)
         matrices = [
             to_probabilities(padded[:size, :size])
@@ -91,18 +93,18 @@ class RowScores(NetworkScores):
 
     network: RowNetwork
 
-    @torch.no_grad()
+    @torch.inference_mode()
     @torch_defaults()
     def rows(self, queries: Sequence[Query]) -> list[AnchorRows]:
         if self.network.decodes_what_is_left:
             sizes = np.array([len(query.left) for query in queries])
             anew = sizes <= self.network.most_encoded_anew()
             found: dict[int, AnchorRows] = {}
-            for group in group_rows(anew.astype(np.intp)):
-                some = self._rows_among_left(
-                    [queries[i] for i in group], anew[group[0]]
-                )
-                found.update(zip(group.tolist(), some, strict=True))
+            for kind in group_rows(anew.astype(np.intp)):
+                for group in (kind[some] for some in bucket(sizes[kind])):
+                    asked = [queries[at] for at in group]
+                    rows = self._rows_among_left(asked, anew[group[0]])
+                    found.update(zip(group.tolist(), rows, strict=True))
             return [found[at] for at in range(len(queries))]
         sets = self._encoded.of_sets([query.set_index for query in queries])
         anchors, _ = self._pad([left[anchors] for _, left, anchors in queries])
@@ -112,12 +114,22 @@ class RowScores(NetworkScores):
             for rows, (_, left, anchors) in zip(probabilities, queries, strict=True)
         ]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     @torch_defaults()
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         asked, _ = self._pad([anchors])
         logits = self.network.decode_in_chunks(self._encoded.of_sets([index]), asked)
         return to_probabilities(logits[0, :, : self.sizes[index]])
+
+    def partition_by_sample(
+        self, index: int, partition: Callable[[PairScores], Indices]
+    ) -> Indices | None:
+        if self.compared is not None:
+            return None
+        return partition_by_sample(
+            self.sets[index],
+            lambda some: partition(RowScores(self.network, [some], self.device)),
+        )
 
     def ties(self, index: int, ids: Indices) -> Ties:
         """Let a few evenly spaced members stand for each cluster."""

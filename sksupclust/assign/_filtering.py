@@ -51,8 +51,14 @@ class Filtering(Assigner):
         self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
         # A cluster's id is the index of its anchor.
-        ids = [np.empty(size, dtype=np.intp) for size in scores.sizes]
-        queries = [self._ask(i, np.arange(size)) for i, size in enumerate(scores.sizes)]
+        ids, queries = [], []
+        for index, size in enumerate(scores.sizes):
+            found = scores.partition_by_sample(
+                index, lambda sample: self._partition(sample, [None])[0]
+            )
+            ids.append(np.empty(size, dtype=np.intp) if found is None else found)
+            if found is None:
+                queries.append(self._ask(index, np.arange(size)))
         while queries:
             answered, queries = zip(queries, scores.rows(queries), strict=True), []
             for (index, left, _), rows in answered:

@@ -105,6 +105,12 @@ class PairScores(ABC):
             for index, left, anchors in queries
         ]
 
+    def partition_by_sample(
+        self, index: int, partition: Callable[["PairScores"], Indices]
+    ) -> Indices | None:
+        """Extend a sample's clusters, each named by a member, to a very large set."""
+        return None
+
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         """Return the rows of exactly these anchors, over a whole set."""
         everything = np.arange(self.sizes[index])

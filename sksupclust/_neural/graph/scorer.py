@@ -25,7 +25,11 @@ from sksupclust._neural.networks.graph import EmbeddingGraph, GraphNetwork
 from sksupclust._neural.scorer import NetworkScorer
 from sksupclust._neural.scores import encode, to_probabilities
 from sksupclust._neural.training.budget import Budget
-from sksupclust._neural.training.devices import resolve_device, torch_defaults
+from sksupclust._neural.training.devices import (
+    ready_to_predict,
+    resolve_device,
+    torch_defaults,
+)
 from sksupclust._scorer import Needs, Traits
 from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
@@ -94,12 +98,12 @@ class GraphScorer(NetworkScorer):
         others = iter(self._by_network(device, rest) if rest else ())
         return EdgeScores([next(others) if edges is None else edges for edges in found])
 
-    @torch.no_grad()
     @torch_defaults()
     def _by_network(
         self, device: torch.device, sets: Sequence[ReadSet]
     ) -> list[sparse.csr_array]:
-        edges: torch.nn.Module = self.network.to(device).eval()
+        ready_to_predict(self.network, device)
+        edges: torch.nn.Module = self.network
         scaled = list(map(self.describer.scale, sets))
         encoded: Sequence[Any] = [None] * len(sets)
         if isinstance(self.network, EncodedNetwork):
@@ -109,7 +113,8 @@ class GraphScorer(NetworkScorer):
         built = list(map(build, scaled, encoded))
         inputs, rates = pad_graphs(built), [graph.lookalike_rate for graph in built]
         del inputs["mask"], built  # a large set's graph is not held twice
-        logits = edges(**{name: tensor.to(device) for name, tensor in inputs.items()})
+        with torch.inference_mode():
+            logits = edges(**{name: T.to(device) for name, T in inputs.items()})
         logits = logits.float().cpu()
         if (lookalikes := self.describer.lookalikes) is not None:
             # After the network, which met no lookalikes and would undo the correction.

@@ -1,5 +1,6 @@
 """Deep Amortized Clustering (Lee, Lee and Teh, 2019; thesis, 3.1)."""
 
+from collections.abc import Callable
 from functools import partial
 from math import inf
 from typing import Any
@@ -51,7 +52,7 @@ class DACNetwork(RowNetwork):
         relational: bool,
     ) -> None:
         super().__init__(Relations(n_features) if relational else None)
-        self._without_relations = partial(
+        self._without_relations: Callable[[], Any] = partial(
             type(self),
             n_features,
             width=width,
@@ -117,8 +118,8 @@ class DACNetwork(RowNetwork):
 class AnchoredDAC(DACNetwork):
     """Decodes the cluster of a given anchor.
 
-    With relations the guess is good enough to choose among anchors, so a pass of
-    filtering decodes only one. It keeps the first encoding of a set, unless
+    The guess is good enough to choose among anchors, so a pass of filtering need
+    decode only one. With relations it keeps the first encoding of a set, unless
     ``encodes_anew`` is set and little is left.
     """
 
@@ -130,8 +131,13 @@ class AnchoredDAC(DACNetwork):
         super().__init__(n_features, width=width, relational=relational, **sizes)
         if relational:
             self.register_buffer("encodes_anew", torch.tensor(False))
-        size = self.n_relations
+        self.decodes_one_anchor, size = relational, self.n_relations
         self.pair_logits = RelationLogits(width, size) if relational else None
+
+    def for_much_data(self) -> PairNetwork:
+        network = self._without_relations()
+        network.decodes_one_anchor = True
+        return network
 
     def most_encoded_anew(self) -> float:
         if self.relations is None:
@@ -143,7 +149,7 @@ class AnchoredDAC(DACNetwork):
         return self._correct(sets, take(sets.H, anchors), self._guess(sets, anchors))
 
     def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
-        if self.relations is not None and anchors.shape[1] > 1:
+        if self.decodes_one_anchor and anchors.shape[1] > 1:
             anchors = self._surest(sets, anchors)
         return super().rows(sets, anchors)
 
@@ -213,7 +219,10 @@ class MinLossDAC(DACNetwork):
         sets = self.encode(X, mask, **more)
         anchors = draw(labelled(labels), _DISTANCE_ANCHORS, random=self.training)
         guess_loss = row_loss(self.decode(sets, anchors), labels, anchors)
-        return guess_loss + easiest_cluster_loss(self._easiest(sets)[:, 0], labels)
+        logits = self._easiest(sets)[:, 0]
+        return guess_loss + easiest_cluster_loss(
+            logits, labels, per_member=self.training
+        )
 
     def _easiest(self, sets: Encoded) -> Tensor:
         summaries = self.choose(sets.H, sets.mask)

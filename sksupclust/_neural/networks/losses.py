@@ -61,16 +61,23 @@ def matrix_loss(logits: Tensor, labels: Tensor, *, absolute: bool = False) -> Te
     return row_loss(logits, labels, everything, absolute=absolute)
 
 
-def easiest_cluster_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Score ``(B, n)`` logits against the cluster that they fit best (thesis, 3.4)."""
+def easiest_cluster_loss(
+    logits: Tensor, labels: Tensor, *, per_member: bool = False
+) -> Tensor:
+    """Score ``(B, n)`` logits against the cluster that they fit best (thesis, 3.4).
+
+    That is the smallest one for as long as a network knows little, so it learns to
+    answer "nothing". Choosing by the loss ``per_member`` takes that advantage away.
+    """
     known, codes = labels >= 0, labels.clamp(min=0)
     logits = logits.float()
     # Against a cluster, the cross-entropy is all softplus terms less its own logits.
     zeros = torch.zeros_like(logits)
     inside = zeros.scatter_add(1, codes, logits * known)
-    exists = zeros.scatter_add(1, codes, known.float()) > 0
-    best = inside.where(exists, -torch.inf).amax(dim=1).where(exists.any(dim=1), 0)
-    totals = (F.softplus(logits) * known).sum(dim=1) - best
+    losses = (F.softplus(logits) * known).sum(dim=1, keepdim=True) - inside
+    sizes = zeros.scatter_add(1, codes, known.float())
+    costs = (losses / sizes if per_member else losses).where(sizes > 0, torch.inf)
+    totals = losses.gather(1, costs.argmin(dim=1, keepdim=True))[:, 0]
     return mean_over_sets(totals, known.sum(dim=1))
 
 

@@ -31,6 +31,13 @@ def resolve_prediction_device(device: str | torch.device) -> torch.device:
     return torch.device("cpu")
 
 
+def ready_to_predict(network: torch.nn.Module, device: torch.device) -> None:
+    """Move a network and end its training mode, which is slow, only if need be."""
+    weight = next(network.parameters(), None)
+    if network.training or weight is None or weight.device != device:
+        network.to(device).eval()
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Say whether this GPU, which need not be the current one, has native bfloat16."""
     return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8

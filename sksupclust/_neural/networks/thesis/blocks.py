@@ -19,7 +19,7 @@ class ThesisMAB(nn.Module):
 
     def forward(self, X: Tensor, Y: Tensor, mask: Tensor | None = None) -> Tensor:
         attention = self.attention
-        Q = attention.query(X)
+        Q = attention.query(X).expand(len(Y), -1, -1)  # seeds serve every set
         H = Q + attention(Q, attention.key(Y), attention.value(Y), mask)
         return H + self.out(H).relu()
 
@@ -33,7 +33,7 @@ class ThesisPMA(nn.Module):
         self.block = ThesisMAB(width, n_heads, key_width=n_inputs)
 
     def forward(self, H: Tensor, mask: Tensor) -> Tensor:
-        return self.block(self.seeds.expand(len(H), -1, -1), H, mask)
+        return self.block(self.seeds[None], H, mask)
 
 
 class ThesisISAB(nn.Module):

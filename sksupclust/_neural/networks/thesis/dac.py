@@ -91,7 +91,8 @@ class ThesisMinLossDAC(ThesisDAC):
         return self.decode(sets, anchors)  # all anchors share the passes
 
     def _pass_loss(self, sets: Encoded, labels: Tensor) -> Tensor:
-        return easiest_cluster_loss(self._easiest(sets)[:, 0], labels)
+        logits = self._easiest(sets)[:, 0]
+        return easiest_cluster_loss(logits, labels, per_member=self.training)
 
     def _easiest(self, sets: Encoded) -> Tensor:
         return self._members(sets, self.choose(sets.H, sets.mask))
