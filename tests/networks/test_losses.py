@@ -7,6 +7,7 @@ import torch
 
 from sksupclust._input.labels import encode_labels
 from sksupclust._neural.networks.base import PairNetwork
+from sksupclust._neural.networks.losses import easiest_cluster_loss
 
 
 class Given(PairNetwork):
@@ -39,3 +40,15 @@ def test_no_pairs_give_a_zero_loss_on_the_graph():
     loss.backward()
     assert loss == 0
     assert not logits.grad.any()
+
+
+@pytest.mark.parametrize(("per_member", "cluster"), [(False, 1), (True, 0)])
+def test_an_unsure_network_is_sent_to_the_small_cluster_only_as_published(
+    per_member, cluster
+):
+    logits, labels = torch.full((1, 5), -0.1), torch.tensor([[0, 0, 0, 0, 1]])
+    naive = torch.nn.functional.binary_cross_entropy_with_logits(
+        logits, (labels == cluster).float()
+    )
+    found = easiest_cluster_loss(logits, labels, per_member=per_member)
+    assert found.item() == pytest.approx(naive.item())

@@ -132,3 +132,19 @@ def test_networks_are_equivariant_and_use_the_context(name):
     assert not torch.allclose(
         network(X[:, :5], mask[:, :5]), logits[:, :5, :5], atol=1e-4
     )
+
+
+@pytest.mark.parametrize("row_size", [4, 5], ids=["compiled", "torch"])
+def test_mean_responses_and_their_gradients_are_those_of_the_formula(row_size):
+    generator = torch.Generator().manual_seed(0)
+    probes, rows, weights = (
+        torch.randn(shape, generator=generator, requires_grad=True)
+        for shape in ((2, 3, row_size), (2, row_size, 37), (2, 3))
+    )
+    real = (torch.arange(37) < torch.tensor([[[37]], [[20]]])).float()
+    naive = (real / (1 + (probes @ rows) ** 2)).sum(dim=2) / real.sum(dim=2)
+    found = mean_response(probes, rows, real)
+    assert_close(found, naive)
+    assert_close(
+        *(torch.autograd.grad(T, (probes, rows), weights) for T in (found, naive))
+    )

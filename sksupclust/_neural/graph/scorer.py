@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from sksupclust._budget import FitBudget
+from sksupclust._budget import FitBudget, Interrupted
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._matching.describer import PairDescriber
@@ -85,11 +85,13 @@ class GraphScorer(NetworkScorer):
         sets = (example.read for example in (*train, *held_out))
         self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
         super().fit(train, held_out, budget)
-        if not (budget.one_epoch or budget.adds_little):
-            device = resolve_device(self.device)
-            self.topics = fit_topic_scorer(
-                self.describer, train, held_out, partial(self._by_network, device)
-            )
+        if budget.one_epoch or budget.adds_little:
+            return
+        by_network = partial(self._by_network, resolve_device(self.device))
+        try:
+            self.topics = fit_topic_scorer(self.describer, train, held_out, by_network)
+        except KeyboardInterrupt:
+            raise Interrupted from None
 
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
         self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
