@@ -25,11 +25,11 @@ class ABCClusterer(ArchitectureClusterer):
     compat : {"multiplicative", "additive"}, default="multiplicative"
         How attention compares a query with a key: by a scaled dot product, or by
         ``w . tanh(query + key)``, which is several times slower.
-    architecture : {"relational", "prenorm", "thesis"}, default="relational"
-        In ``"relational"``, how two elements differ, and a table's comparisons, steer
-        the attention and enter the pair's score. ``"prenorm"`` reads only the
-        elements. ``"thesis"`` is the network of Monhart (2021), which also scores
-        pairs with ``compat``. See :doc:`/networks`.
+    architecture : {"relational", "thesis", "prenorm"}, default="relational"
+        The default reads how elements differ, and a table's comparisons. Given very
+        many points, it trades those for twice the layers. ``"thesis"`` is the network
+        of Monhart (2021), which also scores pairs with ``compat``.
+        ``"prenorm"`` describes stored models of release 0.1. See :doc:`/networks`.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
     n_layers : int, default=4

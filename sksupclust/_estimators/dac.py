@@ -30,10 +30,11 @@ class DACClusterer(ArchitectureClusterer):
     strategy : {"anchored", "min_loss"}, default="anchored"
         Which cluster a pass finds: that of an anchor element, or whichever the
         network finds easiest.
-    architecture : {"relational", "prenorm", "thesis"}, default="relational"
-        ``"relational"`` reads how elements differ, and a table's comparisons.
-        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
-        (2021). See :doc:`/networks`.
+    architecture : {"relational", "thesis", "prenorm"}, default="relational"
+        The default reads how elements differ, and a table's comparisons. Given very
+        many points, it trades those for twice the layers. ``"thesis"`` is the network
+        of Monhart (2021).
+        ``"prenorm"`` describes stored models of release 0.1. See :doc:`/networks`.
     hidden_size : int, default=32
         The width of the network; a multiple of ``n_heads``.
     n_layers : int, default=4

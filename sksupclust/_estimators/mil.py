@@ -23,10 +23,10 @@ class MILClusterer(ArchitectureClusterer):
     ----------
     pooling : {"mean", "pma"}, default="mean"
         Pool by the mean, or by multi-head attention from a learned seed.
-    architecture : {"relational", "prenorm", "thesis"}, default="relational"
-        ``"relational"`` reads how elements differ, and a table's comparisons.
-        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
-        (2021). See :doc:`/networks`.
+    architecture : {"relational", "thesis", "prenorm"}, default="relational"
+        The default reads how elements differ, and a table's comparisons. ``"thesis"``
+        is the network of Monhart (2021).
+        ``"prenorm"`` describes stored models of release 0.1. See :doc:`/networks`.
     hidden_size : int, default=48
         The width of a pair's state.
     n_layers : int, default=3

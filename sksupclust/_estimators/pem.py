@@ -28,10 +28,10 @@ class PEMClusterer(ArchitectureClusterer):
     ----------
     pooling : {"mean", "max"}, default="mean"
         How a layer sums up the set.
-    architecture : {"relational", "prenorm", "thesis"}, default="relational"
-        ``"relational"`` reads how elements differ, and a table's comparisons.
-        ``"prenorm"`` reads only the elements. ``"thesis"`` is the network of Monhart
-        (2021). See :doc:`/networks`.
+    architecture : {"relational", "thesis", "prenorm"}, default="relational"
+        The default reads how elements differ, and a table's comparisons. ``"thesis"``
+        is the network of Monhart (2021).
+        ``"prenorm"`` describes stored models of release 0.1. See :doc:`/networks`.
     hidden_size : int, default=64
         The width of the encoded elements and of an anchor's state.
     n_layers : int, default=6
