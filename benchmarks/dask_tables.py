@@ -1,4 +1,4 @@
-"""Measure predict_table from Parquet to Parquet (half an hour, on a quiet machine)."""
+"""Measure predict_table from Parquet to Parquet (an hour, on a quiet machine)."""
 
 import os
 import signal
@@ -20,9 +20,8 @@ import table_data
 from common import Row, by_name, run_parts, seeds, summarize, timed
 from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
-from sklearn.metrics.cluster import pair_confusion_matrix
 
-from sksupclust import GraphClusterer
+from sksupclust import GraphClusterer, RecordClusterer
 from sksupclust.dask import predict_table
 from sksupclust.datasets import make_mog_sets
 from sksupclust.metrics import pairwise_f1_score
@@ -48,15 +47,15 @@ def _model() -> GraphClusterer:
 
 
 @contextmanager
-def _stored(table: pd.DataFrame) -> Iterator[Path]:
+def _stored(table: pd.DataFrame, n_files: int = 0) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
-        spread = dd.from_pandas(table, chunksize=ROWS_PER_FILE)
+        spread = dd.from_pandas(table, n_files or -(-len(table) // ROWS_PER_FILE))
         spread.to_parquet(Path(folder, "in"), compute_kwargs={"scheduler": "sync"})
         yield Path(folder)
 
 
 def _run(
-    est: Any, folder: Path, n_workers: int, by: str = "page", kill_after: float = 0
+    est: Any, folder: Path, n_workers: int, by: Any = "page", kill_after: float = 0
 ) -> tuple[pd.Series, float, float]:
     """Return the ids, the seconds, and the largest peak of a worker in GB."""
     with (
@@ -75,12 +74,16 @@ def _run(
         before = set(client.run(os.getpid).values())
         if kill_after:
             Timer(kill_after, os.kill, [min(before), signal.SIGKILL]).start()
-        lazy = predict_table(est, dd.read_parquet(folder / "in"), by=by)
-        _, seconds = timed(lambda: lazy.to_parquet(folder / "out", overwrite=True))
+        _, seconds = timed(_write_clusters, est, folder, by)
         if (set(client.run(os.getpid).values()) != before) != bool(kill_after):
             raise RuntimeError("A worker was restarted, or was not when it should be.")
         peak = max(client.run(_own_peak).values())
     return pd.read_parquet(folder / "out").cluster.sort_index(), seconds, peak
+
+
+def _write_clusters(est: Any, folder: Path, by: Any) -> None:
+    found = predict_table(est, dd.read_parquet(folder / "in"), by=by)
+    found.to_parquet(folder / "out", overwrite=True)
 
 
 def _own_peak() -> float:
@@ -126,20 +129,54 @@ def large(args: Namespace) -> Iterator[Row]:
     )
 
 
-def blocked(args: Namespace) -> Iterator[Row]:
-    """Split 458,000 people by a key; raw_tables.py clusters them whole."""
+def _people(args: Namespace, n_copies: int) -> tuple[Any, pd.DataFrame, pd.Series]:
+    """Return a model of one thread, a grown table of people, and its labels."""
     train = table_data.train_and_test(table_data.read(args.data, "people"))[0]
-    est = table_data.fit(GraphClusterer(), train, args.seed)
-    people = table_data.grown_people(args.data, 10)
-    people["key"] = people.surname.str[0].fillna("")
-    with _stored(people) as folder:
-        found, seconds, peak = _run(est, folder, 2, by="key")
-    _, (parted, kept) = pair_confusion_matrix(people.label, people.key)
-    result = (
-        f"F1 {pairwise_f1_score(people.label, found):.3f}; the key keeps "
-        f"{kept / (kept + parted):.3f} of the matches; {seconds:.0f} s, {peak:.1f} GB"
+    table = table_data.grown_people(args.data, n_copies)
+    est = table_data.fit(RecordClusterer(n_jobs=1), train, args.seed)
+    return est, table, table.pop("label")
+
+
+def _report(labels: Any, found: Any, seconds: float, peak: float) -> str:
+    score = pairwise_f1_score(labels, found)
+    return f"F1 {score:.3f}, {seconds:.0f} s, at most {peak:.1f} GB a worker"
+
+
+def records(args: Namespace) -> Iterator[Row]:
+    """Cluster 458,000 people as one table, on one worker and locally."""
+    est, table, labels = _people(args, 10)
+    found, seconds = timed(est.predict, table)
+    yield (
+        "a local predict",
+        f"F1 {pairwise_f1_score(labels, found):.3f}, {seconds:.0f} s",
     )
-    yield "458,000 people by their surname's initial", result
+    with _stored(table, 4) as folder:
+        yield "one worker, 4 files", _report(labels, *_run(est, folder, 1, None))
+
+
+def records_on_two(args: Namespace) -> Iterator[Row]:
+    """Do that on two workers: from other files, with a crash, and with skew."""
+    est, table, labels = _people(args, 10)
+    with _stored(table, 4) as folder:
+        first, seconds, peak = _run(est, folder, 2, None)
+        yield "two workers, 4 files", _report(labels, first, seconds, peak)
+    with _stored(table, 40) as folder:
+        for name, share in (("40 files", 0), ("one killed halfway", 0.5)):
+            found = _run(est, folder, 2, None, kill_after=share * seconds)
+            same = adjusted_rand_score(first, found[0]) == 1
+            yield name, f"{_report(labels, *found)}; the same clusters: {same}"
+    table.loc[labels % 10 == 0, ["surname", "birth_place"]] = "smith", "london"
+    with _stored(table, 4) as folder:
+        found = _run(est, folder, 2, None)
+    yield "a tenth with one surname and birth place", _report(labels, *found)
+
+
+def many_records(args: Namespace) -> Iterator[Row]:
+    """Cluster 4,580,000 people on two workers."""
+    est, table, labels = _people(args, 100)
+    with _stored(table, 40) as folder:
+        del table
+        yield "4,580,000 people", _report(labels, *_run(est, folder, 2, None))
 
 
 def stream(args: Namespace) -> Iterator[Row]:
@@ -163,4 +200,6 @@ def stream(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, by_name(workers, large, blocked, stream))
+    run_parts(
+        __doc__, by_name(workers, large, records, records_on_two, many_records, stream)
+    )

@@ -24,6 +24,8 @@ from sksupclust._arrays import Indices
 from sksupclust._base import SupervisedClusterer
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
+from sksupclust._distributed.table import cluster_table
+from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.frames import find_columns
 from sksupclust._model.rules import name_rule_columns
 from sksupclust._threads import use_threads
@@ -34,11 +36,14 @@ _ROWS_PER_BATCH = 50_000
 _IDS_PER_PARTITION = 2**32
 
 
-def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> Any:
-    """Cluster each set of a Dask DataFrame, lazily.
+def predict_table(
+    est: Any, table: Any, *, by: Any = None, label: Any = "cluster"
+) -> Any:
+    """Cluster a Dask DataFrame, as one table of records or set by set.
 
-    The rows are shuffled so that each set lies in one partition, and each partition
-    is clustered where it lies. See :ref:`dask`.
+    With ``by``, the rows are shuffled so that each set lies in one partition, and
+    nothing is computed yet. Without it, the call returns once the pairs have been
+    scored, and the rest is lazy. See :ref:`dask`.
 
     Parameters
     ----------
@@ -46,8 +51,9 @@ def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> A
         It must have been fitted on named columns. A copy goes to each worker once.
     table : dask.dataframe.DataFrame
         The rows of all sets, in any order and over any partitions.
-    by : str or list of str
-        The columns whose values say which set a row is in. None may be missing.
+    by : str or list of str, default=None
+        The columns whose values say which set a row is in. None may be missing. By
+        default the whole table is one set, which needs a ``RecordClusterer``.
     label : str, default="cluster"
         The name of the new column.
 
@@ -67,16 +73,25 @@ def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> A
             f"table is a {type(table).__name__}, not a Dask DataFrame. Use "
             "dask.dataframe.from_pandas, or split_sets for a table in memory."
         )
-    by = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
-    if not by:
-        raise ValueError(
-            "by is empty. Name the column that says which set a row is in."
-        )
     if label in table.columns:
         raise ValueError(
             f"The table already has a column {label!r}. Drop it, or pass another label."
         )
     empty = dd.utils.make_meta(table)
+    meta = _with_ids(empty, label, np.empty(0, np.int64))
+    if by is None:
+        if not isinstance(est, RecordClusterer):
+            raise ValueError(
+                f"{type(est).__name__} cannot cluster a whole table on Dask. Pass by=, "
+                "the column that says which set a row is in, or use a RecordClusterer."
+            )
+        names = find_columns(empty, _needed_columns(est), "The table")
+        return cluster_table(est, table, names, label, meta)
+    by = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
+    if not by:
+        raise ValueError(
+            "by is empty. Name the column that says which set a row is in."
+        )
     by = find_columns(empty, by, "The table")
     find_columns(empty, _needed_columns(est), "The table")
     # A copy, so that a refit before the result is computed does not change it.
@@ -93,7 +108,7 @@ def predict_table(est: Any, table: Any, *, by: Any, label: Any = "cluster") -> A
         model,
         by,
         label,
-        meta=_with_ids(empty, label, np.empty(0, np.int64)),
+        meta=meta,
     )
 
 

@@ -22,7 +22,7 @@ LAYERS = [
     "_matching",
     "_neural",
     "_model",
-    "_base",
+    "_base _distributed",
     "_auto",
     "_estimators",
     "_active inspection dask",

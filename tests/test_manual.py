@@ -158,7 +158,8 @@ def test_the_page_on_dask_runs(names, monkeypatch):
         names[cls.__name__] = partial(tiny, cls)
     words = names["words"].query("split == 'train'")
     dd.from_pandas(words, npartitions=2).to_parquet("archive")
+    dd.from_pandas(names["records"], npartitions=1).to_parquet("people")
     with dask.config.set({TRIMMING: dask.config.get(TRIMMING)}):  # to restore it
         run("docs/dask.rst", names)
     assert sorted(pd.read_parquet("clustered").index) == sorted(words.index)
-    assert 0.5 < names["best_recall"] < 1
+    assert 1 < pd.read_parquet("linked").person.nunique() < len(names["records"])

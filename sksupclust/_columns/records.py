@@ -1,6 +1,6 @@
 """The typed columns of one set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -75,6 +75,8 @@ class Whole(NamedTuple):
 
     n_rows: int
     entropies: Floats  # of its columns
+    #: Some sorted numbers of each column, if parts are to rank their numbers alike.
+    numbers: Sequence[Floats | None] = ()
 
 
 class Records:

@@ -5,13 +5,14 @@ duplicates. The networks then learn from the table's own clusters, in which look
 show by contradicting one another.
 """
 
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from sksupclust._arrays import Floats, Indices, Mask, components
-from sksupclust._matching.context import weigh_context
+from sksupclust._matching.context import Sample, weigh_context
 from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.network import Inputs, predict, scale, train_networks
 from sksupclust._matching.pretrained import Weights
@@ -30,7 +31,7 @@ _SCARCITY_POWER = 1.25  # where sure matches are scarce, some of them are false 
 _FEWEST_PAIRS, _MOST_PAIRS = 2000, 80_000  # to learn from
 _HOPELESS = -11  # log-odds, from which no round brings a pair back
 _PAIRS_PER_SEED = 100  # in the clusters around one row, roughly
-_N_SEEDS, _N_HOPS, _PLAUSIBLE = 3000, 3, -1
+_N_SEEDS, N_HOPS, PLAUSIBLE = 3000, 3, -1
 MOST_KEPT_BYTES = 2**27
 
 
@@ -38,8 +39,8 @@ class Adapted(NamedTuple):
     """The log-odds of all pairs, before the context."""
 
     odds: Floats
-    retrained: Floats | None  # the new networks, if the table needed any
-    shift: float  # what is still to be added, after the context
+    retrained: Floats | None = None  # the new networks, if the table needed any
+    shift: float = 0  # what is still to be added, after the context
 
 
 class Adapter(NamedTuple):
@@ -55,17 +56,33 @@ class Adapter(NamedTuple):
     seed: int
 
     def score(self, evidence: Evidence, networks: Floats, weights: Weights) -> Adapted:
-        """Score a table's pairs, and learn anew for each threefold difference."""
-        pairs, n = evidence.pairs, evidence.n_rows
-        rng = np.random.default_rng(self.seed)
-        chosen, inputs, is_inner, n_seeds = _sample(evidence, networks, rng)
-        odds, is_whole = predict(networks, inputs), len(chosen) == len(evidence)
+        """Score a table's pairs, by networks that have adapted to a sample of them."""
+        pairs, rng = evidence.pairs, np.random.default_rng(self.seed)
+        chosen, inputs, is_inner, n_seen = _sample(evidence, networks, rng)
+        ends = pairs.left[chosen], pairs.right[chosen]
+        sample = Sample(*ends, is_inner, n_seen, evidence.n_rows)
+        found = self.learn(sample, inputs, networks, weights, rng)
+        if len(chosen) == len(evidence):
+            return found
+        networks = networks if found.retrained is None else found.retrained
+        return found._replace(odds=evidence.score(networks))
+
+    def learn(
+        self,
+        sample: Sample,
+        inputs: Inputs,
+        networks: Floats,
+        weights: Weights,
+        rng: np.random.Generator,
+    ) -> Adapted:
+        """Score a sample, and learn anew for each threefold difference of the table."""
+        odds, (*_, is_inner, n_seeds, n) = predict(networks, inputs), sample
         shift = self._measure_scarcity(odds[is_inner], n_seeds, n)
         growth = np.log(max(n / self.n_rows, 1))
         n_rounds = min(int((growth - shift) / np.log(_GROWTH_PER_ROUND)), _MOST_ROUNDS)
-        if not n_rounds or len(evidence) < _FEWEST_PAIRS:
-            return Adapted(odds if is_whole else evidence.score(networks), None, shift)
-        left, right = _compact(pairs.left[chosen], pairs.right[chosen])
+        if not n_rounds or len(inputs) < _FEWEST_PAIRS:
+            return Adapted(odds, None, shift)
+        left, right = _compact(sample.left, sample.right)
         n, open_ = int(right.max()) + 1, np.flatnonzero(odds > _HOPELESS)
         for number in range(n_rounds):
             final, _ = weigh_context(weights, left, right, odds, n)
@@ -77,7 +94,7 @@ class Adapter(NamedTuple):
             same = clusters[left[some]] == clusters[right[some]]
             networks = self._retrain(inputs[some], same, self.seed + number)
             odds[open_] = predict(networks, inputs, open_)
-        return Adapted(odds if is_whole else evidence.score(networks), networks, 0)
+        return Adapted(odds, networks, 0)
 
     def _measure_scarcity(self, odds: Floats, n_seen: float, n_rows: int) -> float:
         """Return what a lack of sure matches among ``n_seen`` rows adds to log-odds."""
@@ -100,6 +117,11 @@ class Adapter(NamedTuple):
         return scale(networks, 1 / _N_NETWORKS)
 
 
+def count_seeds(n_rows: int, names: Sized) -> int:
+    """Return the number of rows around which a table is sampled."""
+    return min(_N_SEEDS, 1 + MOST_KEPT_BYTES // (_PAIRS_PER_SEED * len(names)), n_rows)
+
+
 def _sample(
     evidence: Evidence, networks: Floats, rng: np.random.Generator
 ) -> tuple[Indices, Inputs, Mask, float]:
@@ -111,14 +133,14 @@ def _sample(
     (left, right), n, width = evidence.pairs[:2], evidence.n_rows, len(evidence.names)
     if len(left) * width <= MOST_KEPT_BYTES:
         return np.arange(len(left)), evidence.take(), np.ones(len(left), bool), n
-    n_seeds = min(_N_SEEDS, 1 + MOST_KEPT_BYTES // (_PAIRS_PER_SEED * width), n)
+    n_seeds = count_seeds(n, evidence.names)
     reached, taken, parts = np.zeros(n, bool), np.zeros(len(left), bool), []
     reached[rng.choice(n, n_seeds, replace=False)] = True
-    for _ in range(_N_HOPS):
+    for _ in range(N_HOPS):
         new = np.flatnonzero((reached[left] | reached[right]) & ~taken)
         taken[new] = True
         parts.append((new, inputs := evidence.take(new)))
-        likely = new[predict(networks, inputs) > _PLAUSIBLE]
+        likely = new[predict(networks, inputs) > PLAUSIBLE]
         reached[left[likely]] = reached[right[likely]] = True
     chosen, inputs = map(np.concatenate, zip(*parts, strict=True))
     order, n_inner = chosen.argsort(), len(parts[0][0])

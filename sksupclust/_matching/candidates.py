@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices, rank_in_group, unique_pairs
-from sksupclust._columns.encoded import KINDS
-from sksupclust._columns.records import Records
+from sksupclust._columns.encoded import KINDS, Encoded
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._kernels import search
@@ -135,7 +134,7 @@ def _search(
     entropies = measure_entropies(records)
     signatures = sign(records, values, entropies)
     needs_blocks = read.candidates is None or n > _LARGEST_SEARCHED_WHOLE
-    blocks = _pick_blocks(records, values) if needs_blocks else values[:, :0]
+    blocks = pick_blocks(records.encoded, values) if needs_blocks else values[:, :0]
     n_searchers = min(
         count_threads(), _MOST_SEARCHERS, 1 + n // _LARGEST_SEARCHED_WHOLE
     )
@@ -152,33 +151,41 @@ def _search(
         whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
         run_all(work, [whole], "Finding candidates")
     else:
-        passes = _plan_passes(blocks, values, entropies)
-        for _ in progress(range(min(_N_ORDERS, values.shape[1])), "Finding candidates"):
-            run_all(work, next(passes))
+        passes = plan_passes(blocks, ranks := values[:, list_sort_columns(entropies)])
+        for _ in progress(range(ranks.shape[1]), "Finding candidates"):
+            everything, tasks = next(passes)
+            run_all(work, everything + tasks)
 
     def merge(some: slice) -> None:
         for own in more:
             search.merge_best(best[some], own[some])
 
     run_all(merge, cut(n, _ROWS_PER_TASK))
-    further = []
-    if needs_blocks:
-        further = [
-            _pair_in_rare_blocks(blocks),
-            _pair_crowded(blocks, signatures, best),
-        ]
+    further = pair_in_blocks(blocks, signatures, best) if needs_blocks else []
     if n <= LARGEST_CACHED:
         read.cache["search", count] = signatures, best, further
     return signatures, best, further
 
 
-def _plan_passes(
-    blocks: NDArray[np.int32], values: NDArray[np.int32], entropies: Floats
-) -> Iterator[list[tuple[Any, ...]]]:
-    """Yield the tasks of each pass, which sorts the blocks by another column."""
-    sizes = np.bincount(blocks.ravel() + 1)[1:]
+def list_sort_columns(entropies: Floats) -> Indices:
+    """Return the columns by which large blocks are sorted; the most varied is last."""
+    return np.argsort(-entropies, kind="stable")[:_N_ORDERS][::-1]
+
+
+def pair_in_blocks(
+    blocks: NDArray[np.int32], signatures: NDArray[np.uint8], best: NDArray[np.uint32]
+) -> list[Pairs]:
+    """Return the pairs that are worth comparing, beside each row's ``best``."""
+    return [_pair_in_rare_blocks(blocks), _pair_crowded(blocks, signatures, best)]
+
+
+def plan_passes(
+    blocks: NDArray[np.int32], values: NDArray[np.int32]
+) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Sort by each column in turn; yield the tasks of all rows, and of the blocks."""
+    sizes = np.bincount(blocks.ravel() + 1, minlength=1)[1:]
     starts, rows = sizes.cumsum() - sizes, np.empty(sizes.sum(), dtype=np.int32)
-    columns = np.argsort(-entropies, kind="stable")[:_N_ORDERS][::-1]
+    columns = range(values.shape[1])
     order = np.arange(len(values), dtype=np.int32)
     for column in columns:
         order = _sort_by(values[:, column], order)
@@ -188,18 +195,17 @@ def _plan_passes(
         used = sizes > (_LARGEST_SMALL_BLOCK if number else 1)
         # All rows are one more block, for those that share no rare token.
         everything = _cut_blocks(order, np.array([0]), np.array([len(order)]))
-        yield everything + _cut_blocks(rows, starts[used], sizes[used])
+        yield everything, _cut_blocks(rows, starts[used], sizes[used])
 
 
-def _pick_blocks(records: Records, values: NDArray[np.int32]) -> NDArray[np.int32]:
+def pick_blocks(table: Encoded, values: NDArray[np.int32]) -> NDArray[np.int32]:
     """Give each row its rarest words and phrases that recur, or else trigrams."""
-    table = records.encoded
     ends, ids, pooled, _, _, n_kinds = table.tokens
     counts = np.concatenate([table.token_counts[len(pooled) :], table.counts])
     is_trigram = np.zeros(len(counts), dtype=bool)
     kinds = table.keys[len(pooled) :] >> np.uint64(56)
     is_trigram[: len(kinds)] = kinds == KINDS["trigrams"]
-    merit = (2 - is_trigram) * MOST_ROWS - counts + 1
+    merit = (2 - is_trigram) * MOST_ROWS - counts.clip(max=MOST_ROWS) + 1
     offers = (merit << 32 | np.arange(len(counts))) * (counts > 1)
     # A value with no space is its own word, if it has words at all.
     is_phrase = np.diff(ends)[KINDS["words"] :: n_kinds] == 0

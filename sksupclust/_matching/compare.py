@@ -83,30 +83,40 @@ def compare(
 
 def count_agreeing_rows(records: Records, left: Positions, right: Positions) -> Floats:
     """Return the log count of the rows that hold every value on which a pair agrees."""
-    values, position = (
-        records.encoded.values,
-        {n: i for i, n in enumerate(records.fields)},
-    )
-    columns = np.array([position[n] for n in records.varied[:_MOST_JOINTLY_COUNTED]])
-    patterns = np.empty((len(left), 1), dtype=np.int32)
-    whole_values.find_patterns(values, columns, left, right, patterns[:, 0])
-    sizes = np.bincount(patterns[:, 0], minlength=1)
+    values, columns = records.encoded.values, list_jointly_counted(records)
+    patterns = np.empty(len(left), dtype=np.int32)
+    whole_values.find_patterns(values, columns, left, right, patterns)
+    counts = count_holders(values[:, columns], len(records.distinct), patterns, left)
+    if records.whole is not None:
+        counts += _estimate_others(records, values[left][:, columns], patterns[:, None])
+    # Rows that agree on nothing resemble the whole table, however small it is.
+    counts[patterns == 0] += records.prior.weight
+    return np.log(counts.clip(min=1, out=counts), out=counts)
+
+
+def list_jointly_counted(records: Records) -> Indices:
+    """Return the columns whose agreement is counted, one for each bit of a pattern."""
+    position = {name: at for at, name in enumerate(records.fields)}
+    return np.array([position[n] for n in records.varied[:_MOST_JOINTLY_COUNTED]])
+
+
+def count_holders(
+    codes: Positions, n_rows: int, patterns: Positions, left: Positions
+) -> Floats:
+    """Count the rows, of the first ``n_rows``, that equal ``left`` in a pattern."""
+    sizes = np.bincount(patterns, minlength=1)
     starts, pairs = np.append(0, sizes.cumsum()), np.arange(len(left), dtype=np.int32)
-    search.group_rows(patterns, pairs.copy(), starts.copy(), pairs)
-    codes, counts = values[:, columns].T.copy(), np.empty(len(left), dtype=np.float32)
+    search.group_rows(patterns.reshape(-1, 1), pairs.copy(), starts.copy(), pairs)
+    by_column, counts = codes.T.copy(), np.empty(len(left), dtype=np.float32)
     used = np.flatnonzero(sizes)
     run_all(
         lambda some: whole_values.count_agreeing(
-            codes, len(records.distinct), used[some], starts, pairs, left, counts
+            by_column, n_rows, used[some], starts, pairs, left, counts
         ),
-        cut(len(used), 1 + _TOKENS_PER_TASK // (len(values) + len(left))),
+        cut(len(used), 1 + _TOKENS_PER_TASK // (1 + len(codes) + len(left))),
         "Counting lookalikes",
     )
-    if records.whole is not None:
-        counts += _estimate_others(records, values[left][:, columns], patterns)
-    # Rows that agree on nothing resemble the whole table, however small it is.
-    counts[pairs[: sizes[0]]] += records.prior.weight
-    return np.log(counts.clip(min=1, out=counts), out=counts)
+    return counts
 
 
 def _estimate_others(records: Records, values: Positions, patterns: Positions) -> Any:

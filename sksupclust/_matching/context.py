@@ -3,10 +3,12 @@
 A better match elsewhere may speak against a pair, and shared matches speak for it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import expit
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._kernels import context, network
 from sksupclust._matching.hypernetwork import ContextHypernetwork
 from sksupclust._matching.network import Inputs
@@ -20,6 +22,16 @@ from sksupclust.assign._edge_scores import mirror
 
 _PLAUSIBLE = -6  # log-odds; no context brings a lower pair back
 _PAIRS_TO_READ, _PAIRS_PER_TASK = 4000, 2**15
+
+
+class Sample(NamedTuple):
+    """The sorted pairs in the clusters around some rows of a table."""
+
+    left: Indices
+    right: Indices
+    is_inner: Mask  # whether a pair touches those rows, and so has all of its context
+    n_seen: float  # the number of rows that have about as many pairs as are inner
+    n_rows: int  # of the table
 
 
 class Contexts:
@@ -54,16 +66,29 @@ class Contexts:
 
 
 def weigh_context(
-    weights: Weights, left: Indices, right: Indices, odds: Floats, n_rows: int
+    weights: Weights,
+    left: Indices,
+    right: Indices,
+    odds: Floats,
+    n_rows: int,
+    sample: Sample | None = None,
 ) -> tuple[Floats, list[Floats]]:
-    """Return the log-odds after the pretrained passes, and each pass's networks."""
+    """Return the log-odds after the pretrained passes, and each pass's networks.
+
+    If the pairs are a ``sample``, the networks are written for its whole table.
+    """
     odds, written = odds.copy(), []
     for member in list_members(weights, ContextHypernetwork):
         contexts = Contexts(left, right, odds, n_rows)
-        if count := len(contexts.plausible):
-            some = contexts.plausible[:: 1 + count // _PAIRS_TO_READ]
-            sample = contexts.describe(some)
-            written.append(write_context_networks(member, sample, count, n_rows))
+        typical, n_whole, growth = contexts.plausible, n_rows, 1.0
+        if sample is not None:
+            typical, n_whole = typical[sample.is_inner[typical]], sample.n_rows
+            growth = n_whole / sample.n_seen
+        if count := len(typical):
+            some = contexts.describe(typical[:: 1 + count // _PAIRS_TO_READ])
+            written.append(
+                write_context_networks(member, some, count * growth, n_whole)
+            )
             contexts.correct(odds, written[-1])
         del contexts  # before the next takes as much memory
     return odds, written

@@ -11,13 +11,14 @@ import numpy as np
 
 from sksupclust._arrays import Floats
 from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.adaptation import MOST_KEPT_BYTES, Adapter
+from sksupclust._input.targets import Pairs
+from sksupclust._matching.adaptation import MOST_KEPT_BYTES, Adapted, Adapter
 from sksupclust._matching.candidates import LARGEST_CACHED, Candidates
 from sksupclust._matching.compare import Name
-from sksupclust._matching.context import Contexts, weigh_context
+from sksupclust._matching.context import Contexts, Sample, weigh_context
 from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.gate import apply_gate
-from sksupclust._matching.network import predict, scale
+from sksupclust._matching.network import Inputs, predict, scale
 from sksupclust._matching.pretrained import Weights, write_pair_networks
 from sksupclust._matching.table_model import TableModel
 
@@ -73,33 +74,58 @@ class Matcher(NamedTuple):
         self, read: ReadSet, pairs: Candidates, *, adapts: bool
     ) -> tuple[Floats, TableModel]:
         """Return those log-odds, and the networks that gave them."""
-        networks = start = self.write_start(read, pairs)
-        context, shift, share = self.context, 0.0, self._measure_transfer(len(read))
-        if self.learned is not None:
-            trust = TRUST if self.adapter else 1
-            parts = scale(start, trust), scale(self.learned, share)
-            networks = np.concatenate(parts)
+        start = self.write_start(read, pairs)
+        networks = self.combine(start, len(read))
         if read.candidates is not None:  # a few pairs, which have no context
             model = TableModel(self.names, networks, [], 0)
             return model.score(read, pairs), model
         if self.adapter is None:
-            odds = self._score_near_start(read, pairs, start, networks)
+            found = Adapted(self._score_near_start(read, pairs, start, networks))
         else:
             odds, is_open, evidence = apply_gate(self.compare(read, pairs), networks)
             if adapts:
                 found = self.adapter.score(evidence, networks, self.pretrained)
-                odds[is_open], shift = found.odds, found.shift
-                if found.retrained is not None:
-                    networks, context = found.retrained, None
             else:
-                odds[is_open] = evidence.score(networks)
+                found = Adapted(evidence.score(networks))
+            odds[is_open], found = found.odds, found._replace(odds=odds)
             del evidence
-        odds, contexts = weigh_context(self.pretrained, *pairs[:2], odds, len(read))
-        if context is not None:
-            contexts.append(scale(context, share))
-            Contexts(*pairs[:2], odds, len(read)).correct(odds, contexts[-1])
-        model = TableModel(self.names, networks, contexts, shift)
-        return odds + np.float32(shift), model
+        return self._add_context(found, networks, pairs[:2], len(read))
+
+    def apply_to_sample(
+        self, sample: Sample, inputs: Inputs, networks: Floats
+    ) -> TableModel:
+        """Return the networks for a table of which only a sample is at hand."""
+        if self.adapter is None:
+            found = Adapted(predict(networks, inputs))
+        else:
+            rng = np.random.default_rng(self.adapter.seed)
+            found = self.adapter.learn(sample, inputs, networks, self.pretrained, rng)
+        n_rows = int(sample.right.max()) + 1
+        return self._add_context(found, networks, sample[:2], n_rows, sample)[1]
+
+    def combine(self, start: Floats, n_rows: int) -> Floats:
+        """Add what labels taught to the pretrained networks for a table."""
+        if self.learned is None:
+            return start
+        trust, share = TRUST if self.adapter else 1, self._measure_transfer(n_rows)
+        return np.concatenate([scale(start, trust), scale(self.learned, share)])
+
+    def _add_context(
+        self,
+        found: Adapted,
+        networks: Floats,
+        ends: Pairs,
+        n_rows: int,
+        sample: Sample | None = None,
+    ) -> tuple[Floats, TableModel]:
+        odds, passes = weigh_context(self.pretrained, *ends, found.odds, n_rows, sample)
+        if found.retrained is not None:
+            networks = found.retrained
+        elif self.context is not None:
+            passes.append(scale(self.context, self._measure_transfer(n_rows)))
+            Contexts(*ends, odds, n_rows).correct(odds, passes[-1])
+        model = TableModel(self.names, networks, passes, found.shift)
+        return odds + np.float32(found.shift), model
 
     def score_once(self, read: ReadSet, pairs: Candidates) -> Floats:
         """Score a training set with no labels, which each new answer needs again."""

@@ -50,12 +50,17 @@ def list_members(weights: Weights, kind: type[Hypernetwork]) -> Iterator[Any]:
         yield kind(dict(zip(kind.layers, own, strict=True)), np)
 
 
-def write_pair_networks(weights: Weights, evidence: Evidence) -> Floats:
-    """Return the networks that give the log-odds of a table's comparisons."""
+def write_pair_networks(
+    weights: Weights, evidence: Evidence, stands_for: float = 1
+) -> Floats:
+    """Return the networks that give the log-odds of a table's comparisons.
+
+    If the pairs are a sample, each ``stands_for`` several.
+    """
     records, names = evidence.read.records, evidence.names
     count = min(_PAIRS_TO_READ, _MOST_CELLS // len(records.fields))
     chosen, shares = sample_pairs(evidence.pairs, count)
-    summary = summarize(evidence, evidence.take(chosen), shares)
+    summary = summarize(evidence, evidence.take(chosen), shares * stands_for)
     batch, found = Summary(*(np.asarray(part)[None] for part in summary)), []
     of_columns, of_pairs = find_layout(records, names)
     filled = np.arange(0, of_columns.size, of_columns.shape[1])
@@ -71,7 +76,7 @@ def write_pair_networks(weights: Weights, evidence: Evidence) -> Floats:
 
 
 def write_context_networks(
-    member: ContextHypernetwork, sample: Inputs, n_pairs: int, n_rows: int
+    member: ContextHypernetwork, sample: Inputs, n_pairs: float, n_rows: int
 ) -> Floats:
     """Return the networks that correct log-odds, given some of a table's contexts."""
     shares = np.full((1, len(sample)), n_pairs / len(sample), dtype=np.float32)

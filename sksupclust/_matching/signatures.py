@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from sksupclust._arrays import Floats
+from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.encoded import KINDS
 from sksupclust._columns.records import Records
 from sksupclust._kernels import search
@@ -29,6 +29,30 @@ def measure_entropies(records: Records) -> Floats:
         column, entr(table.counts / filled[column].clip(min=1)), n_columns
     )
     return entropies * filled / len(table.values)
+
+
+def count_in_whole(records: Records, column: int) -> tuple[Floats, Floats, float]:
+    """Describe a column of a table, or of a random sample of a larger one.
+
+    Return each value's share of the cells, and in the whole table, its holders and the
+    filled cells.
+    """
+    table = records.encoded
+    own = slice(*table.offsets[column : column + 2])
+    counts = table.counts[own].astype(np.float64)
+    filled = max(counts.sum(), 1)
+    if records.whole is None:
+        return counts / filled, counts, filled
+    growth = records.whole.n_rows / max(len(records.distinct), 1)
+    return counts / filled, np.exp(table.facts[own, 1]).round(), filled * growth
+
+
+def estimate_entropies(sample: Records) -> Floats:
+    """Estimate ``measure_entropies`` of a whole table from a random sample."""
+    assert sample.whole is not None
+    columns = (count_in_whole(sample, at) for at in range(len(sample.fields)))
+    found = [shares @ np.log(n / holders) * n for shares, holders, n in columns]
+    return np.maximum(found, 0) / sample.whole.n_rows
 
 
 def sign(
@@ -65,7 +89,7 @@ def sign(
     for at, field in enumerate(fields):
         if not field.tokens:
             own = least[table.offsets[at] : table.offsets[at + 1], n_pooled:]
-            own[:] = _bin_ranks(*own.shape, by_size=field.kind.is_numeric)
+            own[:] = _bin_ranks(*_rank_values(records, at), own.shape[1])
     signatures = np.empty((len(values), search.WIDTH), dtype=np.uint8)
     run_all(
         lambda some: search.sign_rows(
@@ -76,10 +100,19 @@ def sign(
     return signatures
 
 
-def _bin_ranks(n_values: int, n_ways: int, *, by_size: bool) -> NDArray[np.uint16]:
+def _rank_values(records: Records, column: int) -> tuple[Indices, int]:
+    """Rank a column's values; return too the number of ranks, or 0 if unordered."""
+    field, whole = list(records.fields.values())[column], records.whole
+    numbers, count = field.values.numbers, np.diff(records.encoded.offsets)[column]
+    if whole is None or not whole.numbers or numbers is None:
+        return np.arange(count), count * field.kind.is_numeric
+    if (among := whole.numbers[column]) is None:
+        return (abs(numbers.sum(axis=1)) * 1e9 % 2**31).astype(np.intp), 0
+    return among.searchsorted(numbers), len(among)
+
+
+def _bin_ranks(ranks: Indices, n_ranks: int, n_ways: int) -> NDArray[np.uint16]:
     """Put sorted numbers into bins of many widths, so that near ones share more."""
-    steps = np.arange(n_ways) * 0.618 % 1
-    widths = np.maximum(n_values / 4, 1) ** steps if by_size else np.ones(n_ways)
-    shifts = np.arange(n_ways) * 0.414 % 1
-    bins = np.arange(n_values)[:, None] / widths + shifts
+    widths = np.maximum(n_ranks / 4, 1) ** (np.arange(n_ways) * 0.618 % 1)
+    bins = ranks[:, None] / widths + np.arange(n_ways) * 0.414 % 1
     return (bins.astype(np.int64) % 251).astype(np.uint16)

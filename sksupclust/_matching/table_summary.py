@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns import COLUMN_TYPES
@@ -16,6 +15,7 @@ from sksupclust._columns.records import Records
 from sksupclust._matching.candidates import Candidates
 from sksupclust._matching.compare import AGREEING_ROWS, OF_CODES, Name
 from sksupclust._matching.evidence import OF_ROWS, STANDING, Evidence
+from sksupclust._matching.signatures import count_in_whole
 
 #: The comparisons of a column, with zeros for those that its type lacks.
 OF_COLUMNS = [
@@ -104,24 +104,23 @@ def sample_pairs(pairs: Candidates, count: int) -> tuple[Indices, Floats]:
 
 def _describe_columns(records: Records) -> Floats:
     """Measure how full and how varied each column is, and how long its values are."""
-    table, n_rows, found = records.encoded, len(records.distinct), []
+    table, found = records.encoded, []
+    n_rows = records.whole.n_rows if records.whole else len(records.distinct)
     lengths = table.starts[1::2] - table.starts[:-1:2]
     for at, field in enumerate(records.fields.values()):
-        own = slice(*table.offsets[at : at + 2])
-        counts = table.counts[own].astype(np.float64)
-        filled = max(counts.sum(), 1)
-        shares, length = counts / filled, np.log1p(lengths[own])
-        usual_length, entropy = (shares * length).sum(), entr(shares).sum()
+        shares, counts, filled = count_in_whole(records, at)
+        length = np.log1p(lengths[slice(*table.offsets[at : at + 2])])
+        usual_length, entropy = shares @ length, shares @ np.log(filled / counts)
         found.append(
             [
                 *(field.kind is COLUMN_TYPES[name] for name in _MARKED_TYPES),
                 filled / n_rows,
                 np.log(filled / n_rows) / 3,
-                np.log1p(len(counts)) / 5,
+                np.log1p(shares @ (filled / counts)) / 5,
                 entropy / 5,
                 (np.log(filled) - entropy) / 3,
-                np.log(((counts * (counts - 1)).sum() + 1) / filled**2) / 5,
-                shares.max(initial=0),
+                np.log((filled * shares @ (counts - 1) + 1) / filled**2) / 5,
+                counts.max(initial=0) / filled,
                 *(shares[counts == count].sum() for count in (1, 2, 3)),
                 usual_length / 3,
                 np.sqrt((shares * (length - usual_length) ** 2).sum()),

@@ -1,6 +1,6 @@
 """Read an estimator's rules for each of a user's sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 from numbers import Integral
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from sksupclust._arrays import Indices
+from sksupclust._columns.base import Values
 from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.cells import Cells
 from sksupclust._columns.fillers import blank_fillers
@@ -39,29 +40,37 @@ def read_rules(
             f"min_cluster_size={smallest} is above max_cluster_size={largest}. "
             "Lower the one or raise the other."
         )
-    named = name_rule_columns(est)
-    if not any(named.values()) and smallest == 1 and largest is None:
-        return [None] * len(sets)
-    rules: list[Rules | None] = []
+    named, rules = name_rule_columns(est).items(), []
     for data, one in zip(sets, read, strict=True):
-        distinct, uniform, linking = (
-            _read_columns(data, one, rule, names) for rule, names in named.items()
-        )
-        sizes = smallest, largest or inf
-        rules.append(Rules(distinct.names, distinct.codes.T, *sizes, uniform, linking))
+        n = count_rows(data)
+        codes = {
+            rule: [read_rule_column(data, one, rule, name).codes for name in names if n]
+            for rule, names in named
+        }
+        rules.append(make_rules(est, codes, n))
     return rules
 
 
-def _read_columns(data: Any, read: ReadSet, rule: str, names: list[Any]) -> RuleColumns:
-    codes = np.empty((len(names), count_rows(data)), dtype=np.intp)
-    for at, name in enumerate(names if count_rows(data) else ()):
-        column = _get_column(data, name, rule, read.number)
-        if rule == "distinct":  # in which one value may well stand in most rows
-            cells = Cells(name, [column], [read.number])
-            codes[at] = CategoryColumn.parse(cells, {}).codes
-        else:
-            codes[at] = _read_as_compared(data, name, read)
-    return RuleColumns(names, codes)
+def make_rules(est: Any, codes: Mapping[str, list[Indices]], n: int) -> Rules | None:
+    """Return the rules for ``n`` rows, given the codes of each rule's columns."""
+    named, sizes = name_rule_columns(est), (est.min_cluster_size, est.max_cluster_size)
+    if not any(named.values()) and sizes == (1, None):
+        return None
+    distinct, uniform, linking = (
+        RuleColumns(names, np.array(codes[rule], np.intp).reshape(len(names), n))
+        for rule, names in named.items()
+    )
+    return Rules(
+        distinct.names, distinct.codes.T, sizes[0], sizes[1] or inf, uniform, linking
+    )
+
+
+def read_rule_column(data: Any, read: ReadSet, rule: str, name: Any) -> Values:
+    """Read one of the columns that a rule names."""
+    column = _get_column(data, name, rule, read.number)
+    if rule == "distinct":  # in which one value may well stand in most rows
+        return CategoryColumn.parse(Cells(name, [column], [read.number]), {})
+    return _read_as_compared(data, name, read)
 
 
 def _get_column(data: Any, name: Any, rule: str, index: int) -> Any:
@@ -77,12 +86,12 @@ def _get_column(data: Any, name: Any, rule: str, index: int) -> Any:
     return get_column(data, name)
 
 
-def _read_as_compared(data: Any, name: Any, read: ReadSet) -> Indices:
+def _read_as_compared(data: Any, name: Any, read: ReadSet) -> Values:
     """Read a column with one code for each value, and with none for fillers."""
     columns = {own: field.values for own, field in read.records.fields.items()}
     if name in columns:
-        return columns[name].codes
+        return columns[name]
     parsed = infer_schema({read.number: data}, [name], {})[1][read.number]
     if name not in parsed:  # it has no value
-        return np.full(count_rows(data), -1)
-    return blank_fillers(columns | parsed)[name].codes
+        return Values(np.full(count_rows(data), -1))
+    return blank_fillers(columns | parsed)[name]

@@ -97,7 +97,7 @@ def make_batch(
     constraints: list[Constraints | None],
 ) -> ScoredBatch:
     """Put sets beside their scores. The scorer judges only the copies of a row."""
-    found = [_find_copies(scorer, device, read) for read in sets]
+    found = [find_copies(scorer, device, read) for read in sets]
     copies, orders = map(list, zip(*found, strict=True))
     asked = [
         None if one is None else one.reorder(order)
@@ -134,9 +134,10 @@ def _mark_known(read: ReadSet, asked: Constraints | None) -> ReadSet:
     return replace(read, known=known)
 
 
-def _find_copies(
+def find_copies(
     scorer: PairScorer, device: Any, read: ReadSet
 ) -> tuple[Copies, Indices]:
+    """Judge a set's copies; return too the order that sorts its rows by element."""
     assert read.element is not None
     order = read.element.argsort(kind="stable")
     element = read.element[order].astype(np.intp)

@@ -1,0 +1,1 @@
+"""Cluster one table of records on Dask, by the steps of ``_matching``."""

@@ -1,0 +1,189 @@
+"""Find each row's candidates, by sending its signature to the shards of its blocks."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksupclust._arrays import Floats, Indices, rank_in_group
+from sksupclust._columns.encoded import Encoded
+from sksupclust._columns.records import Records
+from sksupclust._distributed.counts import TableCounts
+from sksupclust._distributed.rows import Rows
+from sksupclust._distributed.shards import (
+    deal,
+    home_of,
+    join,
+    list_by_shard,
+    position_of,
+    scatter,
+    take,
+)
+from sksupclust._kernels import search
+from sksupclust._kernels.values import find_patterns
+from sksupclust._matching.candidates import (
+    USUAL_COUNT,
+    list_sort_columns,
+    pair_in_blocks,
+    pick_blocks,
+    plan_passes,
+)
+from sksupclust._matching.compare import list_jointly_counted
+from sksupclust._matching.number_views import pair_in_window
+from sksupclust._matching.part import Keys, name_surroundings, name_values
+from sksupclust._matching.signatures import sign
+
+_LARGEST_BLOCK = 10_000  # rows; a larger one is shared among the shards
+_PIECES_PER_BYTE = 16  # so that the commonest byte does not make one piece large
+_PREFIX = 6  # the characters by which texts are sorted; a hash then parts the values
+# A candidate is one integer, so that it can be sorted: similarity, id and pattern.
+_ID_SHIFT, _SIMILARITY_SHIFT = 8, 52
+
+
+class Sketches(NamedTuple):
+    """All that the search reads of some rows."""
+
+    ids: Indices
+    signatures: Any
+    sort_keys: Any
+    #: A hash of each value that is counted jointly, or -1 for a gap.
+    codes: Any
+
+
+class Sketched(NamedTuple):
+    """The sketches of a shard's rows, and where those must go."""
+
+    sketches: Sketches
+    blocks: Keys  # with 0 for none
+    near: Keys  # the keys that rows with near numbers or vectors share
+    holders: Floats  # the rows of the whole table that hold each of the codes
+
+
+class Found(NamedTuple):
+    """Candidates of some rows, each packed by ``_pack``."""
+
+    ids: Indices
+    entries: Any
+
+
+def sketch_rows(rows: Rows, counts: TableCounts, by_numbers: bool) -> Sketched:
+    """Describe a shard's rows for the search."""
+    records, entropies = counts.read(rows).records, counts.whole.entropies
+    table, values = records.encoded, records.encoded.values[:-1]
+    tokens, names = table.keys.view(np.int64), name_values(records, table)
+    whole = table._replace(
+        token_counts=counts.look_up(tokens), counts=counts.look_up(names)
+    )
+    signatures = sign(records, values, entropies)
+    keys = np.r_[tokens[len(table.tokens.pooled) :], names, 0]
+    blocks = keys[pick_blocks(whole, values)]
+    counted = values[:, list_jointly_counted(records)]
+    codes = np.append(names & 2**31 - 1, -1).astype(np.int32)[counted]
+    sort_keys = _make_sort_keys(records, table, names)
+    sort_keys = sort_keys[values[:, list_sort_columns(entropies)]]
+    return Sketched(
+        Sketches(rows.ids, signatures, sort_keys, codes),
+        _split_large_blocks(blocks, counts.look_up(blocks), signatures),
+        name_surroundings(records, by_numbers=by_numbers),
+        np.append(whole.counts, 0).astype(np.float32)[counted],
+    )
+
+
+def send_to_blocks(sketched: Sketched, n_shards: int) -> list[Any]:
+    """Send a row's sketch once to each shard that has one of its blocks."""
+    keys = np.hstack([sketched.blocks, sketched.near])
+    rows, slots = np.nonzero(keys)
+    keys, is_near = keys[rows, slots], slots >= sketched.blocks.shape[1]
+    ids, messages = sketched.sketches.ids[rows], []
+    # The cell of a common number is cut by the rows' shards, and so at random.
+    sizes = np.unique(keys, return_inverse=True, return_counts=True)[1:]
+    is_crowded = is_near & (sizes[1][sizes[0]] * n_shards > _LARGEST_BLOCK)
+    shards = np.where(is_crowded, home_of(ids), scatter(keys, n_shards))
+    for some in list_by_shard(shards, n_shards):
+        sketches = take(sketched.sketches, np.unique(rows[some]))
+        messages.append((sketches, (ids[some], keys[some], is_near[some])))
+    return messages
+
+
+def search_blocks(parts: Sequence[Any], n_shards: int) -> list[tuple[Found, Found]]:
+    """Send each row's home its best others in these blocks, and its further pairs."""
+    sketches, (ids, keys, is_near) = map(join, zip(*parts, strict=True))
+    rows, n = sketches.ids.searchsorted(ids), len(sketches.ids)
+    numbers = np.unique(keys, return_inverse=True)[1]
+    slots = rank_in_group(rows[~is_near])
+    blocks = np.full((n, slots.max(initial=0) + 1), -1, dtype=np.int32)
+    blocks[rows[~is_near], slots] = numbers[~is_near]
+    ranks = np.column_stack(
+        [np.unique(one, return_inverse=True)[1] for one in sketches.sort_keys.T]
+    ).astype(np.int32)
+    best = np.zeros((n, USUAL_COUNT), dtype=np.uint32)
+    for _, tasks in plan_passes(blocks, ranks) if n else ():
+        for task in tasks:
+            search.search_blocks(sketches.signatures, *task, best)
+
+    near = np.flatnonzero(is_near)
+    near = near[np.lexsort((ranks[rows[near], -1], numbers[near]))]
+    further = pair_in_blocks(blocks, sketches.signatures, best)
+    left, right = join([*further, pair_in_window(rows[near], numbers[near], 1)])
+    similarity = np.empty(len(left), dtype=np.uint8)
+    left, right = left.astype(np.int32), right.astype(np.int32)
+    search.count_equal_bytes(sketches.signatures, left, right, similarity)
+    others = Found(sketches.ids[left], _pack(sketches, left, right, similarity))
+
+    own = np.arange(n, dtype=np.int32).repeat(USUAL_COUNT)
+    similarity, other = np.divmod(best.ravel(), 2**search.ROW_BITS)
+    entries = _pack(sketches, own, other.astype(np.int32), similarity) * (
+        similarity > 0
+    )
+    found = Found(sketches.ids, entries.reshape(best.shape)), others
+    dealt = (deal(one, home_of(one.ids), n_shards) for one in found)
+    return list(zip(*dealt, strict=True))
+
+
+def merge_found(parts: Sequence[Any], sketched: Sketched) -> tuple[Found, Any]:
+    """Return the candidates of a shard's rows, and the standing of each row."""
+    ids = sketched.sketches.ids
+    best = np.zeros((len(ids), USUAL_COUNT), dtype=np.int64)
+    for found, _ in parts:
+        own = best[rows := position_of(found.ids)]
+        search.merge_best(own, found.entries)
+        best[rows] = own
+    listed = Found(ids[best.nonzero()[0]], best[best > 0])
+    standing = (best[:, [0, -1]] >> _SIMILARITY_SHIFT).astype(np.uint8)
+    return join([listed, *(further for _, further in parts)]), standing
+
+
+def unpack(entries: Any) -> tuple[Any, Indices, Any]:
+    """Return the similarities, the other rows, and the patterns of agreeing values."""
+    similarity, rest = np.divmod(entries, 2**_SIMILARITY_SHIFT)
+    return similarity.astype(np.uint8), rest >> _ID_SHIFT, rest.astype(np.uint8)
+
+
+def _pack(sketches: Sketches, left: Any, right: Any, similarity: Any) -> Any:
+    patterns, codes = np.empty(len(left), dtype=np.int32), sketches.codes
+    find_patterns(codes, np.arange(codes.shape[1]), left, right, patterns)
+    ranked = similarity.astype(np.int64) << _SIMILARITY_SHIFT
+    return ranked | sketches.ids[right] << _ID_SHIFT | patterns
+
+
+def _split_large_blocks(blocks: Keys, sizes: Indices, signatures: Any) -> Keys:
+    """Cut the block of a common token by bytes on which similar rows tend to agree."""
+    n_pieces, width = 1 + sizes // _LARGEST_BLOCK, blocks.shape[1]
+    first, second = np.hsplit(signatures[:, -2 * width :].astype(np.int64), 2)
+    pieces = (first + 251 * second * (n_pieces > _PIECES_PER_BYTE)) % n_pieces
+    return np.where(blocks == 0, 0, blocks + pieces * 0x9E3779B1)
+
+
+def _make_sort_keys(records: Records, table: Encoded, names: Keys) -> Any:
+    """Give each value, and last a gap, an integer that sorts as the value does."""
+    at = table.starts[:-1:2, None] + np.arange(_PREFIX)
+    at[at >= table.starts[1::2, None]] = -1
+    letters = np.append(table.chars, 0)[at].clip(max=255).astype(np.int64)
+    keys = letters @ 256 ** np.arange(_PREFIX)[::-1] << 15 | names & 2**15 - 1
+    for column, field in enumerate(records.fields.values()):
+        if field.kind.is_numeric:
+            own = slice(*table.offsets[column : column + 2])
+            bits = table.facts[own, 2].astype(np.float64).view(np.int64)
+            numbers = np.where(bits < 0, bits ^ 2**63 - 1, bits)
+            keys[own] = np.where(np.isnan(table.facts[own, 2]), keys[own], numbers)
+    return np.append(keys, np.iinfo(np.int64).min)

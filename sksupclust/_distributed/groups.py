@@ -1,0 +1,178 @@
+"""Bring the rows that likely pairs connect into one shard.
+
+In rounds, rows join a neighbour, until the graph of what they have become fits one
+worker. That worker finds the components, and cuts a giant one at its weakest edges.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from sksupclust._arrays import Indices, components
+from sksupclust._distributed.rows import Members
+from sksupclust._distributed.scoring import Edges
+from sksupclust._distributed.shards import (
+    Shards,
+    deal,
+    each,
+    home_of,
+    join,
+    scatter,
+    send,
+    take,
+)
+
+_LIKELY = -3  # log-odds, from which the context may still make a match
+_MOST_EDGES = 1_000_000  # that one worker is given
+_LARGEST_GROUP = 50_000  # rows
+_MOST_ROUNDS = 40  # each about halves the graph
+# A row may join a neighbour that is this sure, or this near to its best, in log-odds.
+_SURE, _NEARLY_BEST = 4, 2
+_FORCED = 1e4  # the log-odds of a must-link
+
+
+class Graph(NamedTuple):
+    """Groups, each named by one of its rows and held at that row's home."""
+
+    edges: Edges  # between groups, with the odds of the best pair
+    groups: Indices
+    rows: Indices  # aligned with the groups
+
+
+def place_rows(edges: Shards, members: Shards, n_linking: int, n_shards: int) -> Shards:
+    """Tell each row's home the shard in which the row is to be clustered."""
+    meeting = send(_send_to_values, members, n_linking, n_shards)
+    links = send(_link_equal_values, meeting, n_shards)
+    graph = each(_start, edges, links, members).persist()
+    for number in range(_MOST_ROUNDS):
+        if sum(each(_count_edges, graph).compute()) <= _MOST_EDGES:
+            break
+        moves = each(_choose_moves, graph, number)
+        halves = send(_rename_sources, graph, moves, n_shards)
+        graph = each(_merge, send(_rename_targets, halves, moves, n_shards))
+        graph = graph.persist()
+    places = each(_find_components, each(_summarize, graph).gather(), n_shards)
+    return send(_announce, graph, places, n_shards)
+
+
+def _send_to_values(members: Members, n_linking: int, n_shards: int) -> list[Any]:
+    values = members.rule_values[:, members.rule_values.shape[1] - n_linking :]
+    rows, columns = np.nonzero(values >= 0)
+    keys = values[rows, columns] ^ columns
+    return deal((keys, members.ids[rows]), scatter(keys, n_shards), n_shards)
+
+
+def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[Edges]:
+    keys, ids = join(parts)
+    keys, ids = take((keys, ids), keys.argsort(kind="stable"))
+    at = np.flatnonzero(keys[1:] == keys[:-1])
+    odds = np.full(len(at), _FORCED, dtype=np.float32)
+    return Edges(ids[at], ids[at + 1], odds).send_both_ways(n_shards)
+
+
+def _start(edges: Edges, links: Sequence[Edges], members: Members) -> Graph:
+    ids = np.unique(members.ids)
+    return _merge([(take(edges, edges.odds > _LIKELY), (ids, ids))], *links)
+
+
+def _merge(parts: Sequence[Any], *more: Edges) -> Graph:
+    """Keep the best edge between any two groups, sorted by source."""
+    edges, members = zip(*parts, strict=True)
+    return Graph(_keep_best(join([*edges, *more])), *join(members))
+
+
+def _keep_best(edges: Edges) -> Edges:
+    edges = take(edges, edges.sources != edges.targets)
+    edges = take(edges, np.lexsort((edges.targets, edges.sources)))
+    steps = np.diff(edges.sources, prepend=-1) | np.diff(edges.targets, prepend=-1)
+    first = np.flatnonzero(steps)
+    return take(edges, first)._replace(odds=np.maximum.reduceat(edges.odds, first))
+
+
+def _count_edges(graph: Graph) -> int:
+    return int((graph.edges.sources < graph.edges.targets).sum())
+
+
+def _choose_moves(graph: Graph, number: int) -> tuple[Indices, Indices]:
+    """Toss a coin for each group: heads join a neighbour that has tails, if any."""
+    sources, targets, odds = graph.edges
+    own, first, index = np.unique(sources, return_index=True, return_inverse=True)
+    bar = (np.maximum.reduceat(odds, first) - _NEARLY_BEST).clip(max=_SURE)[index]
+    heads = [scatter(end * _MOST_ROUNDS + number, 2) > 0 for end in (sources, targets)]
+    groups, sizes = np.unique(graph.groups, return_counts=True)
+    # A large group stays put, so that no two large ones are joined.
+    is_small = sizes[groups.searchsorted(own)][index] <= _LARGEST_GROUP // 16
+    may = (heads[0] & ~heads[1] & (odds >= bar) & (is_small | (odds == _FORCED))) > 0
+    chosen = np.flatnonzero(may)[np.argsort(-odds[may], kind="stable")]
+    movers, best = np.unique(sources[chosen], return_index=True)
+    return movers, targets[chosen[best]]
+
+
+def _look_up(ids: Indices, table: tuple[Indices, Indices], default: Indices) -> Indices:
+    keys, values = (np.append(part, -1) for part in table)
+    at = keys[:-1].searchsorted(ids)
+    return np.where(keys[at] == ids, values[at], default)
+
+
+def _rename_sources(graph: Graph, moves: Any, n_shards: int) -> list[Any]:
+    """Send each edge to its other end, and the rows of each group to its new home."""
+    sources, targets, odds = graph.edges
+    edges = _keep_best(Edges(targets, _look_up(sources, moves, sources), odds))
+    groups = _look_up(graph.groups, moves, graph.groups)
+    members = deal((groups, graph.rows), home_of(groups), n_shards)
+    return list(
+        zip(deal(edges, home_of(edges.sources), n_shards), members, strict=True)
+    )
+
+
+def _rename_targets(parts: Sequence[Any], moves: Any, n_shards: int) -> list[Any]:
+    (sources, targets, odds), members = map(join, zip(*parts, strict=True))
+    edges = _keep_best(Edges(_look_up(sources, moves, sources), targets, odds))
+    dealt = deal(edges, home_of(edges.sources), n_shards)
+    return list(zip(dealt, deal(members, home_of(members[0]), n_shards), strict=True))
+
+
+def _summarize(graph: Graph) -> tuple[Edges, Any]:
+    """Return each edge once, and the size of each group that has one."""
+    groups, sizes = np.unique(graph.groups, return_counts=True)
+    edges = take(graph.edges, graph.edges.sources < graph.edges.targets)
+    return edges, take((groups, sizes), np.isin(groups, graph.edges.sources))
+
+
+def _find_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, Indices]:
+    """Return the groups that have edges, and a shard for each."""
+    edges, (groups, sizes) = map(join, zip(*parts, strict=True))
+    ends, n = tuple(map(groups.searchsorted, edges[:2])), len(groups)
+    if not n:
+        return groups, groups
+    labels = components(n, *ends)
+    if np.bincount(labels, sizes).max() > _LARGEST_GROUP:
+        costs = 1 + _FORCED - edges.odds.astype(np.float64)
+        labels = _cut_giants(sparse.csr_matrix((costs, ends), (n, n)), sizes)
+    totals = np.bincount(labels, sizes)
+    return groups, ((totals.cumsum() - totals) * n_shards // totals.sum()).astype(int)[
+        labels
+    ]
+
+
+def _cut_giants(costs: Any, sizes: Indices) -> Indices:
+    """Run single linkage, but for the merges that would give too many rows."""
+    tree, parts = minimum_spanning_tree(costs).tocoo(), DisjointSet(range(len(sizes)))
+    order, totals = tree.data.argsort(kind="stable"), sizes.tolist()
+    for one, other, cost in zip(
+        *(part[order].tolist() for part in (tree.row, tree.col, tree.data)), strict=True
+    ):
+        size = totals[parts[one]] + totals[parts[other]]
+        if size <= _LARGEST_GROUP or cost == 1:
+            parts.merge(one, other)
+            totals[parts[one]] = size
+    return np.array([parts[at] for at in range(len(sizes))])
+
+
+def _announce(graph: Graph, places: Any, n_shards: int) -> list[Any]:
+    shards = _look_up(graph.groups, places, home_of(graph.groups))
+    return deal((graph.rows, shards), home_of(graph.rows), n_shards)

@@ -1,0 +1,166 @@
+"""One table of records on Dask, in shards of a few hundred rows."""
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from sksupclust import RecordClusterer
+from sksupclust._distributed import candidates, counts, groups, rows, shards
+from sksupclust._distributed import table as steps
+from sksupclust._distributed.scoring import Edges
+from sksupclust._matching.compare import count_agreeing_rows
+from sksupclust.dask import predict_table
+from sksupclust.metrics import pairwise_f1_score
+from tests.helpers import LOCAL_ONLY, assert_same_partition
+from tests.records import linker, make_every_type, make_namesakes, make_records
+
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+TABLE, TRUTH = make_records(300, 5)
+
+
+@pytest.fixture(autouse=True)
+def _small_shards(monkeypatch):
+    monkeypatch.setattr(steps, "_ROWS_PER_SHARD", 300)
+    settings = {"dataframe.shuffle.method": "tasks", "dataframe.convert-string": False}
+    with dask.config.set(settings, scheduler="sync"):
+        yield
+
+
+def cluster(est, table, n_partitions=3):
+    found = predict_table(
+        est, dd.from_pandas(table, n_partitions, sort=False)
+    ).compute()
+    pd.testing.assert_frame_equal(found.loc[table.index, table.columns], table)
+    return found.cluster.loc[table.index].to_numpy()
+
+
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels):
+    est = linker("Record") if has_labels else RecordClusterer().fit(TABLE[:200])
+    found = cluster(est, TABLE)
+    local = pairwise_f1_score(TRUTH, est.predict(TABLE))
+    assert pairwise_f1_score(TRUTH, found) > local - 0.02 > 0.9
+    np.testing.assert_array_equal(cluster(est, TABLE[::-1], 11)[::-1], found)
+
+
+def test_workers_give_the_same_clusters_from_parquet_to_parquet(tmp_path):
+    expected = cluster(linker("Record"), TABLE)
+    dd.from_pandas(TABLE, npartitions=4).to_parquet(tmp_path / "in")
+    settings = {"dataframe.shuffle.method": None, "dataframe.convert-string": None}
+    with (
+        dask.config.set(settings, scheduler=None),
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL_ONLY) as workers,
+        Client(workers),
+    ):
+        table = dd.read_parquet(tmp_path / "in")
+        predict_table(linker("Record"), table).to_parquet(tmp_path / "out")
+    found = pd.read_parquet(tmp_path / "out").sort_index()
+    assert_same_partition(found.cluster.to_numpy(), expected)
+
+
+def test_every_type_of_column_with_copies_and_a_blank_row():
+    (train, y), (new, truth) = make_every_type(100, 0), make_every_type(200, 1)
+    est = RecordClusterer(random_state=0).fit(pd.DataFrame(train), y)
+    found = cluster(est, pd.DataFrame(new))
+    assert pairwise_f1_score(truth, found) > 0.95
+    assert found[-2] == found[0]
+    assert (found == found[-1]).sum() == 1
+
+
+@pytest.mark.parametrize("n_rows", [0, 40])
+def test_a_table_of_one_shard_gets_the_local_clusters(n_rows):
+    est, table = linker("Record"), TABLE[:n_rows]
+    assert_same_partition(cluster(est, table), est.predict(table))
+
+
+@pytest.mark.parametrize("n_copies", [0, 400])
+def test_a_table_of_copies_and_blanks_leaves_shards_empty(n_copies):
+    table = (
+        TABLE.dropna()[:1].reset_index(drop=True).reindex([0] * n_copies + [1] * 301)
+    )
+    found = cluster(linker("Record"), table.reset_index(drop=True))
+    assert_same_partition(found, np.r_[[0] * n_copies, 1:302])
+
+
+def test_the_rules_by_column_hold(monkeypatch):
+    monkeypatch.setattr(groups, "_MOST_EDGES", 100)
+    number = np.arange(len(TABLE))
+    table = TABLE.assign(
+        source=number % 3,
+        sex=np.where(number % 5, None, np.where(number % 2, "f", "m")),
+        # Rows that are alike in nothing else, and whose values differ in case.
+        tax=[
+            f"{'Tt'[n % 2]}{n // 2}" if n < 100 and n % 10 > 1 else None for n in number
+        ],
+    )
+    rules = {"distinct": "source", "cannot_link_on": "sex", "must_link_on": "tax"}
+    found = table.assign(id=cluster(linker("Record").set_params(**rules), table))
+    assert not found.duplicated(["id", "source"]).any()
+    assert found.groupby("id").sex.nunique().max() == 1
+    assert (found.groupby(found.tax.str.lower()).id.nunique() == 1).all()
+    assert pairwise_f1_score(TRUTH, found.id) > 0.5
+
+    table.loc[[2, 3], "source"] = 0
+    with pytest.raises(ValueError, match=r"joins rows [23] and [23], .* 'source'"):
+        cluster(linker("Record").set_params(**rules), table)
+
+
+def test_common_tokens_and_a_giant_component_are_shared_out(monkeypatch):
+    table, truth = make_namesakes(60, 5)
+    expected = pairwise_f1_score(truth, cluster(linker("Record"), table))
+    monkeypatch.setattr(candidates, "_LARGEST_BLOCK", 30)
+    monkeypatch.setattr(counts, "_MOST_KEYS", 1500)
+    monkeypatch.setattr(groups, "_MOST_EDGES", 300)
+    monkeypatch.setattr(groups, "_LARGEST_GROUP", 100)
+    assert pairwise_f1_score(truth, cluster(linker("Record"), table)) > expected - 0.05
+
+
+@pytest.mark.parametrize("most_edges", [10**6, 250])
+def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_edges):
+    monkeypatch.setattr(groups, "_MOST_EDGES", most_edges)
+    monkeypatch.setattr(groups, "_LARGEST_GROUP", 100)
+    ids = np.random.default_rng(0).permutation(600)
+    ids = ids % 3 << shards.POSITION_BITS | ids // 3
+    # A chain, in which every tenth link is weak.
+    odds = np.where(np.arange(599) % 10 == 9, -1, 6).astype(np.float32)
+    dealt = Edges(ids[:-1], ids[1:], odds).send_both_ways(3)
+    members = shards.deal(
+        rows.Members(*[ids] * 4, np.empty((600, 0), int)), shards.home_of(ids), 3
+    )
+    edges, members = (
+        shards.each(shards.join, shards.send(lambda v, n: v, shards.Shards.of(v), 3))
+        for v in (dealt, members)
+    )
+    inboxes = groups.place_rows(edges, members, 0, 3)
+    place = dict(zip(*shards.join(inboxes.compute()), strict=True))
+    places = np.array([place[one] for one in ids])
+    assert np.ptp(places.reshape(-1, 10), axis=1).max() == 0
+    assert 100 <= np.bincount(places).min() <= np.bincount(places).max() <= 300
+
+
+def test_counts_and_agreeing_rows_are_those_of_the_whole_table():
+    est = linker("Record")
+    (read,) = est._model.reader.read([TABLE])
+    parts = [(at, TABLE[at::3]) for at in range(3)]
+    raw = shards.send(lambda parts, n: parts, shards.Shards.of(parts), 3)
+    own = shards.each(lambda inbox: rows.read_shard(inbox[0], est)[0], raw).persist()
+    counted = counts.count_table(own, 3).persist()
+    (total,) = counted.compute()
+    keys, expected = counts.count_keys(read.records, read.records.encoded)
+    np.testing.assert_array_equal(total.look_up(keys), expected)
+
+    own, paired = steps._find_pairs(own, counted, by_numbers=False, n=3)
+    pairs, whole = shards.join(paired.compute()), rows.join_rows(own.compute())
+    ends = [whole.ids.searchsorted(end).astype(np.int32) for end in pairs[:2]]
+    assert len(np.unique(np.sort(ends, axis=0), axis=1).T) == len(pairs.hosts)
+    exact = count_agreeing_rows(counts._as_records(whole), *ends)
+    np.testing.assert_array_equal(pairs.agreeing, exact.astype(np.float16))
+
+
+def test_another_estimator_needs_by():
+    with pytest.raises(ValueError, match=r"Pass by=.* or use a RecordClusterer"):
+        predict_table(linker("Pair"), dd.from_pandas(TABLE, npartitions=2))
