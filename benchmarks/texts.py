@@ -32,7 +32,7 @@ def _score_ward(drawn: Tickets) -> float:
 def _fit(drawn: Tickets, args: Namespace, seed: int, *, sampled: bool = False) -> Any:
     train = drawn.train.text.tolist(), drawn.train.intent
     if sampled:
-        train = sample_sets(*train, 2000, n_elements=60, random_state=seed)
+        train = sample_sets(*train, 200, n_elements=60, random_state=seed)
     est = GraphClusterer(column_types="meaning", device=args.device, random_state=seed)
     return est.fit(*train)
 
@@ -88,7 +88,7 @@ def other_draws(args: Namespace) -> Iterator[Row]:
 
 
 def from_small_sets(args: Namespace) -> Iterator[Row]:
-    """Cluster the same draws after training on sets of 60 with two to six topics."""
+    """Cluster the same draws after training on 200 sets of 60, with 2 to 6 topics."""
     return _on_draws(args, sampled=True)
 
 

@@ -1,7 +1,7 @@
 """Multiple Instance Learning with the pair representation."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 
@@ -69,6 +69,8 @@ random_state, verbose
         "pooling": one_of("mean", "pma"),
         "n_heads": POSITIVE_COUNT,
     }
+    # At the full rate, the probes never settle on a cluster exactly.
+    _relational: ClassVar[Mapping[str, Any]] = {"rate_factor_with_much_data": 0.5}
 
     pooling: str = "mean"
     hidden_size: int = 48

@@ -82,6 +82,7 @@ class RelationalScorer(NetworkScorer):
     #: A larger set counts as several in a batch.
     elements_per_set: int = 128
     rate_factor: float = 1  # by which the automatic learning rate is multiplied
+    rate_factor_with_much_data: float = 1  # a further one
 
     has_much_data: bool = field(init=False, default=False)
     scaling: ComparisonScaling | None = field(init=False, default=None, repr=False)
@@ -157,7 +158,8 @@ class RelationalScorer(NetworkScorer):
         part.encodes_anew.fill_(gain / some.stop > _LEAST_GAIN)
 
     def _rate_factor(self) -> float:
-        return self.rate_factor
+        further = self.rate_factor_with_much_data if self.has_much_data else 1
+        return self.rate_factor * further
 
     def _prepare(self, read: ReadSet) -> NDArray[np.float32]:
         table = super()._prepare(read)

@@ -10,6 +10,9 @@ _STEPS_THAT_TEACH = 100
 
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.03, 200
 _DECAY_SHARE = 0.7
+# Past this many steps the rate falls as their inverse square root. At a constant rate
+# the weights keep growing, and a long fit can end worse than a short one.
+_FULL_RATE_STEPS = 5000
 
 
 @dataclass
@@ -100,7 +103,8 @@ class Budget:
         progress = self.progress(steps_ahead=0.5)
         by_steps = (self.position.n_steps + 1) / _MOST_WARM_UP_STEPS
         warm_up = max(progress / _WARM_UP_SHARE, by_steps)
-        return min(warm_up, 1.0, (1 - progress) / _DECAY_SHARE)
+        held = (_FULL_RATE_STEPS / max(self.position.n_steps, _FULL_RATE_STEPS)) ** 0.5
+        return held * min(warm_up, 1.0, (1 - progress) / _DECAY_SHARE)
 
     def _clock(self) -> tuple[float, float]:
         """Return the seconds of training so far, and those allowed in all."""
