@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import gen_even_slices
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._distributed.counts import TableCounts
@@ -15,6 +16,8 @@ from sksupclust._matching.compare import Name
 from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.gate import apply_gate
 from sksupclust._matching.table_model import TableModel
+
+_MOST_GUESTS = 200_000  # that are read at once, in about 0.4 GB
 
 
 class Edges(NamedTuple):
@@ -58,8 +61,12 @@ def score_pairs(
     n_shards: int,
 ) -> list[Edges]:
     """Score a host's pairs, as yet without their context."""
-    pairs, guests = zip(*parts, strict=True)
-    evidence, *ends = compare_pairs(join(pairs), [own, *guests], counts, model.names)
-    odds, is_open, evidence = apply_gate(evidence, model.networks)
-    odds[is_open] = evidence.score(model.networks)
-    return Edges(ends[0], ends[1], odds).send_both_ways(n_shards)
+    ends, scored = np.cumsum([len(guests.ids) for _, guests in parts]), []
+    for some in gen_even_slices(len(parts), 1 + int(ends[-1]) // _MOST_GUESTS):
+        pairs, guests = zip(*parts[some], strict=True)
+        found = compare_pairs(join(pairs), [own, *guests], counts, model.names)
+        odds, is_open, evidence = apply_gate(found[0], model.networks)
+        odds[is_open] = evidence.score(model.networks)
+        scored.append(Edges(*found[1:], odds))
+        del found, evidence  # before the next take as much memory
+    return join(scored).send_both_ways(n_shards)

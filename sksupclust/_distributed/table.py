@@ -20,7 +20,7 @@ from sksupclust._distributed.shards import (
 )
 from sksupclust._model.rules import name_rule_columns
 
-# A shard is compared beside up to ten times as many guests, which 2 GB then hold.
+# A shard meets up to ten times as many rows of others, which 2 GB then hold.
 _ROWS_PER_SHARD = 40_000
 
 

@@ -114,7 +114,9 @@ def test_the_real_model_knows_a_paraphrase():
         "I forgot my login",
         "How do I reset my oven?",
     ]
-    vectors = TextVectors.fit(texts, "meaning").apply([*texts, "Rain is due on Monday"])
+    vectors = sentences.encode_texts(
+        [*texts, "Rain is due on Monday"], sentences.DEFAULT_MODEL
+    )
     assert (
         vectors[1] @ vectors[0]
         > 0.5
