@@ -28,7 +28,7 @@ from sksupclust.metrics import pairwise_f1_score
 from sksupclust.preprocessing import join_labels, split_sets
 
 SMALL, LARGE, ROWS_PER_FILE, SET_SIZES = 500_000, 5_000_000, 62_500, (30, 70)
-# As the guide advises.
+# As the guide advises for many sets.
 NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
 
@@ -59,7 +59,7 @@ def _run(
 ) -> tuple[pd.Series, float, float]:
     """Return the ids, the seconds, and the largest peak of a worker in GB."""
     with (
-        dask.config.set(NO_TRIMMING),
+        dask.config.set(NO_TRIMMING if by else {}),
         LocalCluster(
             host="127.0.0.1",
             n_workers=n_workers,

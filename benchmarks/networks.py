@@ -23,10 +23,10 @@ PRENORM_DEPTHS = {"ABC-multi": 8, "DAC": 7, "MIL-mean": 3, "PEM-mean": 6}
 
 
 def _on_real_data(name: str, variants: list[str], args: Namespace) -> Iterator[Row]:
-    """Test ARI after a minute, over several seeds."""
+    """Test ARI after two minutes, over several seeds."""
     train, test = getattr(real_data, name)(args.data)
     for variant in variants:
-        est = make_estimator(variant, args, max_time=60)
+        est = make_estimator(variant, args, max_time=120)
         scores = [
             est.set_params(random_state=seed).fit(*train).score(*test)
             for seed in seeds(args)

@@ -134,6 +134,8 @@ def _shuffle(messages: Any, n_shards: int) -> Shards:
 
 
 def _call(function: Callable[..., Any], kinds: Sequence[Any], *given: Any) -> Any:
+    # Arrow keeps what shuffles have freed, and a worker would count that as in use.
+    pa.default_memory_pool().release_unused()
     with use_threads(1):  # Dask already runs a task on each core
         return function(
             *(
