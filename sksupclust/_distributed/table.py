@@ -34,8 +34,9 @@ def cluster_table(
     if n == 1:
         return as_table(partial(_predict_whole, label=label), meta, raw, shared)
     raw = raw.persist()
-    read = each(read_shard, raw, shared)
+    read = each(read_shard, raw, shared).persist()  # or each half would read anew
     rows, members = (each(itemgetter(at), read).persist() for at in range(2))
+    del read
     counts = count_table(rows, n).persist()
     rows, paired = _find_pairs(rows, counts, matcher.by_numbers, n)
     model = adapt_model(Shards.of(matcher), paired, rows, counts).persist()
@@ -43,7 +44,7 @@ def cluster_table(
     hosted = send(scoring.send_guests, paired, rows, n)
     edges = each(join, send(scoring.score_pairs, hosted, rows, counts, model, n))
     edges = edges.persist()
-    del read, rows, paired, hosted  # so that the workers may let go of them
+    del rows, paired, hosted  # so that the workers may let go of them
 
     places = place_rows(edges, members, len(name_rule_columns(est)["must_link_on"]), n)
     met = send(linkage.send_components, places, members, edges, n)

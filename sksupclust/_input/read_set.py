@@ -1,5 +1,6 @@
 """A set as every scorer reads it: its distinct rows, in canonical order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -146,3 +147,9 @@ class Example(NamedTuple):
         """Return some of the elements, in canonical order."""
         elements = np.sort(elements)
         return Example(self.read.take(elements), self.target.take(elements))
+
+
+def first_examples(examples: Sequence[Example], n_elements: int) -> Sequence[Example]:
+    """Return as many of the first sets as hold this many elements, or else all."""
+    ends = np.cumsum([len(example.read) for example in examples])
+    return examples[: 1 + int(ends.searchsorted(n_elements))]

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._budget import FitBudget
-from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.split import Sampling
 from sksupclust._matching.compare import Name, compare, name_comparisons
 from sksupclust._matching.comparison_scaling import (
@@ -205,8 +205,7 @@ class RelationalScorer(NetworkScorer):
 
 def _has_many_elements(train: Sequence[Example]) -> bool:
     """Count distinct elements, since sets that are drawn from one collection repeat."""
-    ends = np.cumsum([len(example.read) for example in train])
-    some = train[: 1 + int(ends.searchsorted(_MOST_ELEMENTS_TO_COUNT))]
+    some = first_examples(train, _MOST_ELEMENTS_TO_COUNT)
     hashes = np.concatenate([example.read.hash_rows() for example in some])
     return len(np.unique(hashes)) >= _MANY_ELEMENTS
 

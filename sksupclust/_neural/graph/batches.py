@@ -9,7 +9,7 @@ import numpy as np
 
 from sksupclust._arrays import Mask
 from sksupclust._input.labels import UNLABELLED
-from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.targets import Target
 from sksupclust._matching.describer import PairDescriber, ScaledSet
 from sksupclust._neural.batches import TrainingSets
@@ -97,8 +97,9 @@ class TrainingGraphs(TrainingSets):
             )
 
     def _first_sets(self) -> range:
-        count = 1 + int(self.sizes.cumsum().searchsorted(_ELEMENTS_TO_MEASURE))
-        return range(min(count, len(self), _SETS_TO_MEASURE))
+        return range(
+            len(first_examples(self.examples[:_SETS_TO_MEASURE], _ELEMENTS_TO_MEASURE))
+        )
 
     def _load(self, index: int) -> tuple[Graph, Target]:
         target = self.examples[index].target

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from sksupclust._arrays import Floats
-from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.targets import Target
 from sksupclust._matching.describer import PairDescriber
 from sksupclust._matching.topics import TopicModel, fit_topic_model
@@ -63,12 +63,12 @@ def fit_topic_scorer(
         return None
     model = fit_topic_model(
         (_embeddings(read), target.groups())
-        for read, target in _first(train, _ROWS_TO_FIT)
+        for read, target in first_examples(train, _ROWS_TO_FIT)
     )
     if model is None:
         return None
     gains = []
-    for read, target in _first(held_out or train, _ROWS_TO_COMPARE):
+    for read, target in first_examples(held_out or train, _ROWS_TO_COMPARE):
         if (edges := TopicScorer(model).score(read)) is not None:
             (others,) = by_network([read])
             # A few held-out topics say little, so all rows are asked too.
@@ -90,11 +90,6 @@ def _embeddings(read: ReadSet) -> Floats:
     fields = read.records.fields.values()
     vectors = [field.vectors(read.rows) for field in fields if field.is_vector]
     return np.hstack([np.empty((len(read), 0), np.float32), *vectors])
-
-
-def _first(examples: Sequence[Example], n_rows: int) -> Sequence[Example]:
-    ends = np.cumsum([len(example.read) for example in examples])
-    return examples[: 1 + int(ends.searchsorted(n_rows))]
 
 
 def _rate(edges: sparse.csr_array, target: Target) -> float:
