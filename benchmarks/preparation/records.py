@@ -13,7 +13,7 @@ from preparation.sources import Repository
 AS_TEXT = {"dtype": str, "keep_default_na": False}
 
 
-def _entities(ids: pd.Series, matches: pd.DataFrame) -> np.ndarray:
+def label_entities(ids: pd.Series, matches: pd.DataFrame) -> np.ndarray:
     """Label the groups that pairs of matching ids join."""
     ends = tuple(pd.Index(ids).get_indexer(matches[end]) for end in matches)
     links = coo_array((np.ones(len(matches)), ends), shape=(len(ids), len(ids)))
@@ -40,7 +40,7 @@ def citations(sources: Path) -> pd.DataFrame:
     matches = pd.read_csv(
         source.open("data/der/cora/cora_gt.csv"), sep="|", header=None, **AS_TEXT
     )
-    labels = _entities(table["Entity Id"], matches)
+    labels = label_entities(table["Entity Id"], matches)
     return _split(table.iloc[:, 1:-1], labels, labels)
 
 
@@ -53,7 +53,7 @@ def products(sources: Path) -> pd.DataFrame:
         return pd.read_csv(file, encoding="latin1", **AS_TEXT)
 
     table = pd.concat(read(shop).assign(source=shop) for shop in ("Abt", "Buy"))
-    labels = _entities(table.pop("id"), read("abt_buy_perfectMapping"))
+    labels = label_entities(table.pop("id"), read("abt_buy_perfectMapping"))
     return _split(table, labels, labels)
 
 

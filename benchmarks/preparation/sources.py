@@ -13,6 +13,7 @@ COMMITS = {
     ),
     "clinc/oos-eval": "828f8093932c8fe6ca7936c3d2e52903b1c523de",
     "danini/magsac": "823bc56f9e7948392200777c063957eb1b3a9ade",
+    "Gaglia88/sparker": "f8a43dca6f0872710b6296af7675e4b06f536ad0",
     "impresso/impresso-text-acquisition": "d5c2c1a0fe40ed60e9750b5c326443ab0cc8f950",
     "jkkummerfeld/irc-disentanglement": "82ed04f9627a45d0d6f2ec3c8683c88eb408a0d5",
     "joe817/HGCN-name-disambiguation": "c893eb48f09d300134f98201bbecd25d3a0510a8",
@@ -20,8 +21,10 @@ COMMITS = {
     "moj-analytical-services/splink_datasets": (
         "75876d806d9eff72072d21878150ee50a96d5f41"
     ),
+    "ncn-foreigners/blocking": "6cfda9bab507d91c5e7a852b321796fde5a1d367",
     "shenh10/mot_evaluation": "5dd51e5cb7b45992774ea150e4386aa0b02b586f",
     "trungtpham/RCMSA": "0d5f3e3946015398b21e5e02c4fa541045a5a71b",
+    "ZJU-DAILY/MultiEM": "9b8e610a178cf740f4ece3b8dba6289f1272b55c",
 }
 
 
