@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.dataframe as dd
@@ -28,8 +28,18 @@ from sksupclust.metrics import pairwise_f1_score
 from sksupclust.preprocessing import join_labels, split_sets
 
 SMALL, LARGE, ROWS_PER_FILE, SET_SIZES = 500_000, 5_000_000, 62_500, (30, 70)
-# As the guide advises for many sets.
+# As the guide advises for many sets, and for one table on small workers.
 NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+EARLY_SPILLING = {"distributed.worker.memory.target": 0.15}
+
+
+class Run(NamedTuple):
+    """What one call of ``predict_table`` gave and cost."""
+
+    ids: pd.Series
+    seconds: float
+    peak: float  # of the largest worker, in GB
+    shuffled: float  # bytes, in all shuffles together
 
 
 def _points(n_sets: int, seed: int) -> pd.DataFrame:
@@ -56,10 +66,9 @@ def _stored(table: pd.DataFrame, n_files: int = 0) -> Iterator[Path]:
 
 def _run(
     est: Any, folder: Path, n_workers: int, by: Any = "page", kill_after: float = 0
-) -> tuple[pd.Series, float, float]:
-    """Return the ids, the seconds, and the largest peak of a worker in GB."""
+) -> Run:
     with (
-        dask.config.set(NO_TRIMMING if by else {}),
+        dask.config.set(NO_TRIMMING if by else EARLY_SPILLING),
         LocalCluster(
             host="127.0.0.1",
             n_workers=n_workers,
@@ -78,7 +87,12 @@ def _run(
         if (set(client.run(os.getpid).values()) != before) != bool(kill_after):
             raise RuntimeError("A worker was restarted, or was not when it should be.")
         peak = max(client.run(_own_peak).values())
-    return pd.read_parquet(folder / "out").cluster.sort_index(), seconds, peak
+        metrics = cluster.scheduler.cumulative_worker_metrics
+    shuffled = sum(
+        n for key, n in metrics.items() if key[-2:] == ("p2p-shards", "bytes")
+    )
+    ids = pd.read_parquet(folder / "out").cluster.sort_index()
+    return Run(ids, seconds, peak, shuffled)
 
 
 def _write_clusters(est: Any, folder: Path, by: Any) -> None:
@@ -109,7 +123,7 @@ def workers(args: Namespace) -> Iterator[Row]:
             ("two workers", 2, 0),
             ("two workers, one killed halfway", 2, 0.5),
         ):
-            found, seconds, _ = _run(
+            found, seconds, *_ = _run(
                 _model(), folder, n_workers, kill_after=share * seconds
             )
             agreement = adjusted_rand_score(local, found)
@@ -120,7 +134,7 @@ def large(args: Namespace) -> Iterator[Row]:
     """Cluster ten times as many, and check one set in a hundred."""
     table = _points(LARGE // 50, 1)
     with _stored(table) as folder:
-        found, seconds, peak = _run(_model(), folder, 2)
+        found, seconds, peak, _ = _run(_model(), folder, 2)
     sample = table[table.page % 100 == 0]
     agreement = adjusted_rand_score(_locally(sample)[0], found[sample.index])
     yield (
@@ -137,9 +151,11 @@ def _people(args: Namespace, n_copies: int) -> tuple[Any, pd.DataFrame, pd.Serie
     return est, table, table.pop("label")
 
 
-def _report(labels: Any, found: Any, seconds: float, peak: float) -> str:
-    score = pairwise_f1_score(labels, found)
-    return f"F1 {score:.3f}, {seconds:.0f} s, at most {peak:.1f} GB a worker"
+def _report(labels: Any, run: Run) -> str:
+    return (
+        f"F1 {pairwise_f1_score(labels, run.ids):.3f}, {run.seconds:.0f} s, at most "
+        f"{run.peak:.1f} GB a worker, {run.shuffled / len(labels):.0f} B shuffled a row"
+    )
 
 
 def records(args: Namespace) -> Iterator[Row]:
@@ -151,24 +167,24 @@ def records(args: Namespace) -> Iterator[Row]:
         f"F1 {pairwise_f1_score(labels, found):.3f}, {seconds:.0f} s",
     )
     with _stored(table, 4) as folder:
-        yield "one worker, 4 files", _report(labels, *_run(est, folder, 1, None))
+        yield "one worker, 4 files", _report(labels, _run(est, folder, 1, None))
 
 
 def records_on_two(args: Namespace) -> Iterator[Row]:
-    """Do that on two workers: from other files, with a crash, and with skew."""
+    """Do that on two workers; then from other files with a crash, and with skew."""
     est, table, labels = _people(args, 10)
     with _stored(table, 4) as folder:
-        first, seconds, peak = _run(est, folder, 2, None)
-        yield "two workers, 4 files", _report(labels, first, seconds, peak)
+        first = _run(est, folder, 2, None)
+    yield "two workers, 4 files", _report(labels, first)
     with _stored(table, 40) as folder:
-        for name, share in (("40 files", 0), ("one killed halfway", 0.5)):
-            found = _run(est, folder, 2, None, kill_after=share * seconds)
-            same = adjusted_rand_score(first, found[0]) == 1
-            yield name, f"{_report(labels, *found)}; the same clusters: {same}"
+        run = _run(est, folder, 2, None, kill_after=first.seconds / 2)
+    same = adjusted_rand_score(first.ids, run.ids) == 1
+    found = f"{_report(labels, run)}; the same clusters: {same}"
+    yield "40 files, one worker killed halfway", found
     table.loc[labels % 10 == 0, ["surname", "birth_place"]] = "smith", "london"
     with _stored(table, 4) as folder:
-        found = _run(est, folder, 2, None)
-    yield "a tenth with one surname and birth place", _report(labels, *found)
+        run = _run(est, folder, 2, None)
+    yield "a tenth with one surname and birth place", _report(labels, run)
 
 
 def many_records(args: Namespace) -> Iterator[Row]:
@@ -176,7 +192,7 @@ def many_records(args: Namespace) -> Iterator[Row]:
     est, table, labels = _people(args, 100)
     with _stored(table, 40) as folder:
         del table
-        yield "4,580,000 people", _report(labels, *_run(est, folder, 2, None))
+        yield "4,580,000 people", _report(labels, _run(est, folder, 2, None))
 
 
 def stream(args: Namespace) -> Iterator[Row]:

@@ -1,12 +1,13 @@
 """Array types, and operations on cluster ids, that every part of the package uses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.special import logit
 
 Indices: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -52,6 +53,29 @@ def components(n: int, left: Indices, right: Indices) -> Indices:
     """Label ``n`` elements by the components that the given pairs join."""
     graph = sparse.coo_matrix((np.ones(len(left), bool), (left, right)), shape=(n, n))
     return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
+def link_if(
+    costs: sparse.csr_matrix,
+    sizes: Indices,
+    may_join: Callable[[int, int, float], bool],
+) -> Indices:
+    """Run single linkage, and skip the merges that a rule refuses.
+
+    The rule reads the sizes of two parts and the cost of their edge. The result holds
+    the pairs that were joined, in that order.
+    """
+    tree, joined = minimum_spanning_tree(costs).tocoo(), []
+    parts, totals = DisjointSet(range(len(sizes))), sizes.tolist()
+    order = tree.data.argsort(kind="stable")
+    pairs = np.c_[tree.row, tree.col][order].tolist()
+    for ends, cost in zip(pairs, tree.data[order].tolist(), strict=True):
+        one, other = (totals[parts[end]] for end in ends)
+        if may_join(one, other, cost):
+            parts.merge(*ends)
+            totals[parts[ends[0]]] = one + other
+            joined.append(ends)
+    return np.array(joined, dtype=np.intp).reshape(-1, 2)
 
 
 def rank_in_group(groups: NDArray[Any]) -> Indices:

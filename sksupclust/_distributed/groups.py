@@ -1,18 +1,16 @@
 """Bring the rows that likely pairs connect into one shard.
 
 In rounds, rows join a neighbour, until the graph of what they have become fits one
-worker. That worker finds the components, and cuts a giant one at its weakest edges.
+worker.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse.csgraph import minimum_spanning_tree
 
-from sksupclust._arrays import Indices, components
+from sksupclust._arrays import Indices
+from sksupclust._distributed.components import FORCED, LARGEST_GROUP, place_components
 from sksupclust._distributed.rows import Members
 from sksupclust._distributed.scoring import Edges
 from sksupclust._distributed.shards import (
@@ -28,11 +26,9 @@ from sksupclust._distributed.shards import (
 
 _LIKELY = -3  # log-odds, from which the context may still make a match
 _MOST_EDGES = 1_000_000  # that one worker is given
-_LARGEST_GROUP = 50_000  # rows
 _MOST_ROUNDS = 40  # each about halves the graph
 # A row may join a neighbour that is this sure, or this near to its best, in log-odds.
 _SURE, _NEARLY_BEST = 4, 2
-_FORCED = 1e4  # the log-odds of a must-link
 
 
 class Graph(NamedTuple):
@@ -55,7 +51,7 @@ def place_rows(edges: Shards, members: Shards, n_linking: int, n_shards: int) ->
         halves = send(_rename_sources, graph, moves, n_shards)
         graph = each(_merge, send(_rename_targets, halves, moves, n_shards))
         graph = graph.persist()
-    places = each(_find_components, each(_summarize, graph).gather(), n_shards)
+    places = each(place_components, each(_summarize, graph).gather(), n_shards)
     return send(_announce, graph, places, n_shards)
 
 
@@ -70,7 +66,7 @@ def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[Edges]:
     keys, ids = join(parts)
     keys, ids = take((keys, ids), keys.argsort(kind="stable"))
     at = np.flatnonzero(keys[1:] == keys[:-1])
-    odds = np.full(len(at), _FORCED, dtype=np.float32)
+    odds = np.full(len(at), FORCED, dtype=np.float32)
     return Edges(ids[at], ids[at + 1], odds).send_both_ways(n_shards)
 
 
@@ -105,8 +101,8 @@ def _choose_moves(graph: Graph, number: int) -> tuple[Indices, Indices]:
     heads = [scatter(end * _MOST_ROUNDS + number, 2) > 0 for end in (sources, targets)]
     groups, sizes = np.unique(graph.groups, return_counts=True)
     # A large group stays put, so that no two large ones are joined.
-    is_small = sizes[groups.searchsorted(own)][index] <= _LARGEST_GROUP // 16
-    may = (heads[0] & ~heads[1] & (odds >= bar) & (is_small | (odds == _FORCED))) > 0
+    is_small = sizes[groups.searchsorted(own)][index] <= LARGEST_GROUP // 16
+    may = (heads[0] & ~heads[1] & (odds >= bar) & (is_small | (odds == FORCED))) > 0
     chosen = np.flatnonzero(may)[np.argsort(-odds[may], kind="stable")]
     movers, best = np.unique(sources[chosen], return_index=True)
     return movers, targets[chosen[best]]
@@ -141,36 +137,6 @@ def _summarize(graph: Graph) -> tuple[Edges, Any]:
     groups, sizes = np.unique(graph.groups, return_counts=True)
     edges = take(graph.edges, graph.edges.sources < graph.edges.targets)
     return edges, take((groups, sizes), np.isin(groups, graph.edges.sources))
-
-
-def _find_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, Indices]:
-    """Return the groups that have edges, and a shard for each."""
-    edges, (groups, sizes) = map(join, zip(*parts, strict=True))
-    ends, n = tuple(map(groups.searchsorted, edges[:2])), len(groups)
-    if not n:
-        return groups, groups
-    labels = components(n, *ends)
-    if np.bincount(labels, sizes).max() > _LARGEST_GROUP:
-        costs = 1 + _FORCED - edges.odds.astype(np.float64)
-        labels = _cut_giants(sparse.csr_matrix((costs, ends), (n, n)), sizes)
-    totals = np.bincount(labels, sizes)
-    return groups, ((totals.cumsum() - totals) * n_shards // totals.sum()).astype(int)[
-        labels
-    ]
-
-
-def _cut_giants(costs: Any, sizes: Indices) -> Indices:
-    """Run single linkage, but for the merges that would give too many rows."""
-    tree, parts = minimum_spanning_tree(costs).tocoo(), DisjointSet(range(len(sizes)))
-    order, totals = tree.data.argsort(kind="stable"), sizes.tolist()
-    for one, other, cost in zip(
-        *(part[order].tolist() for part in (tree.row, tree.col, tree.data)), strict=True
-    ):
-        size = totals[parts[one]] + totals[parts[other]]
-        if size <= _LARGEST_GROUP or cost == 1:
-            parts.merge(one, other)
-            totals[parts[one]] = size
-    return np.array([parts[at] for at in range(len(sizes))])
 
 
 def _announce(graph: Graph, places: Any, n_shards: int) -> list[Any]:

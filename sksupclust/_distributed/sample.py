@@ -4,13 +4,23 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._distributed.counts import TableCounts
 from sksupclust._distributed.pairs import Pairs
 from sksupclust._distributed.rows import Rows
 from sksupclust._distributed.scoring import compare_pairs
-from sksupclust._distributed.shards import Shards, each, home_of, join, scatter, take
+from sksupclust._distributed.shards import (
+    Shards,
+    deal,
+    each,
+    home_of,
+    join,
+    scatter,
+    send,
+    take,
+)
 from sksupclust._matching.adaptation import N_HOPS, PLAUSIBLE, count_seeds
 from sksupclust._matching.context import Sample
 from sksupclust._matching.matcher import Matcher
@@ -19,6 +29,9 @@ from sksupclust._matching.pretrained import write_pair_networks
 from sksupclust._matching.table_model import TableModel
 
 _PAIRS_TO_READ = 100_000  # so that even rare matches are among them
+# These keep the sample, and the rows that one task reads for it, within 0.5 GB.
+_MOST_ROWS_PER_HOP, _MOST_PIECES = 30_000, 16
+_SHARDS_PER_PIECE = 4
 
 
 class Hop(NamedTuple):
@@ -29,20 +42,23 @@ class Hop(NamedTuple):
     inputs: Inputs
 
 
-def adapt_model(matcher: Shards, pairs: Shards, rows: Shards, counts: Shards) -> Shards:
+def adapt_model(
+    matcher: Shards, pairs: Shards, rows: Shards, counts: Shards, n_shards: int
+) -> Shards:
     """Return one ``TableModel`` for all shards."""
-
-    def with_rows(chosen: Shards) -> tuple[Shards, ...]:
-        chosen = each(join, chosen.gather())
-        return chosen, each(_take_ends, rows, chosen).gather(), counts, matcher
-
     n_pairs = each(sum, each(_count_pairs, pairs).gather())
-    networks = each(_start, *with_rows(each(_draw_pairs, pairs, n_pairs)), n_pairs)
+    drawn = each(join, each(_draw_pairs, pairs, n_pairs).gather())
+    ends = each(_take_ends, rows, drawn).gather()
+    networks = each(_start, drawn, ends, counts, matcher, n_pairs).persist()
+
+    n_pieces = min(1 + n_shards // _SHARDS_PER_PIECE, _MOST_PIECES)
     reached = each(_list_seeds, each(_draw_seeds, rows, counts, matcher).gather())
     hops = []
     for _ in range(N_HOPS):
-        hops.append(each(_compare, *with_rows(each(_take_new, pairs, reached))))
-        reached = each(_reach, reached, hops[-1], networks)
+        new = each(join, each(_take_new, pairs, reached).gather())
+        pieces = each(_compare, send(_send_ends, rows, new, n_pieces), counts, matcher)
+        hops.append(each(join, pieces.gather()).persist())
+        reached = each(_reach, reached, hops[-1], networks).persist()
     return each(_adapt, matcher, networks, counts, n_pairs, *hops)
 
 
@@ -57,7 +73,20 @@ def _draw_pairs(pairs: Pairs, n_pairs: int) -> Pairs:
 
 def _take_ends(rows: Rows, pairs: Pairs) -> Rows:
     ends = np.concatenate(pairs[:2])
-    return rows.take(np.unique(ends[np.isin(home_of(ends), home_of(rows.ids[:1]))]))
+    return rows.take(np.unique(ends[_is_here(ends, rows)]))
+
+
+def _is_here(ids: Indices, rows: Rows) -> Mask:
+    return np.isin(home_of(ids), home_of(rows.ids[:1]))
+
+
+def _send_ends(rows: Rows, pairs: Pairs, n_pieces: int) -> list[tuple[Pairs, Rows]]:
+    """Send each piece of the pairs its rows of this shard, and the pairs they host."""
+    pairs = take(pairs, _is_here(pairs.hosts, rows) | _is_here(pairs.guests, rows))
+    return [
+        (take(piece, _is_here(piece.hosts, rows)), _take_ends(rows, piece))
+        for piece in deal(pairs, scatter(pairs.hosts, n_pieces), n_pieces)
+    ]
 
 
 def _start(
@@ -95,18 +124,21 @@ def _take_new(pairs: Pairs, reached: tuple[Indices, Indices]) -> Pairs:
     return take(pairs, is_new & ~is_old)
 
 
-def _compare(
-    pairs: Pairs, parts: Sequence[Rows], counts: TableCounts, matcher: Matcher
-) -> Hop:
-    if not len(pairs.hosts):
-        return Hop(*pairs[:2], np.empty((0, len(matcher.names)), np.int8))
-    evidence, left, right = compare_pairs(pairs, parts, counts, matcher.names)
+def _compare(parts: Sequence[Any], counts: TableCounts, matcher: Matcher) -> Hop:
+    hosted, rows = zip(*parts, strict=True)
+    if not len((pairs := join(hosted)).hosts):
+        no_inputs = np.empty((0, len(matcher.names)), np.int8)
+        return Hop(pairs.hosts, pairs.guests, no_inputs)
+    evidence, left, right = compare_pairs(pairs, rows, counts, matcher.names)
     return Hop(left, right, evidence.take())
 
 
 def _reach(reached: Any, hop: Hop, networks: Floats) -> tuple[Indices, Indices]:
-    old, is_likely = np.union1d(*reached), predict(networks, hop.inputs) > PLAUSIBLE
-    return old, np.setdiff1d(np.r_[hop.left[is_likely], hop.right[is_likely]], old)
+    """Go on to the rows of the likely pairs; if too many, of the likeliest."""
+    old, odds = np.union1d(*reached), predict(networks, hop.inputs)
+    likely = np.argsort(-odds, kind="stable")[: (odds > PLAUSIBLE).sum()]
+    ends = pd.unique(np.column_stack(hop[:2])[likely].ravel())
+    return old, ends[~np.isin(ends, old)][:_MOST_ROWS_PER_HOP]
 
 
 def _adapt(

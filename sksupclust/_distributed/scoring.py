@@ -17,7 +17,7 @@ from sksupclust._matching.evidence import Evidence
 from sksupclust._matching.gate import apply_gate
 from sksupclust._matching.table_model import TableModel
 
-_MOST_GUESTS = 200_000  # that are read at once, in about 0.4 GB
+_MOST_GUESTS = 150_000  # that are read at once, in about 0.3 GB
 
 
 class Edges(NamedTuple):

@@ -39,7 +39,7 @@ def cluster_table(
     del read
     counts = count_table(rows, n).persist()
     rows, paired = _find_pairs(rows, counts, matcher.by_numbers, n)
-    model = adapt_model(Shards.of(matcher), paired, rows, counts).persist()
+    model = adapt_model(Shards.of(matcher), paired, rows, counts, n).persist()
 
     hosted = send(scoring.send_guests, paired, rows, n)
     edges = each(join, send(scoring.score_pairs, hosted, rows, counts, model, n))

@@ -6,10 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse.csgraph import minimum_spanning_tree
 
-from sksupclust._arrays import Indices, group_rows
+from sksupclust._arrays import Indices, group_rows, link_if
 from sksupclust._neural.adcc.graph import Edges
 from sksupclust._neural.adcc.objective import Points
 
@@ -23,15 +21,9 @@ def link_fragments(
     """
     n = len(points)
     lengths = sparse.csr_matrix((1 + edges.lengths(points), edges[:2]), shape=(n, n))
-    tree = minimum_spanning_tree(lengths).tocoo()
-    parts, sizes, joined = DisjointSet(range(n)), counts.tolist(), []
-    for ends in np.c_[tree.row, tree.col][tree.data.argsort(kind="stable")].tolist():
-        one, other = (sizes[parts[end]] for end in ends)
-        if min(one, other) < max(size, 2):
-            parts.merge(*ends)
-            sizes[parts[ends[0]]] = one + other
-            joined.append(ends)
-    return np.array(joined, dtype=np.intp).reshape(-1, 2)
+    return link_if(
+        lengths, counts, lambda one, other, _: min(one, other) < max(size, 2)
+    )
 
 
 def merge_by_affinity(
