@@ -66,8 +66,8 @@ class Profile(NamedTuple):
             which = f"set {sets[0].number}" if len(sets) == 1 else "the new sets"
             warnings.warn(
                 f"In {which}, the columns {blank[:6]} are blank throughout, but the "
-                "training sets filled them. Many matches may be missed. Fill them, or "
-                "refit without them.",
+                "training sets filled them. Check that their values were not lost on "
+                "the way.",
                 stacklevel=2,
             )
 

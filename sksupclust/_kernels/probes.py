@@ -18,13 +18,8 @@ ROW_SIZE = 4
 def sum_responses(probes: Any, rows: Any, real: Any, sums: Any) -> None:
     """Fill the ``(B, K)`` sums of ``real / (1 + (probe . row)^2)``."""
     for b in range(len(probes)):
-        r0, r1, r2, r3, weights = (
-            rows[b, 0],
-            rows[b, 1],
-            rows[b, 2],
-            rows[b, 3],
-            real[b],
-        )
+        r0, r1, r2, r3 = rows[b, 0], rows[b, 1], rows[b, 2], rows[b, 3]
+        weights = real[b]
         for k in range(probes.shape[1]):
             p0, p1 = probes[b, k, 0], probes[b, k, 1]
             p2, p3 = probes[b, k, 2], probes[b, k, 3]
@@ -42,13 +37,8 @@ def differentiate_sums(
     """From the gradient of the sums, fill that of the probes and add to the rows'."""
     slopes = np.empty(rows.shape[2], np.float32)
     for b in range(len(probes)):
-        r0, r1, r2, r3, weights = (
-            rows[b, 0],
-            rows[b, 1],
-            rows[b, 2],
-            rows[b, 3],
-            real[b],
-        )
+        r0, r1, r2, r3 = rows[b, 0], rows[b, 1], rows[b, 2], rows[b, 3]
+        weights = real[b]
         for k in range(probes.shape[1]):
             p0, p1 = probes[b, k, 0], probes[b, k, 1]
             p2, p3 = probes[b, k, 2], probes[b, k, 3]

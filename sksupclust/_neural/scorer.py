@@ -23,7 +23,7 @@ from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.refine import Refinement
 from sksupclust._neural.scores import score_pairs
 from sksupclust._neural.training.batching import TrainingData, ValidationBatches
-from sksupclust._neural.training.budget import DEFAULT_STEPS, Budget
+from sksupclust._neural.training.budget import DEFAULT_STEPS, Budget, fall_with_steps
 from sksupclust._neural.training.devices import (
     resolve_device,
     seeded,
@@ -37,9 +37,8 @@ from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._choices import Choice
 from sksupclust.assign._scores import PairScores
 
-# partial_fit cannot know how many calls will follow, so past this many steps its
-# rate falls as the inverse square root of the steps taken.
-_FULL_RATE_STEPS = 100
+# partial_fit cannot know how many calls will follow, so its rate falls early.
+_FULL_RATE_STEPS_OF_PARTIAL_FIT = 100
 _FEWEST_USEFUL_STEPS = 20
 
 
@@ -96,7 +95,7 @@ class NetworkScorer(PairScorer):
         steps_taken = sum(epoch["train_batch_count"] for epoch in self.history)
         optimizer, rate = resolve_optimizer(self.optimizer, self.learning_rate)
         if budget.one_epoch:
-            rate *= (_FULL_RATE_STEPS / max(steps_taken, _FULL_RATE_STEPS)) ** 0.5
+            rate *= fall_with_steps(steps_taken, _FULL_RATE_STEPS_OF_PARTIAL_FIT)
         elif self.learning_rate == "auto":
             rate *= budget.share_of_data
         if self.learning_rate == "auto":

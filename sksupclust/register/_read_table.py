@@ -55,7 +55,7 @@ def _read_text(path: Path) -> list[Sequence[Any]]:
     in_use = chardet.EncodingEra.MODERN_WEB  # Unicode and Windows, but not DOS
     guess = chardet.detect(data, encoding_era=in_use, max_bytes=len(data) + 1)
     encoding = guess["encoding"]
-    if encoding and not encoding.lower().startswith(("utf", "ascii")):
+    if encoding and not (data.isascii() or encoding.lower().startswith("utf")):
         _note(f"{path} is read as {encoding}. If accents look wrong, save it as UTF-8.")
     with _refusing(path, "text"):
         text = data.decode(encoding or "utf-8").lstrip("\ufeff")

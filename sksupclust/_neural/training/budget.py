@@ -10,9 +10,14 @@ _STEPS_THAT_TEACH = 100
 
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.03, 200
 _DECAY_SHARE = 0.7
-# Past this many steps the rate falls as their inverse square root. At a constant rate
-# the weights keep growing, and a long fit can end worse than a short one.
+# At a constant rate the weights keep growing, and a long fit can end worse than a
+# short one.
 _FULL_RATE_STEPS = 5000
+
+
+def fall_with_steps(n_steps: int, n_at_full_rate: int) -> float:
+    """Return 1 for the first steps, and then the inverse square root of their share."""
+    return (n_at_full_rate / max(n_steps, n_at_full_rate)) ** 0.5
 
 
 @dataclass
@@ -103,7 +108,7 @@ class Budget:
         progress = self.progress(steps_ahead=0.5)
         by_steps = (self.position.n_steps + 1) / _MOST_WARM_UP_STEPS
         warm_up = max(progress / _WARM_UP_SHARE, by_steps)
-        held = (_FULL_RATE_STEPS / max(self.position.n_steps, _FULL_RATE_STEPS)) ** 0.5
+        held = fall_with_steps(self.position.n_steps, _FULL_RATE_STEPS)
         return held * min(warm_up, 1.0, (1 - progress) / _DECAY_SHARE)
 
     def _clock(self) -> tuple[float, float]:

@@ -46,7 +46,7 @@ def has_bfloat16(device: torch.device) -> bool:
 @contextmanager
 def torch_defaults() -> Iterator[None]:
     """Make new tensors float32 and on the CPU, whatever defaults the user has set."""
-    dtype, is_cpu = torch.get_default_dtype(), torch.get_default_device().type == "cpu"
+    dtype, is_cpu = torch.get_default_dtype(), torch.empty(0).is_cpu
     torch.set_default_dtype(torch.float32)
     try:
         with nullcontext() if is_cpu else torch.device("cpu"):  # which slows each call
