@@ -3,14 +3,19 @@ import os
 import pickle
 import signal
 import sys
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import normalize
 
 import sksupclust
 from sksupclust import (
@@ -22,6 +27,7 @@ from sksupclust import (
     RecordClusterer,
     SupervisedClusterer,
 )
+from sksupclust._columns import sentences
 from sksupclust.datasets import make_mog_sets
 
 STORED = Path(__file__).parent / "estimators" / "stored"
@@ -154,6 +160,26 @@ def ragged_sets(n_sets, seed):
     return make_mog_sets(
         n_sets, n_elements=(6, 24), n_clusters=(2, 3), random_state=seed
     )
+
+
+def make_topics(seed, n_topics=20, size=25):
+    """Rows differ most along four axes that say nothing of their topic."""
+    rng, y = np.random.default_rng(seed), np.arange(n_topics * size) // size
+    noise = rng.normal(size=(len(y), 32)) * np.r_[[2.5] * 4, [0.5] * 28]
+    return normalize(rng.normal(size=(n_topics, 32))[y] + noise), y
+
+
+@contextmanager
+def letters_as_meaning():
+    """Replace the sentence model by counts of letters, which any machine repeats."""
+    letters = HashingVectorizer(analyzer="char", n_features=32)
+    model = SimpleNamespace(
+        encode=lambda texts, **_: letters.transform(texts).toarray()
+    )
+    with patch.multiple(
+        sentences, _load_model=lambda name: model, _recent_vectors=lambda name: {}
+    ):
+        yield
 
 
 def together(labels):

@@ -1,10 +1,13 @@
-"""Store a tiny model of each variant that has none for this format and device.
+"""Store what has no fixture yet for this format and device.
 
-Run ``python -m tests.store_models``. Stored models stand for released ones, so they
-are never overwritten.
+Run ``python -m tests.store_models``. Stored files stand for released ones, so they are
+never overwritten.
 """
 
+import json
 import pickle
+from itertools import chain
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,13 +19,45 @@ from sksupclust import (
     ABCClusterer,
     ADCCClusterer,
     AutoClusterer,
+    DACClusterer,
     GraphClusterer,
+    MILClusterer,
     PairClusterer,
+    RecordClusterer,
 )
+from sksupclust._neural import relational
 from sksupclust._neural.training.devices import resolve_device
 from sksupclust._persist import FORMAT_VERSION
-from tests.helpers import STORED, all_variants, dense, ragged_sets, tiny
-from tests.records import make_every_type
+from sksupclust.active import ActiveLabeler
+from sksupclust.preprocessing import sample_sets
+from sksupclust.register import Register
+from tests.helpers import (
+    STORED,
+    all_variants,
+    dense,
+    letters_as_meaning,
+    make_topics,
+    one_of_each,
+    ragged_sets,
+    tiny,
+)
+from tests.records import make_every_type, make_records
+
+TYPES = {"hobby": "meaning"}
+
+
+def make_table(n_people, seed, n_names=None):
+    """Add a code, a place and a text for "meaning" to ``make_every_type``."""
+    table, y = make_every_type(n_people, seed, n_names)
+    rng = np.random.default_rng(seed)
+    numbers = rng.integers(10**6, 10**7, (n_people, 2)).tolist()
+    own = [numbers[person] for person in y[:-1]]
+    more = {
+        "phone": [f"(555) {a // 10**4}-{a % 10**4:04}" for a, _ in own],
+        "home": [f"{40 + a / 10**6:.5f}, {b / 10**6:.5f}" for a, b in own],
+        "hobby": [" ".join(friends or []) or None for friends in table["friends"][:-1]],
+    }
+    return table | {name: [*cells, None] for name, cells in more.items()}, y
 
 
 def outputs(est, sets):
@@ -45,25 +80,37 @@ def on_numbers():
         yield name, est, ragged_sets(200, seed=0), new
     blobs, _ = make_blobs(90, centers=[[-4, 0], [4, 4], [4, -4]], random_state=0)
     yield "ADCCClusterer", tiny(ADCCClusterer), [blobs], new
+    topics = sample_sets(*make_topics(0), 60, n_elements=40, random_state=0)
+    graph = tiny(GraphClusterer, validation_fraction=0.2)
+    yield "GraphClusterer-topics", graph, topics, [make_topics(1, 6, 10)[0]]
+    with patch.object(relational, "_MANY_ELEMENTS", 1000):
+        for cls in (ABCClusterer, DACClusterer, MILClusterer):
+            yield f"{cls.__name__}-much_data", tiny(cls), ragged_sets(200, seed=0), new
 
 
 def on_tables():
     """Do as ``on_numbers`` does, with tables that have every column type."""
-    table, y = make_every_type(60, seed=0)
+    table, y = make_table(60, seed=0)
+    train = pd.DataFrame(table), y
     # Smaller than the training table, which then lends its frequencies; and larger,
     # with namesakes.
-    new = [make_every_type(*args)[0] for args in [(4, 1), (25, 2), (90, 3, 15)]]
-    estimators = {
-        "GraphClusterer": tiny(GraphClusterer),
+    new = [make_table(*args)[0] for args in [(4, 1), (25, 2), (90, 3, 15)]]
+    estimators = one_of_each(all_variants()) | {
         "PairClusterer": PairClusterer(random_state=0),
         # With this seed, both members get a weight.
         "AutoClusterer": tiny(AutoClusterer, random_state=1).set_params(
             graph__max_epochs=4
         ),
-        "ABCClusterer": tiny(ABCClusterer),
     }
     for name, est in estimators.items():
-        yield f"{name}-table", est, (pd.DataFrame(table), y), new
+        is_dense = name[:3] in ("ABC", "DAC", "MIL", "PEM")
+        est.set_params(column_types=TYPES)
+        yield f"{name}-table", est, train, new[: 2 if is_dense else 3]
+    unlabelled = tiny(RecordClusterer, column_types=TYPES)
+    yield "RecordClusterer-no_labels", unlabelled, train[:1], new
+    few_columns = [make_records(n, 1)[0].to_dict("list") for n in (5, 100)]
+    many = tiny(RecordClusterer), make_records(500, 0), few_columns
+    yield "RecordClusterer-many_labels", *many
 
     def only(*columns):
         first, *others = ({c: T[c] for c in columns} for T in [table, *new[:2]])
@@ -72,6 +119,10 @@ def on_tables():
     yield "GraphClusterer-one_text", tiny(GraphClusterer), *only("note")
     own = tiny(GraphClusterer, pair_features=np.equal, column_types={"name": "text"})
     yield "GraphClusterer-table-pair_features", own, *only("name", "town", "zip")
+    texts, more_texts = ([*filter(None, T["note"])] for T in (table, new[1]))
+    for name, kind in (("text", None), ("meaning", "meaning")):
+        adcc = tiny(ADCCClusterer, column_types=kind)
+        yield f"ADCCClusterer-{name}", adcc, [texts], [more_texts]
 
 
 def as_frames(sets):
@@ -79,11 +130,11 @@ def as_frames(sets):
     return [pd.DataFrame(X) if isinstance(X, dict) else X for X in sets]
 
 
-if __name__ == "__main__":
+def store_estimators():
     device = resolve_device("auto").type
-    for name, est, train, new in [*on_numbers(), *on_tables()]:
+    for name, est, train, new in chain(on_numbers(), on_tables()):
         path = STORED / f"{name}_v{FORMAT_VERSION}_{device}.pkl"
-        if path.exists() or (isinstance(est, PairClusterer) and device != "cpu"):
+        if path.exists() or (device != "cpu" and not hasattr(est, "device")):
             continue
         if hasattr(est, "max_epochs"):
             est.set_params(device="auto", max_epochs=6)
@@ -94,3 +145,58 @@ if __name__ == "__main__":
             "labels": [est.predict(X) for X in as_frames(new)],
         }
         path.write_bytes(pickle.dumps(stored, protocol=4))
+
+
+def store_answers(path):
+    table = make_table(10, seed=0)[0]
+    labeler = ActiveLabeler(pd.DataFrame(table), path=path)
+    labeler.teach([(8, 1), (3, 2), (4, 5), (6, 7)], [True, False, None, True])
+    labeler.teach([(6, 7)], [False])
+    return {"table": table, "judgements": labeler.judgements_.tolist()}
+
+
+def read_register(register):
+    """Return all that a register tells, as plain values."""
+    records = register.records()
+    record = records.drop(columns=["id", "entity", "confidence"]).iloc[0].dropna()
+    tables = {
+        "records": records,
+        "entities": register.entities(),
+        "quality": register.quality(),
+        "search": register.search(record),
+        "explain": register.explain(*records.id[:2]),
+    }
+    found = {name: json.loads(T.to_json(orient="split")) for name, T in tables.items()}
+    return found | {"ids": list(map(register.current_id, range(1, 41)))}
+
+
+def store_register(path):
+    """Store one with a merge, a split, a deleted row and an audit in its history."""
+    table, y = make_table(40, seed=0)
+    table, y = pd.DataFrame(table).reset_index(names="id"), np.array(y)
+    with Register(
+        path, key="id", estimator=RecordClusterer(column_types=TYPES)
+    ) as kept:
+        kept.upsert(table[:60])
+        kept.upsert(table)
+        first, second, third = kept.records().groupby("entity").id.agg(list)[:3]
+        answers = [(first[0], second[0], "yes"), (third[0], third[-1], "no")]
+        kept.teach(pd.DataFrame(answers, columns=["left_id", "right_id", "same"]))
+        kept.delete([70])
+        audit = kept.review(40, audit=True)
+        # The two answers above are untrue, and the audit must not overrule them.
+        audit = audit[~audit.left_id.isin([*first, *second, *third])]
+        kept.teach(audit.assign(same=y[audit.left_id] == y[audit.right_id]))
+        return read_register(kept)
+
+
+if __name__ == "__main__":
+    with letters_as_meaning():
+        store_estimators()
+        for store, name in (
+            (store_answers, "answers.csv"),
+            (store_register, "register.db"),
+        ):
+            path = STORED / name.replace(".", f"_v{FORMAT_VERSION}.")
+            if not path.exists():
+                path.with_suffix(".json").write_text(json.dumps(store(path)))

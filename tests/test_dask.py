@@ -2,6 +2,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import joblib
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sksupclust import AutoClusterer, GraphClusterer, PairClusterer
+from sksupclust._distributed import table as steps
 from sksupclust.dask import predict_table
 from sksupclust.metrics import adjusted_rand_scorer
 from sksupclust.preprocessing import PerSet, join_labels, split_sets
@@ -216,7 +218,7 @@ def test_a_bad_set_is_named_by_its_key(table, message):
 
 
 def test_the_guides_streaming_recipe_learns(tmp_path):
-    guide = (Path(__file__).parents[1] / "docs" / "dask.rst").read_text("utf-8")
+    guide = (Path(__file__).parents[1] / "docs" / "scale.rst").read_text("utf-8")
     recipe = re.search(r"( +import numpy.*?partial_fit.*?)\n\n", guide, re.DOTALL)[1]
     spread(long_table(60, 0)).to_parquet(tmp_path / "archive")
     columns = {"by": "page", "features": ["x", "y"], "label": "truth"}
@@ -273,3 +275,17 @@ def test_a_time_key_in_two_units_is_one_set(tmp_path):
     assert found.compute(scheduler="sync").cluster.nunique() == 6 * len(
         set(est.predict(rows))
     )
+
+
+def test_workers_cluster_one_table_of_records_as_one_process_does(
+    client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(steps, "_ROWS_PER_SHARD", 300)
+    spread(make_records(300, 5)[0], 4).to_parquet(tmp_path / "in")
+    table = dd.read_parquet(tmp_path / "in")
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}, scheduler="sync"):
+        expected = predict_table(linker("Record"), table).compute().sort_index()
+    with client.as_current(), dask.config.set(scheduler=client):
+        predict_table(linker("Record"), table).to_parquet(tmp_path / "out")
+    found = pd.read_parquet(tmp_path / "out").sort_index()
+    assert_same_partition(found.cluster.to_numpy(), expected.cluster.to_numpy())

@@ -5,16 +5,23 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 
 from sksupclust import RecordClusterer
-from sksupclust._distributed import candidates, counts, groups, rows, shards
+from sksupclust._distributed import (
+    candidates,
+    components,
+    counts,
+    groups,
+    rows,
+    sample,
+    shards,
+)
 from sksupclust._distributed import table as steps
 from sksupclust._distributed.scoring import Edges
 from sksupclust._matching.compare import count_agreeing_rows
 from sksupclust.dask import predict_table
 from sksupclust.metrics import pairwise_f1_score
-from tests.helpers import LOCAL_ONLY, assert_same_partition
+from tests.helpers import assert_same_partition
 from tests.records import linker, make_every_type, make_namesakes, make_records
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
@@ -38,28 +45,19 @@ def cluster(est, table, n_partitions=3):
     return found.cluster.loc[table.index].to_numpy()
 
 
+def limit_groups(monkeypatch, n_rows):
+    for module in (groups, components):
+        monkeypatch.setattr(module, "LARGEST_GROUP", n_rows)
+
+
 @pytest.mark.parametrize("has_labels", [True, False])
-def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels):
+def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels, monkeypatch):
     est = linker("Record") if has_labels else RecordClusterer().fit(TABLE[:200])
     found = cluster(est, TABLE)
     local = pairwise_f1_score(TRUTH, est.predict(TABLE))
     assert pairwise_f1_score(TRUTH, found) > local - 0.02 > 0.9
+    monkeypatch.setattr(sample, "_SHARDS_PER_PIECE", 1)
     np.testing.assert_array_equal(cluster(est, TABLE[::-1], 11)[::-1], found)
-
-
-def test_workers_give_the_same_clusters_from_parquet_to_parquet(tmp_path):
-    expected = cluster(linker("Record"), TABLE)
-    dd.from_pandas(TABLE, npartitions=4).to_parquet(tmp_path / "in")
-    settings = {"dataframe.shuffle.method": None, "dataframe.convert-string": None}
-    with (
-        dask.config.set(settings, scheduler=None),
-        LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL_ONLY) as workers,
-        Client(workers),
-    ):
-        table = dd.read_parquet(tmp_path / "in")
-        predict_table(linker("Record"), table).to_parquet(tmp_path / "out")
-    found = pd.read_parquet(tmp_path / "out").sort_index()
-    assert_same_partition(found.cluster.to_numpy(), expected)
 
 
 def test_every_type_of_column_with_copies_and_a_blank_row():
@@ -114,15 +112,16 @@ def test_common_tokens_and_a_giant_component_are_shared_out(monkeypatch):
     expected = pairwise_f1_score(truth, cluster(linker("Record"), table))
     monkeypatch.setattr(candidates, "_LARGEST_BLOCK", 30)
     monkeypatch.setattr(counts, "_MOST_KEYS", 1500)
+    monkeypatch.setattr(sample, "_MOST_ROWS_PER_HOP", 100)
     monkeypatch.setattr(groups, "_MOST_EDGES", 300)
-    monkeypatch.setattr(groups, "_LARGEST_GROUP", 100)
+    limit_groups(monkeypatch, 100)
     assert pairwise_f1_score(truth, cluster(linker("Record"), table)) > expected - 0.05
 
 
 @pytest.mark.parametrize("most_edges", [10**6, 250])
 def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_edges):
     monkeypatch.setattr(groups, "_MOST_EDGES", most_edges)
-    monkeypatch.setattr(groups, "_LARGEST_GROUP", 100)
+    limit_groups(monkeypatch, 100)
     ids = np.random.default_rng(0).permutation(600)
     ids = ids % 3 << shards.POSITION_BITS | ids // 3
     # A chain, in which every tenth link is weak.
@@ -140,6 +139,15 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
     places = np.array([place[one] for one in ids])
     assert np.ptp(places.reshape(-1, 10), axis=1).max() == 0
     assert 100 <= np.bincount(places).min() <= np.bincount(places).max() <= 300
+
+
+def test_a_hop_that_reaches_too_many_rows_takes_the_likeliest(monkeypatch):
+    monkeypatch.setattr(sample, "_MOST_ROWS_PER_HOP", 2)
+    monkeypatch.setattr(sample, "predict", lambda networks, odds: odds)
+    seeds = np.array([0, 0, 0, 1])
+    hop = sample.Hop(seeds, np.array([5, 6, 7, 8]), np.array([1.0, -9, 2, 3]))
+    old, new = sample._reach((seeds[:0], seeds), hop, None)
+    assert (old.tolist(), new.tolist()) == ([0, 1], [8, 7])
 
 
 def test_counts_and_agreeing_rows_are_those_of_the_whole_table():

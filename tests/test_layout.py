@@ -79,9 +79,11 @@ def test_every_import_is_declared_and_public():
 def test_torch_is_loaded_only_for_a_network():
     script = """
         import sys
-        from sksupclust import PairClusterer, active, datasets, inspection
+        from sksupclust import PairClusterer, RecordClusterer
+        from sksupclust import active, datasets, inspection
         sets, labels = datasets.make_mog_sets(20, n_elements=10, random_state=0)
         PairClusterer().fit(sets, labels).predict(sets)
+        RecordClusterer().fit_predict(["ana berg", "anna berg", "tom okafor"])
         print("torch" in sys.modules)
         from sksupclust import GraphClusterer
         print("torch" in sys.modules)

@@ -6,7 +6,6 @@ import textwrap
 from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
-from types import SimpleNamespace
 
 import dask
 import dask.dataframe as dd
@@ -14,13 +13,11 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.feature_extraction.text import HashingVectorizer
 
 import sksupclust
 from sksupclust import ADCCClusterer, AutoClusterer, _base, datasets, preprocessing
 from sksupclust._active import labeler
-from sksupclust._columns import sentences
-from tests.helpers import LOCAL_ONLY, tiny
+from tests.helpers import LOCAL_ONLY, letters_as_meaning, tiny
 
 ROOT = Path(__file__).parents[1]
 TRIMMING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
@@ -80,7 +77,13 @@ def quick_start():
         receipts = fewer(datasets.load_receipts, "receipt", {"train": 20, "test": 90})
         patch.setattr(datasets, "load_people", people)
         patch.setattr(datasets, "load_receipts", receipts)
-        yield run("docs/quickstart.rst", {})
+        yield run("docs/start.rst", {})
+
+
+@pytest.fixture(autouse=True)
+def _no_download():
+    with letters_as_meaning():
+        yield
 
 
 @pytest.fixture
@@ -89,13 +92,6 @@ def names(quick_start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keys = chain("nynnynnnnyn", repeat("f"))
     monkeypatch.setattr("builtins.input", lambda question: next(keys))
-    letters = HashingVectorizer(analyzer="char", n_features=32)
-    model = SimpleNamespace(
-        encode=lambda texts, **_: letters.transform(texts).toarray()
-    )
-    monkeypatch.setattr(sentences, "_load_model", lambda name: model)
-    monkeypatch.setattr(sentences, "_recent_vectors", lambda name: {})
-
     records, persons = quick_start["records"], quick_start["persons"]
     left, right = np.triu_indices(20, 1)
     texts = records.fillna("").agg(" ".join, axis=1).tolist()
@@ -118,7 +114,7 @@ def names(quick_start, tmp_path, monkeypatch):
 PAGES = [
     page
     for page in sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.rst"))
-    if read_blocks(page) and Path(page).stem not in ("quickstart", "dask")
+    if read_blocks(page) and Path(page).stem not in ("start", "answers", "scale")
 ]
 
 
@@ -133,33 +129,32 @@ def test_a_page_runs_and_leaves_the_readers_data_alone(page, names):
     before = copy.deepcopy(data)
     run(page, names)
     assert [name for name in data if not data[name].equals(before[name])] == []
+    assert len(names.get("stranger", [])) == 0
 
 
-def test_the_page_on_requests_tells_the_known_from_a_stranger(names):
-    found = run("docs/serving.rst", names)
-    assert found["known"][0]["entity"] == 1
-    assert found["stranger"] == []
-
-
-def test_the_readme_runs_by_itself(names):
-    found = run("README.md", {})
-    person = found["table"]["person"].to_numpy()
-    left, right, same = np.asarray(found["labeler"].judgements_, dtype=int).T
+def test_the_page_on_answers_keeps_and_honours_them(names):
+    labeler = run("docs/answers.rst", names)["labeler"]
+    left, right, same = np.asarray(labeler.judgements_, dtype=int).T
+    person = labeler.predict()
     assert (person[left] == person[right]).tolist() == (same == 1).tolist()
-    assert len(same) == len(pd.read_csv("answers.csv")) == 11
+    assert len(pd.read_csv("answers.csv")) == 11 + 3
+
+
+def test_the_readme_runs_by_itself(names, capsys):
+    found = run("README.md", {})
+    assert "person" in capsys.readouterr().out
     assert np.isfinite(found["search"].cv_results_["mean_test_score"]).all()
 
 
 def test_the_page_on_dask_runs(names, monkeypatch):
-    cluster = partial(distributed.LocalCluster, **LOCAL_ONLY)
+    in_threads = {"processes": False, "protocol": "tcp://"}
+    cluster = partial(distributed.LocalCluster, **in_threads, **LOCAL_ONLY)
     monkeypatch.setattr(distributed, "LocalCluster", cluster)
-    # Workers fit by the real methods.
-    for cls in (AutoClusterer, sksupclust.GraphClusterer):
-        names[cls.__name__] = partial(tiny, cls)
+    names["GraphClusterer"] = partial(tiny, sksupclust.GraphClusterer)
     words = names["words"].query("split == 'train'")
     dd.from_pandas(words, npartitions=2).to_parquet("archive")
     dd.from_pandas(names["records"], npartitions=1).to_parquet("people")
     with dask.config.set({TRIMMING: dask.config.get(TRIMMING)}):  # to restore it
-        run("docs/dask.rst", names)
+        run("docs/scale.rst", names)
     assert sorted(pd.read_parquet("clustered").index) == sorted(words.index)
     assert 1 < pd.read_parquet("linked").person.nunique() < len(names["records"])

@@ -1,10 +1,13 @@
 import copy
 import io
+import json
 import pickle
+import shutil
 import warnings
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 import skops.io
@@ -15,21 +18,26 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import PairClusterer
+from sksupclust._columns import COLUMN_TYPES
 from sksupclust._matching.describer import PairDescriber
+from sksupclust._persist import FORMAT_VERSION
 from sksupclust.assign import Filtering
+from sksupclust.register import Register
 from tests.helpers import (
     STORED,
     all_variants,
     assert_all_close,
     assert_all_equal,
+    letters_as_meaning,
+    one_of_each,
     trained,
 )
 from tests.records import linker, make_records
-from tests.store_models import as_frames, outputs
+from tests.store_models import as_frames, outputs, read_register
 
 FILES = sorted(STORED.glob("*.pkl"))
+PAIR_ON_A_TABLE = STORED / "PairClusterer-table_v2_cpu.pkl"
 NAMES = [*all_variants(), "ADCCClusterer"]
-UNRELEASED = ["RecordClusterer"]  # whose stored form may still change
 
 
 class Recorder(pickle.Unpickler):
@@ -108,7 +116,7 @@ def candidates_of_version_2(_, read):
     """Return the candidates that the largest stored table had, which Pair's shows."""
     if len(read) < 200:
         return None
-    stored = pickle.loads((STORED / "PairClusterer-table_v2_cpu.pkl").read_bytes())
+    stored = pickle.loads(PAIR_ON_A_TABLE.read_bytes())
     return np.triu(stored["outputs"][-1][read.rows][:, read.rows], 1).nonzero()
 
 
@@ -123,6 +131,7 @@ def skip_if_stored_by_a_later_scikit_learn(path):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@letters_as_meaning()
 def test_models_of_earlier_releases_load_whole(path, monkeypatch):
     skip_if_stored_by_a_later_scikit_learn(path)
     stored = pickle.loads(path.read_bytes())
@@ -130,6 +139,7 @@ def test_models_of_earlier_releases_load_whole(path, monkeypatch):
     if path.stem.endswith("-table_v2_cpu"):
         found = stored["estimator"].predict(sets[-1])
         assert adjusted_rand_score(stored["labels"][-1], found) > 0.95
+        skip_if_stored_by_a_later_scikit_learn(PAIR_ON_A_TABLE)
         monkeypatch.setattr(PairDescriber, "call_candidates", candidates_of_version_2)
     for est in (stored["estimator"], pickle.loads(pickle.dumps(stored["estimator"]))):
         assert_same_outputs(outputs(est, sets), stored["outputs"])
@@ -164,6 +174,30 @@ def test_a_comparison_of_a_later_release_is_refused():
         est.predict(make_records(5, 0)[0])
 
 
-@pytest.mark.parametrize("name", [n for n in NAMES if n not in UNRELEASED])
+@pytest.mark.parametrize("name", NAMES)
 def test_every_variant_has_a_stored_model(name):
-    assert name in {path.stem.rsplit("_", 2)[0] for path in FILES}
+    assert STORED / f"{name}_v{FORMAT_VERSION}_cpu.pkl" in FILES
+
+
+@pytest.mark.parametrize("name", one_of_each(all_variants()))
+def test_every_estimator_is_stored_with_every_column_type(name):
+    path = STORED / f"{name}-table_v{FORMAT_VERSION}_cpu.pkl"
+    skip_if_stored_by_a_later_scikit_learn(path)
+    types = pickle.loads(path.read_bytes())["estimator"].column_types_
+    assert {*types.values()} == {*COLUMN_TYPES, "ignore"}
+
+
+@letters_as_meaning()
+def test_a_register_of_an_earlier_release_opens_whole_and_goes_on(tmp_path):
+    stored = json.loads((STORED / "register_v3.json").read_text())
+    with Register(shutil.copy(STORED / "register_v3.db", tmp_path)) as register:
+        found = read_register(register)
+        assert found.pop("ids") == stored["ids"] != list(range(1, 41))
+        for name, table in found.items():
+            both = pd.DataFrame(**table), pd.DataFrame(**stored[name])
+            pd.testing.assert_frame_equal(*both, atol=1e-3)
+        before = register.records()
+        row = before[:1].drop(columns=["entity", "confidence"]).assign(id=999)
+        assert register.upsert(row).after.tolist() == [before.entity[0]]
+        register.refit()
+        assert register.records().entity[:-1].tolist() == before.entity.tolist()

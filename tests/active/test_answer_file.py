@@ -164,3 +164,10 @@ def test_a_file_of_version_2_opens_beside_its_table_and_is_converted(tmp_path):
     ActiveLabeler(table, path=path).teach([(1, 2)], [False])
     assert load(table.reindex([*range(1, len(table)), 0][::-1]), path)[-1] == [1, 2, 0]
     assert load(table, path) == [*stored["judgements"], [1, 2, 0]]
+
+
+def test_a_file_of_version_3_opens_beside_its_table_in_any_order(tmp_path):
+    stored = json.loads((STORED / "answers_v3.json").read_text())
+    path = shutil.copy(STORED / "answers_v3.csv", tmp_path)
+    found = load(pd.DataFrame(stored["table"])[::-1], path)
+    assert sorted(found) == sorted(stored["judgements"]) != []

@@ -210,6 +210,7 @@ def test_sets_of_different_dtypes_keep_their_values():
     assert pool_rows(sets).to_dicts() == [first, rows[1]]
 
 
+@pytest.mark.skipif(not hasattr(pa, "string_view"), reason="needs pyarrow 16")
 def test_arrow_views_are_text():
     table = pl.DataFrame({"c": ["a", None, "b"], "d": [["a"], None, []]})
     table = pa.table(table.with_columns(e=pl.col("c").cast(pl.Categorical)))

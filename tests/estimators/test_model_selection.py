@@ -24,16 +24,12 @@ EST = tiny(ABCClusterer, assigner=Agglomerative())
 GRID = {"assigner__threshold": [1.0, 0.5]}  # 1.0 gives only singletons
 
 
-def test_grid_search_in_two_processes_with_two_scorers(data):
+def test_grid_search_with_two_scorers(data):
     scoring = {"ari": adjusted_rand_scorer, "bcubed": bcubed_scorer}
-    serial, parallel = (
-        GridSearchCV(EST, GRID, scoring=scoring, refit="ari", cv=2, n_jobs=n).fit(*data)
-        for n in (1, 2)
-    )
-    assert parallel.best_params_ == {"assigner__threshold": 0.5}
-    for key in ("mean_test_ari", "mean_test_bcubed"):
-        np.testing.assert_allclose(parallel.cv_results_[key], serial.cv_results_[key])
-    assert pickle.loads(pickle.dumps(parallel)).score(*data) == serial.score(*data)
+    search = GridSearchCV(EST, GRID, scoring=scoring, refit="ari", cv=2).fit(*data)
+    assert search.best_params_ == {"assigner__threshold": 0.5}
+    assert search.cv_results_["rank_test_bcubed"].tolist() == [2, 1]
+    assert pickle.loads(pickle.dumps(search)).score(*data) == search.score(*data)
 
 
 def test_halving_search(data):

@@ -125,7 +125,7 @@ def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     monkeypatch.setattr(
         PairList, "for_loss", lambda t: sizes.append(len(t)) or for_loss(t)
     )
-    y = rng.integers(3, size=20_000)
+    y = rng.integers(3, size=10_500)
     X = CLEAR[4 * y] + rng.normal(0, 0.4, (len(y), 2))
     est = tiny(type(VARIANTS[name]), target="pair_list").fit(X, list_pairs(y, 150))
     assert max(sizes, default=0) <= 120

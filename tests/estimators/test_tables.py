@@ -71,11 +71,14 @@ def test_every_form_gives_the_clean_result(est, form):
     )
 
 
+@pytest.fixture(scope="module")
+def clean():
+    return PairClusterer(random_state=0).fit(NEW, TRUTH)
+
+
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_every_form_trains_alike(form):
-    found, clean = (
-        PairClusterer(random_state=0).fit(T, TRUTH) for T in (form(NEW), NEW)
-    )
+def test_every_form_trains_alike(form, clean):
+    found = PairClusterer(random_state=0).fit(form(NEW), TRUTH)
     assert adjusted_rand_score(found.predict(form(NEW)), clean.predict(NEW)) == 1
 
 
@@ -223,6 +226,7 @@ def test_a_series_in_another_order_than_its_table_is_refused():
     assert est.score(table, y.loc[table.index]) == est.score(NEW, TRUTH)
 
 
+@pytest.mark.skipif(not hasattr(pa, "string_view"), reason="needs pyarrow 16")
 def test_an_arrow_table_of_string_views_is_fitted_as_its_frame_is():
     X, y = make_records(40, 0)
     views = pa.table(pl.from_pandas(X))

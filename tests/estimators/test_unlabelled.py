@@ -1,8 +1,6 @@
 """RecordClusterer with no labels, and with a few."""
 
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -122,15 +120,6 @@ def test_twenty_answers_teach_another_meaning_of_the_same():
         pairs = labeler.query(10)
         labeler.teach(pairs, np.equal(*y[pairs.T]))
     assert pairwise_f1_score(y, labeler.predict()) > 0.9
-
-
-def test_it_needs_no_torch():
-    script = (
-        "import sys; from sksupclust import RecordClusterer; "
-        "RecordClusterer().fit_predict(['ana berg', 'anna berg', 'tom okafor']); "
-        "print('torch' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"
 
 
 @pytest.mark.parametrize("same", [0, 1])

@@ -11,14 +11,7 @@ from sklearn.preprocessing import normalize
 from sksupclust import GraphClusterer
 from sksupclust._matching import topics
 from sksupclust.preprocessing import sample_sets
-from tests.helpers import tiny
-
-
-def make_topics(seed, n_topics=20, size=25):
-    """Rows differ most along four axes that say nothing of their topic."""
-    rng, y = np.random.default_rng(seed), np.arange(n_topics * size) // size
-    noise = rng.normal(size=(len(y), 32)) * np.r_[[2.5] * 4, [0.5] * 28]
-    return normalize(rng.normal(size=(n_topics, 32))[y] + noise), y
+from tests.helpers import make_topics, tiny
 
 
 @pytest.fixture(scope="module")

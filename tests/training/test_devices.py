@@ -43,6 +43,7 @@ def test_a_gpu_that_cannot_start_leaves_the_work_to_the_cpu(monkeypatch):
     expected = run(GraphClusterer, "cpu")[1]
     monkeypatch.setattr(torch, "ones", start)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     with pytest.warns(UserWarning, match="cannot start .*no kernel image"):
         assert_all_equal(run(GraphClusterer, "auto")[1], expected)
 
