@@ -35,12 +35,12 @@ scores = np.array(list(map(adjusted_rand_score, new_fields, found)))
 print(f"Mean ARI {scores.mean():.2f}; {np.mean(scores == 1):.0%} have no error")
 
 # %%
-# This is the median one of the receipts that have errors.
+# Of the receipts with errors, this one has the median score.
 n_wrong = np.sum(scores < 1)
 name = new["receipt"].unique()[scores.argsort()[n_wrong // 2]]
 words = new[new["receipt"] == name]
 
-_, axes = plt.subplots(1, 2, figsize=(11, 5), layout="constrained")
+_, axes = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
 ClusterDisplay.from_predictions(
     words,
     words["field"],
@@ -50,4 +50,5 @@ ClusterDisplay.from_predictions(
     invert_y=True,
     ax=axes,
 )
+plt.setp(axes, xticks=[], yticks=[])
 plt.show()

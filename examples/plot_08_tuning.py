@@ -2,8 +2,8 @@
 Tune a network, then its threshold
 ==================================
 
-Which settings are best? A network's own need a fit each, which ``GridSearchCV`` runs.
-The threshold between joining and parting needs none.
+Which settings are best? Each setting of a network needs a fit, which ``GridSearchCV``
+runs. The threshold for joining two clusters can be tuned with no further fits.
 """
 
 # %%

@@ -31,7 +31,8 @@ board.round(3)
 # %%
 # ``score`` is a candidate's ARI on receipts that it was not trained on. One that was
 # dropped has only its short trial behind it, so it might do better with more time.
-# ``weight`` is its say in the mix, and ``n_fits`` the folds that it was trained on.
+# ``weight`` is its share of the mix, and ``n_fits`` counts the folds that it was
+# trained on.
 #
 # ``validation_score_`` is what the mix expects of itself. Here it can be checked.
 scores = board["score"].to_dict()

@@ -7,12 +7,12 @@ that names the source, and make that column ``distinct``.
 """
 
 # %%
-# Two records of each person are dealt into the two sources, and then a fifth of the
-# rows is dropped, so that some have no match.
+# We put one record of each person into each source. Then we drop a fifth of the rows,
+# so that some have no match. The model gets no labels.
 import matplotlib.pyplot as plt
 import numpy as np
 
-from sksupclust import PairClusterer
+from sksupclust import RecordClusterer
 from sksupclust.datasets import load_people
 
 people = load_people()
@@ -20,15 +20,13 @@ records = people.frame.groupby("label").head(2)
 records = records.assign(
     source=np.where(records["label"].duplicated(), "census", "archive")
 ).sample(frac=0.8, random_state=0)
-known, new = (records[records.split == part] for part in ("train", "test"))
 
-est = PairClusterer(distinct="source", random_state=0)
-est.fit(known[[*people.feature_names, "source"]], known["label"])
+table = records[[*people.feature_names, "source"]]
+records["found"] = RecordClusterer(distinct="source").fit_predict(table)
 
 # %%
 # No cluster has two rows of one source, so a join on the clusters gives the links.
-new = new.assign(found=est.predict(new))
-archive, census = (rows for _, rows in new.groupby("source"))
+archive, census = (rows for _, rows in records.groupby("source"))
 links = archive.merge(census, on="found", suffixes=("_archive", "_census"))
 links[["full_name_archive", "full_name_census", "dob_archive", "dob_census"]].head(8)
 
