@@ -12,11 +12,20 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from common import Row, in_new_process, peak_memory, run_parts, seeds, summarize, timed
+from common import (
+    Row,
+    by_name,
+    in_new_process,
+    peak_memory,
+    run_parts,
+    seeds,
+    summarize,
+    timed,
+)
 from table_data import as_sets, grown_people, read
 
 import sksupclust
@@ -29,7 +38,7 @@ SPLIT_AT_RANDOM = [
     *("foreigners", "musicbrainz_116k", "imdb_tmdb_tvdb", "shopee", "amazon_google"),
     *("census", "restaurants", "dblp_acm", "febrl3", "musicbrainz_20k"),
 ]
-COPIES_OF_PEOPLE = {"large": 1, "grown": 10, "huge": 220}
+COPIES_OF_PEOPLE = {"large": 1, "tripled": 3, "grown": 10, "huge": 220}
 TABLES = ["large", "grown", *SPLIT_AT_RANDOM, "citations", "products", "people"]
 MOST_LABELLED_ROWS = 3000
 START = """
@@ -106,17 +115,34 @@ def other_estimators(args: Namespace) -> Iterator[Row]:
             yield f"{name}, {kind}", f"{scores}; {min(time for _, time in runs):.1f} s"
 
 
-def _run_ours(folder: Path, name: str, n_jobs: int, n_runs: int) -> str:
+class Cost(NamedTuple):
+    """The score and the cost of clustering one table."""
+
+    n_rows: int
+    score: float
+    seconds: float
+    peak: float  # GB
+
+    def __str__(self) -> str:
+        return f"{self.score:.3f}; {self.seconds:.1f} s, {self.peak:.1f} GB"
+
+
+def _best_time(n_rows: int, function: Any, *arguments: Any) -> tuple[Any, float]:
+    """Time a call; on a small table, take the best of three."""
+    runs = [timed(function, *arguments) for _ in range(3 if n_rows < 120_000 else 1)]
+    return runs[0][0], min(seconds for _, seconds in runs)
+
+
+def _run_ours(folder: Path, name: str, *, with_labels: bool = True) -> Cost:
     train, (X, y) = train_and_test(folder, name)
-    est = RecordClusterer(n_jobs=n_jobs, random_state=0).fit(*train)
-    est.predict(X[:5000])  # loading the kernels is no part of the table's cost
-    before, runs = peak_memory(), [timed(est.predict, X) for _ in range(n_runs)]
-    peak, seconds = peak_memory(), min(time for _, time in runs)
-    score = pairwise_f1_score(y, runs[0][0])
-    return f"{score:.3f}; {seconds:.1f} s, {peak:.2f} GB ({before:.2f} GB before)"
+    est = RecordClusterer(random_state=0)
+    cluster = est.fit(*train).predict if with_labels else est.fit_predict
+    cluster(X[:5000])  # loading the kernels is no part of the table's cost
+    found, seconds = _best_time(len(X), cluster, X)
+    return Cost(len(X), pairwise_f1_score(y, found), seconds, peak_memory())
 
 
-def _run_splink(folder: Path, name: str, n_runs: int) -> str:
+def _run_splink(folder: Path, name: str) -> Cost:
     from splink_baseline import SplinkBaseline
 
     (known, labels), (X, y) = train_and_test(folder, name)
@@ -127,26 +153,41 @@ def _run_splink(folder: Path, name: str, n_runs: int) -> str:
     scores = [
         pairwise_f1_score(y, found) for (found,) in baseline.predict([X], weights)
     ]
-    best = [weights[np.argmax(scores)]]
-    seconds = min(timed(baseline.predict, [X], best)[1] for _ in range(n_runs))
-    return f"{max(scores):.3f} at its best threshold; {seconds:.1f} s"
+    seconds = _best_time(len(X), baseline.predict, [X], [weights[np.argmax(scores)]])[1]
+    return Cost(len(X), max(scores), seconds, peak_memory())
 
 
-def speed(names: list[str], args: Namespace) -> Iterator[Row]:
-    """Time the prediction in a new process; of a small table, the best of three."""
+TOOLS = {
+    "sksupclust": _run_ours,
+    "sksupclust with no labels": partial(_run_ours, with_labels=False),
+    "Splink at its best threshold": _run_splink,
+}
+
+
+def speed(names: list[str], run: Any, args: Namespace) -> Iterator[Row]:
+    """Time one tool on some tables, each in a new process."""
     for name in names:
-        n_runs = 1 if name in ("grown", "huge") else 3
-        for n_jobs in (-1, 1) if name == "grown" else (-1,):
-            found = in_new_process(_run_ours, args.data, name, n_jobs, n_runs)[0]
-            yield f"{name}, RecordClusterer(n_jobs={n_jobs})", found
+        yield name, str(in_new_process(run, args.data, name)[0])
 
 
-def splink(names: list[str], args: Namespace) -> Iterator[Row]:
-    """Time Splink's prediction and clustering, at the threshold that suits the test."""
-    for name in names:
-        n_runs = 1 if name in ("grown", "huge") else 3
-        found, peak = in_new_process(_run_splink, args.data, name, n_runs)
-        yield f"{name}, Splink", f"{found}, {peak:.1f} GB"
+def scaling(args: Namespace) -> Iterator[Row]:
+    """Draw the score and the time against the rows, on ever more people."""
+    from matplotlib.figure import Figure  # here, so that it adds to no peak
+
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    scores, times = figure.subplots(1, 2, sharex=True)
+    for tool, run in TOOLS.items():
+        costs = []
+        for name in ("people", "large", "tripled", "grown"):
+            costs.append(in_new_process(run, args.data, name)[0])
+            yield f"{costs[-1].n_rows:,} people, {tool}", str(costs[-1])
+        n_rows, score, seconds, _ = np.transpose(costs)
+        scores.semilogx(n_rows, score, "o-", label=tool)
+        times.loglog(n_rows, seconds, "o-")
+    scores.set(xlabel="rows", ylabel="pairwise F1")
+    times.set(xlabel="rows", ylabel="seconds on two cores")
+    scores.legend()
+    figure.savefig(Path(__file__).parents[1] / "docs" / "records_scaling.png")
 
 
 def small_costs(args: Namespace) -> Iterator[Row]:
@@ -177,13 +218,11 @@ def small_costs(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    timed_tables = ["large", "foreigners", "musicbrainz_116k", "grown"]
-    parts: dict[str, Any] = {
-        part.__name__: part
-        for part in (accuracy, partly_labelled, other_estimators, small_costs)
-    }
-    for suffix, names in (("", timed_tables), ("_huge", ["huge"])):
-        parts |= {
-            f"{run.__name__}{suffix}": partial(run, names) for run in (speed, splink)
-        }
+    parts = by_name(accuracy, partly_labelled, other_estimators, scaling, small_costs)
+    for suffix, names in (
+        ("", ["foreigners", "musicbrainz_116k"]),
+        ("_huge", ["huge"]),
+    ):
+        parts[f"speed{suffix}"] = partial(speed, names, _run_ours)
+        parts[f"splink{suffix}"] = partial(speed, names, _run_splink)
     run_parts(__doc__, parts)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sksupclust._estimators.pem import PEMClusterer
     from sksupclust._estimators.record import RecordClusterer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ABCClusterer",
     "ADCCClusterer",
