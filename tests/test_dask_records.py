@@ -60,6 +60,14 @@ def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels, monkeypatc
     np.testing.assert_array_equal(cluster(est, TABLE[::-1], 11)[::-1], found)
 
 
+def test_the_order_in_which_messages_arrive_changes_nothing(monkeypatch):
+    """With no client, Dask shuffles on disk, which keeps no order."""
+    monkeypatch.setattr(steps, "_ROWS_PER_SHARD", 150)
+    with dask.config.set({"dataframe.shuffle.method": None}, scheduler="threads"):
+        found = cluster(linker("Record"), TABLE)
+    np.testing.assert_array_equal(found, cluster(linker("Record"), TABLE))
+
+
 def test_every_type_of_column_with_copies_and_a_blank_row():
     (train, y), (new, truth) = make_every_type(100, 0), make_every_type(200, 1)
     est = RecordClusterer(random_state=0).fit(pd.DataFrame(train), y)

@@ -43,7 +43,7 @@ def count_table(rows: Shards, n_shards: int) -> Shards:
     """Return one ``TableCounts`` for all shards."""
     totals = each(_add_up, send(_count, rows, n_shards), n_shards)
     largest = int(np.argmax(each(_count_rows, rows).compute()))
-    return each(_merge, totals.gather(), Shards(rows.frame.partitions[largest]))
+    return each(_merge, totals.gather(), rows.pick(largest))
 
 
 def _count_rows(rows: Rows) -> int:

@@ -42,6 +42,10 @@ class Shards(NamedTuple):
         """Return the list of all shards' values, which must be small, as one value."""
         return Shards(self.frame.repartition(npartitions=1), is_inbox=True)
 
+    def pick(self, shard: int) -> "Shards":
+        """Return one shard's value, as a value that every shard may read."""
+        return Shards(self.frame.partitions[shard].assign(shard=0))
+
     def compute(self) -> list[Any]:
         """Bring all shards' values to the client."""
         return _unpack(self.frame.compute(), is_inbox=True)
