@@ -29,9 +29,9 @@ from sksupclust._matching.pretrained import write_pair_networks
 from sksupclust._matching.table_model import TableModel
 
 _PAIRS_TO_READ = 100_000  # so that even rare matches are among them
-# These keep the sample, and the rows that one task reads for it, within 0.5 GB.
-_MOST_ROWS_PER_HOP, _MOST_PIECES = 30_000, 16
-_SHARDS_PER_PIECE = 4
+# A lower limit on a hop cuts clusters apart, and the model then learns to miss matches.
+_MOST_ROWS_PER_HOP = 100_000
+_SHARDS_PER_PIECE, _MOST_PIECES = 3, 16  # so that one task reads few rows
 
 
 class Hop(NamedTuple):
@@ -53,12 +53,13 @@ def adapt_model(
 
     n_pieces = min(1 + n_shards // _SHARDS_PER_PIECE, _MOST_PIECES)
     reached = each(_list_seeds, each(_draw_seeds, rows, counts, matcher).gather())
-    hops = []
+    hops: list[Shards] = []
     for _ in range(N_HOPS):
+        if hops:
+            reached = each(_reach, reached, hops[-1], networks).persist()
         new = each(join, each(_take_new, pairs, reached).gather())
         pieces = each(_compare, send(_send_ends, rows, new, n_pieces), counts, matcher)
         hops.append(each(join, pieces.gather()).persist())
-        reached = each(_reach, reached, hops[-1], networks).persist()
     return each(_adapt, matcher, networks, counts, n_pairs, *hops)
 
 

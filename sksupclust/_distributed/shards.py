@@ -163,7 +163,12 @@ def _send_part(part: Any, function: Callable[..., Any], n_shards: int) -> Any:
 
 
 def _pack(values: Sequence[Any], shards: Sequence[int], sender: int) -> Any:
-    data = pa.array([pickle.dumps(value, 5) for value in values], pa.large_binary())
+    pickles = [pickle.dumps(value, 5) for value in values]
+    # pa.array would copy them again each time that its buffer grows.
+    buffers = np.cumsum([0, *map(len, pickles)], dtype=np.int64), b"".join(pickles)
+    data = pa.Array.from_buffers(
+        pa.large_binary(), len(pickles), [None, *map(pa.py_buffer, buffers)]
+    )
     numbers = {"shard": shards, "sender": [sender] * len(shards)}
     table = pd.DataFrame(numbers, dtype=np.int64)
     return table.assign(data=pd.arrays.ArrowExtensionArray(data))
