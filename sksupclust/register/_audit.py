@@ -100,7 +100,8 @@ def estimate_quality(sizes: Indices, strata: Indices, same: Indices) -> pd.DataF
     half an answer against that end to every stratum.
     """
     asked, matches = (np.bincount(strata, w, _N_STRATA) for w in (None, same))
-    rng, is_inside = np.random.default_rng(0), np.arange(_N_STRATA) < _N_INSIDE
+    rng = np.random.RandomState(0)  # whose draws no release of NumPy changes
+    is_inside = np.arange(_N_STRATA) < _N_INSIDE
 
     def draw(more_matches: Mask) -> Floats:
         prior = np.where(more_matches, 0.5, 1e-3), np.where(more_matches, 1e-3, 0.5)

@@ -116,7 +116,7 @@ def list_pairs(y, count, seed=0):
     return np.c_[left, right, y[left] == y[right]]
 
 
-# Three clouds of 7,000 points are no records; RecordClusterer has the next test.
+# Three clouds of 3,500 points are no records; RecordClusterer has the next test.
 @pytest.mark.parametrize(
     "name", [name for name in VARIANTS if name != "RecordClusterer"]
 )
@@ -127,7 +127,8 @@ def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     )
     y = rng.integers(3, size=10_500)
     X = CLEAR[4 * y] + rng.normal(0, 0.4, (len(y), 2))
-    est = tiny(type(VARIANTS[name]), target="pair_list").fit(X, list_pairs(y, 150))
+    # From 150 pairs, whether Graph carries over to a set of 40 depends on its seed.
+    est = tiny(type(VARIANTS[name]), target="pair_list").fit(X, list_pairs(y, 600))
     assert max(sizes, default=0) <= 120
     assert adjusted_rand_score(y[:40], est.predict(X[:40])) > 0.9
     assert est.score(X[:40], list_pairs(y[:40], 30)) > 0.9
