@@ -3,16 +3,30 @@
 import argparse
 from pathlib import Path
 
+import pandas as pd
 from preparation import layouts, records, texts, vision, whole_tables
+
+from sksupclust.datasets._sources import DOWNLOADS
+
+
+def people(sources: Path) -> pd.DataFrame:
+    """Download the table of ``load_people``, with its large part."""
+    return DOWNLOADS["people"].fetch()
+
+
+def receipts(sources: Path) -> pd.DataFrame:
+    """Download the table of ``load_receipts``."""
+    return DOWNLOADS["receipts"].fetch()
+
 
 BUILDERS = [
     records.citations,
     records.products,
-    records.people,
+    people,
     records.authors,
     texts.chat,
     texts.intents,
-    layouts.receipts,
+    receipts,
     layouts.newspapers,
     vision.tracks,
     vision.adelaide,

@@ -43,9 +43,8 @@ TABLES = ["large", "grown", *SPLIT_AT_RANDOM, "citations", "products", "people"]
 MOST_LABELLED_ROWS = 3000
 START = """
 import time, pandas, sksupclust.datasets
+X, y = sksupclust.datasets.make_people(100, random_state=0)
 start = time.perf_counter()
-people = sksupclust.datasets.load_people()
-X, y = people.frame[people.feature_names][:300], people.frame.label[:300]
 sksupclust.RecordClusterer().fit(X, y).predict(X)
 middle = time.perf_counter()
 sksupclust.RecordClusterer().fit(X, y).predict(X)

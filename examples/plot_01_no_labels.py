@@ -7,31 +7,29 @@ something else to you than to the model, a few answers teach it that.
 """
 
 # %%
-# These records have typos and gaps, and each person has several. We use the true labels
-# only to score the results, and later to answer questions.
+# These generated records have typos and gaps, and most persons have several. We use the
+# true labels only to score the results, and later to answer questions.
 import matplotlib.pyplot as plt
 import numpy as np
 
 from sksupclust import RecordClusterer
 from sksupclust.active import ActiveLabeler
-from sksupclust.datasets import load_people
+from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 
-people = load_people()
-rows = people.frame.query("split == 'test'")
-table = rows[people.feature_names]
+table, persons = make_people(800, random_state=0)
 
 found = RecordClusterer().fit_predict(table)
-print(f"Pairwise F1: {pairwise_f1_score(rows['label'], found):.3f}")
+print(f"Pairwise F1: {pairwise_f1_score(persons, found):.3f}")
 table[found == found[0]].head(8)
 
 # %%
 # Now suppose that each row is a tax return, and that we want one cluster for each
 # person and year. The model cannot know that, so at first it still groups by person.
 # ``ActiveLabeler`` picks the pairs that are most worth asking about. This is its first.
-years = np.random.default_rng(0).choice([2023, 2024], len(rows))
+years = np.random.default_rng(0).choice([2023, 2024], len(table))
 returns = table.assign(year=years)
-truth = rows["label"].factorize()[0] * 10_000 + years
+truth = persons * 10_000 + years
 
 labeler = ActiveLabeler(returns, random_state=0)
 scores = {"no answers": pairwise_f1_score(truth, labeler.predict())}

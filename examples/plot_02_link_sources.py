@@ -7,28 +7,28 @@ that names the source, and make that column ``distinct``.
 """
 
 # %%
-# We put one record of each person into each source. Then we drop a fifth of the rows,
-# so that some have no match. The model gets no labels.
+# We put one generated record of a person into each source. Then we drop a fifth of the
+# rows, so that some have no match. The model gets no labels.
 import matplotlib.pyplot as plt
 import numpy as np
 
 from sksupclust import RecordClusterer
-from sksupclust.datasets import load_people
+from sksupclust.datasets import make_people
 
-people = load_people()
-records = people.frame.groupby("label").head(2)
+people, persons = make_people(500, random_state=0)
+records = people.assign(label=persons).groupby("label").head(2)
 records = records.assign(
     source=np.where(records["label"].duplicated(), "census", "archive")
 ).sample(frac=0.8, random_state=0)
 
-table = records[[*people.feature_names, "source"]]
+table = records[[*people.columns, "source"]]
 records["found"] = RecordClusterer(distinct="source").fit_predict(table)
 
 # %%
 # No cluster has two rows of one source, so a join on the clusters gives the links.
 archive, census = (rows for _, rows in records.groupby("source"))
 links = archive.merge(census, on="found", suffixes=("_archive", "_census"))
-links[["full_name_archive", "full_name_census", "dob_archive", "dob_census"]].head(8)
+links[["name_archive", "name_census", "born_archive", "born_census"]].head(8)
 
 # %%
 n_right = (links["label_archive"] == links["label_census"]).sum()

@@ -7,27 +7,23 @@ keeps the rows and their ids in a file. It needs ``pip install ".[register]"``.
 """
 
 # %%
-# January's export has four fifths of the records. The column ``id`` identifies a row.
+# January's export has four fifths of the generated records. ``id`` identifies a row.
 import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from sksupclust.datasets import load_people
+from sksupclust.datasets import make_people
 from sksupclust.register import Register
 
-people = load_people()
-table = people.frame.query("split == 'test'")[people.feature_names]
-table = table.reset_index(names="id")
+table = make_people(800, random_state=0)[0].reset_index(names="id")
 
 folder = tempfile.TemporaryDirectory()
 path = Path(folder.name, "people.db")
 with Register(path, key="id") as register:
     register.upsert(table.sample(frac=0.8, random_state=0))
     january = register.records()
-january.sort_values("entity")[
-    ["entity", "id", "full_name", "dob", "birth_place"]
-].head()
+january.sort_values("entity")[["entity", "id", "name", "born", "town"]].head()
 
 # %%
 # February's export has all the records. ``upsert`` returns the rows whose entity has
@@ -52,10 +48,10 @@ ax.invert_yaxis()
 register.entities().head()
 
 # %%
-# Why are two records one person, although their surnames differ? The weights add up to
+# Why are two records one person, although their streets differ? The weights add up to
 # the log-odds of a match.
 complete = register.records().dropna()
-pair = complete.merge(complete, on="entity").query("surname_x != surname_y").iloc[0]
+pair = complete.merge(complete, on="entity").query("street_x != street_y").iloc[0]
 explanation = register.explain(pair["id_x"], pair["id_y"])
 register.close()
 folder.cleanup()

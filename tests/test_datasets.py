@@ -1,16 +1,14 @@
-import re
-from importlib.resources import files
-
 import numpy as np
+import pandas as pd
 import pytest
 
 from sksupclust.datasets import (
-    load_people,
-    load_receipts,
     make_circles_sets,
     make_mog_sets,
     make_page_sets,
+    make_people,
 )
+from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_all_equal
 
 every_generator = pytest.mark.parametrize(
@@ -109,29 +107,14 @@ def test_pages_have_headlines_paragraphs_and_captions():
     assert 0 < np.mean(fonts < body) < np.mean(fonts > body) < 0.3
 
 
-def test_receipts_are_boxes_of_words_and_lie_in_one_split_each():
-    receipts = load_receipts()
-    words = receipts.frame
-    counts = words.groupby("split").receipt.nunique().to_dict()
-    assert counts == {"train": 799, "val": 100, "test": 100}
-    assert words.receipt.nunique() == 999
-    assert (words.text.str.len() == words.n_chars).all()
-    assert ((words.x0 <= words.x1) & (words.y0 <= words.y1)).all()
-    assert words[[*receipts.feature_names, receipts.target_name]].notna().all(axis=None)
-
-
-def test_people_share_no_person_between_the_splits():
-    people = load_people()
-    assert people.frame.split.value_counts().to_dict() == {"train": 2406, "test": 2372}
-    assert people.frame.groupby(people.target_name).split.nunique().max() == 1
-    assert set(people.frame) - set(people.feature_names) == {"split", "label"}
-    assert "the errors are synthetic" in people.DESCR
-
-
-@pytest.mark.parametrize("load", [load_people, load_receipts])
-def test_real_data_names_its_source_and_ships_its_notice(load):
-    fields = dict(re.findall(r"^:(\w+): (.*)", load().DESCR, flags=re.MULTILINE))
-    assert list(fields) == ["Source", "Labels", "Licence"]
-    notice = re.search("``(.*)``", fields["Licence"])[1]
-    text = (files("sksupclust.datasets") / "data" / notice).read_text()
-    assert fields["Licence"][:3] in text
+def test_people_are_reproducible_and_need_more_than_equal_cells():
+    (table, y), (again, _), (other, _) = (make_people(300, seed) for seed in (0, 0, 1))
+    pd.testing.assert_frame_equal(table, again)
+    assert not table.name.equals(other.name)
+    assert sorted(set(y)) == list(range(300))
+    assert table.name.notna().all()
+    assert 0.1 < table.drop(columns="name").isna().mean(axis=None) < 0.2
+    assert 0.3 < pairwise_f1_score(y, table.name.factorize()[0]) < 0.7
+    assert pd.Series(y).groupby(table.postcode).nunique().max() > 1  # a household
+    with pytest.raises(ValueError, match="n_people"):
+        make_people(0)

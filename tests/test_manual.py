@@ -42,11 +42,8 @@ def run(page, names):
     return names
 
 
-def fewer(load, key, counts):
-    data = load()
-    rank = data.frame.groupby("split")[key].rank(method="dense")
-    data.frame = data.frame[rank <= data.frame.split.map(counts)]
-    return lambda: copy.deepcopy(data)
+def at_most(count, make):
+    return lambda n, **options: make(min(n, count), **options)
 
 
 def shorten_fits(patch):
@@ -73,10 +70,8 @@ def shorten_fits(patch):
 def quick_start():
     with pytest.MonkeyPatch.context() as patch:
         shorten_fits(patch)
-        people = fewer(datasets.load_people, "label", {"train": 14, "test": 6})
-        receipts = fewer(datasets.load_receipts, "receipt", {"train": 20, "test": 90})
-        patch.setattr(datasets, "load_people", people)
-        patch.setattr(datasets, "load_receipts", receipts)
+        patch.setattr(datasets, "make_people", at_most(40, datasets.make_people))
+        patch.setattr(datasets, "make_page_sets", at_most(60, datasets.make_page_sets))
         yield run("docs/start.rst", {})
 
 
@@ -105,7 +100,7 @@ def names(quick_start, tmp_path, monkeypatch):
             {
                 "left": records.index[left],
                 "right": records.index[right],
-                "same": persons.to_numpy()[left] == persons.to_numpy()[right],
+                "same": persons[left] == persons[right],
             }
         ),
     }
@@ -125,11 +120,12 @@ def test_the_quick_start_finds_new_people(quick_start):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_page_runs_and_leaves_the_readers_data_alone(page, names):
-    data = {name: names[name] for name in ("records", "persons", "words", "judged")}
+    data = {name: names[name] for name in ("records", "new_records", "judged")}
     before = copy.deepcopy(data)
     run(page, names)
     assert [name for name in data if not data[name].equals(before[name])] == []
-    assert len(names.get("stranger", [])) == 0
+    if page == "docs/register.rst":
+        assert names["stranger"].empty
 
 
 def test_the_page_on_answers_keeps_and_honours_them(names):
@@ -151,10 +147,11 @@ def test_the_page_on_dask_runs(names, monkeypatch):
     cluster = partial(distributed.LocalCluster, **in_threads, **LOCAL_ONLY)
     monkeypatch.setattr(distributed, "LocalCluster", cluster)
     names["GraphClusterer"] = partial(tiny, sksupclust.GraphClusterer)
-    words = names["words"].query("split == 'train'")
-    dd.from_pandas(words, npartitions=2).to_parquet("archive")
+    exec(read_blocks("docs/sets.rst")[0], names)
+    boxes = names["boxes"].reset_index(drop=True)
+    dd.from_pandas(boxes, npartitions=2).to_parquet("archive")
     dd.from_pandas(names["records"], npartitions=1).to_parquet("people")
     with dask.config.set({TRIMMING: dask.config.get(TRIMMING)}):  # to restore it
         run("docs/scale.rst", names)
-    assert sorted(pd.read_parquet("clustered").index) == sorted(words.index)
+    assert sorted(pd.read_parquet("clustered").index) == sorted(boxes.index)
     assert 1 < pd.read_parquet("linked").person.nunique() < len(names["records"])

@@ -1,9 +1,7 @@
-"""Words of receipts, and text boxes of newspaper pages."""
+"""Text boxes of newspaper pages."""
 
-import json
 import posixpath
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -13,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from preparation.sources import Repository
+from sksupclust.datasets._sources import sort_from_top
 
 BOX = ["x0", "y0", "x1", "y1"]
 EDITIONS = {
@@ -33,43 +32,6 @@ TEST_EDITIONS = [
     "4600034",
 ]
 GROUPS = {"ARTICLE", "ADVERTISEMENT", "TITLE_SECTION", "TITLESECTION"}
-
-
-def _from_top(table: pd.DataFrame, key: str, label: str) -> pd.DataFrame:
-    """Sort each set's boxes, since the source's order would give the labels away."""
-    table = table.round(5).sort_values([key, "y0", "x0"], kind="stable")
-    codes = table.groupby(key)[label].transform(lambda some: some.factorize()[0])
-    return table.assign(**{label: codes})
-
-
-def _words(receipt: dict[str, Any]) -> Iterator[tuple]:
-    """Join the source's characters into words."""
-    size = np.tile([receipt["img"]["width"], receipt["img"]["height"]], 2)
-    field_of = {
-        character: number
-        for number, field in enumerate(receipt["label_entities"])
-        for character in field["word_idx"]
-    }
-    for segment in receipt["document"]:
-        for is_word, run in groupby(segment["words"], lambda one: one["text"] != " "):
-            characters = list(run)
-            field = mode(field_of.get(one["id"]) for one in characters)
-            if is_word and field is not None:
-                boxes = np.array([one["box"] for one in characters]) / size
-                text = "".join(one["text"] for one in characters)
-                yield field, *boxes.min(0)[:2], *boxes.max(0)[2:], len(text), text
-
-
-def receipts(sources: Path) -> pd.DataFrame:
-    """Read the revised CORD's words that are in a field, with its official split."""
-    source = Repository("chongzhangFDU/Token-Path-Prediction-Datasets", sources)
-    rows = []
-    for split in ("train", "val", "test"):
-        for line in source.text(f"CORD-r/data.{split}.txt").splitlines():
-            receipt = json.load(source.open(f"CORD-r/{line.split()[1]}"))
-            rows += [(receipt["uid"], split, *word) for word in _words(receipt)]
-    columns = ["receipt", "split", "field", *BOX, "n_chars", "text"]
-    return _from_top(pd.DataFrame(rows, columns=columns), "receipt", "field")
 
 
 def _articles(division: Any, article: str | None = None) -> Iterator[tuple[str, str]]:
@@ -141,4 +103,4 @@ def newspapers(sources: Path) -> pd.DataFrame:
     table = table[table.page.duplicated(keep=False)]  # one box is nothing to group
     is_test = table.issue.isin(TEST_EDITIONS)
     table.insert(2, "split", np.where(is_test, "test", "train"))
-    return _from_top(table, "page", "article")
+    return sort_from_top(table, "page", "article")

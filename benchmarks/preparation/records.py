@@ -1,4 +1,4 @@
-"""Citations, products, people and authors, each split at random by entity or name."""
+"""Citations, products and authors, each split at random by entity or name."""
 
 import html
 from pathlib import Path
@@ -55,20 +55,6 @@ def products(sources: Path) -> pd.DataFrame:
     table = pd.concat(read(shop).assign(source=shop) for shop in ("Abt", "Buy"))
     labels = label_entities(table.pop("id"), read("abt_buy_perfectMapping"))
     return _split(table, labels, labels)
-
-
-def people(sources: Path) -> pd.DataFrame:
-    """Read records of historical persons; 250 train, and 250 are the test."""
-    source = Repository("moj-analytical-services/splink_datasets", sources)
-    file = source.open("data/historical_figures_with_errors_50k.parquet")
-    table = pd.read_parquet(file).drop(columns=["unique_id", "first_and_surname"])
-    labels, persons = table.pop("cluster").factorize()
-    drawn = np.random.default_rng(0).choice(persons.argsort(), 500, replace=False)
-    parts = np.full(len(persons), "large")
-    parts[np.random.default_rng(0).permutation(np.sort(drawn))] = np.repeat(
-        ["train", "test"], 250
-    )
-    return _split(table, labels, labels).assign(split=lambda rows: parts[rows.label])
 
 
 def authors(sources: Path) -> pd.DataFrame:

@@ -8,9 +8,6 @@ COMMITS = {
     "AI-team-UoA/pyJedAI": "619b00eb18fd536ad51af8b6757d0a1c7955334b",
     "altomator/EN-data_mining": "8ce905238e49d7b079d46cd770f97732e9434061",
     "altomator/Image_Retrieval": "579d0efff5b2d23c1f7fffbf19acb23aae42e7ef",
-    "chongzhangFDU/Token-Path-Prediction-Datasets": (
-        "51a8b6b17bc55bbff1b06f06e868fea55232ea00"
-    ),
     "clinc/oos-eval": "828f8093932c8fe6ca7936c3d2e52903b1c523de",
     "danini/magsac": "823bc56f9e7948392200777c063957eb1b3a9ade",
     "Gaglia88/sparker": "f8a43dca6f0872710b6296af7675e4b06f536ad0",

@@ -87,11 +87,10 @@ class ActiveLabeler:
     Examples
     --------
     >>> from sksupclust.active import ActiveLabeler
-    >>> from sksupclust.datasets import load_people
+    >>> from sksupclust.datasets import make_people
     >>> from sksupclust.metrics import pairwise_f1_score
-    >>> people = load_people()
-    >>> table = people.frame.query("split == 'test'")
-    >>> labeler, y = ActiveLabeler(table[people.feature_names]), table.label.to_numpy()
+    >>> table, y = make_people(200, random_state=0)
+    >>> labeler = ActiveLabeler(table, random_state=0)
     >>> pairs = labeler.query(10)  # or answer by hand, with labeler.run()
     >>> labeler = labeler.teach(pairs, y[pairs[:, 0]] == y[pairs[:, 1]])
     >>> pairwise_f1_score(y, labeler.predict()) > 0.95

@@ -56,12 +56,11 @@ default="auto"
     Examples
     --------
     >>> from sksupclust import RecordClusterer
-    >>> from sksupclust.datasets import load_people
-    >>> people = load_people()
-    >>> known, new = (people.frame[people.frame.split == s] for s in ("train", "test"))
-    >>> persons = RecordClusterer().fit_predict(new[people.feature_names])
-    >>> est = RecordClusterer().fit(known[people.feature_names], known.label)
-    >>> est.score(new, new.label) > 0.97
+    >>> from sksupclust.datasets import make_people
+    >>> table, persons = make_people(200, random_state=0)
+    >>> found = RecordClusterer().fit_predict(table)  # with no labels
+    >>> est = RecordClusterer(random_state=0).fit(table, persons)
+    >>> est.score(*make_people(200, random_state=1)) > 0.95
     True
     """
 

@@ -67,10 +67,9 @@ class Register:
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from sksupclust.datasets import load_people
+    >>> from sksupclust.datasets import make_people
     >>> from sksupclust.register import Register
-    >>> people = load_people()
-    >>> table = people.frame[people.feature_names][:1000].reset_index(names="id")
+    >>> table = make_people(200, random_state=0)[0].reset_index(names="id")
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     with Register(pathlib.Path(folder, "people.db"), key="id") as register:
     ...         added = register.upsert(table)

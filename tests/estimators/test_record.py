@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sksupclust import AutoClusterer, RecordClusterer
 from sksupclust._matching import adaptation, candidates, compare, context, gate, network
 from sksupclust._threads import run_all, use_threads
-from sksupclust.datasets import load_people
+from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition, press_ctrl_c
 from tests.records import SYLLABLES, linker, make_namesakes, make_records
@@ -57,10 +57,9 @@ def test_a_table_too_large_to_hold_its_comparisons_adapts_on_a_sample(monkeypatc
 
 
 def test_a_table_without_duplicates_is_left_alone():
-    people = load_people()
-    known, new = (people.frame[people.frame.split == s] for s in ("train", "test"))
-    est = RecordClusterer(random_state=0).fit(known[people.feature_names], known.label)
-    single = new.drop_duplicates("label")
+    est = RecordClusterer(random_state=0).fit(*make_people(600, random_state=0))
+    table, persons = make_people(300, random_state=1)
+    single = table[~pd.Series(persons).duplicated()]
     assert len(set(est.predict(single))) >= 0.98 * len(single)
 
 

@@ -10,7 +10,7 @@ import pytest
 from sksupclust import RecordClusterer
 from sksupclust._matching import fit_matcher
 from sksupclust.active import ActiveLabeler
-from sksupclust.datasets import load_people
+from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition
 from tests.records import make_records
@@ -24,12 +24,10 @@ def cluster(table, y=None, **params):
 
 @pytest.fixture(scope="module")
 def people():
-    data = load_people()
-    test = data.frame.query("split == 'test'")
-    return test[data.feature_names], test.label.to_numpy()
+    return make_people(500, random_state=0)
 
 
-def test_real_records_are_grouped_and_single_ones_left_alone(people):
+def test_records_are_grouped_and_single_ones_left_alone(people):
     table, y = people
     assert pairwise_f1_score(y, cluster(table)) > 0.95
     single = table[~pd.Series(y).duplicated().to_numpy()]
