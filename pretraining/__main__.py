@@ -17,9 +17,9 @@ import sksupclust
 from pretraining.examples import load_example, score_table, store_example
 from pretraining.modules import ColumnModule, ContextModule
 from pretraining.training import train_network
-from sksupclust._matching.pretrained import Weights
+from sksupclust._records.pretrained import ARCHITECTURES, Pretrained, Weights
 
-_SHIPPED = Path(sksupclust.__file__).parent / "_matching" / "pretrained.npz"
+_SHIPPED = Path(sksupclust.__file__).parent / "_records" / "pretrained.npz"
 _N_MEMBERS, _N_CONTEXT_PASSES = 2, 2
 _TABLES_PER_CONTEXT_TABLE, _CONTEXT_EPOCHS = 6, 2  # the second is a factor too
 _SEEDS_APART = 10**6  # so that two seeds share no table
@@ -27,7 +27,7 @@ _SEEDS_APART = 10**6  # so that two seeds share no table
 
 def pretrain(
     seed: int, n_tables: int, n_epochs: int, folder: Path, n_jobs: int = 1
-) -> Weights:
+) -> Pretrained:
     """Generate the tables, and train each network in turn."""
 
     def run_all(work: Callable[[int], Any], numbers: Iterable[int]) -> list[Any]:
@@ -53,15 +53,16 @@ def pretrain(
     for member in run_all(train_member, range(_N_MEMBERS)):
         _append(weights, member)
 
+    model = Pretrained(ARCHITECTURES[-1], weights)
     # On new tables, since the members are too sure of those that they have learned.
     fresh = range(seeds.stop, seeds.stop + n_tables // _TABLES_PER_CONTEXT_TABLE)
-    scored = list(filter(None, run_all(partial(score_table, weights=weights), fresh)))
+    scored = list(filter(None, run_all(partial(score_table, pretrained=model), fresh)))
     torch.set_num_threads(1)
     for number in range(_N_CONTEXT_PASSES):
-        examples = [one for t in scored if len((one := t.describe(weights)).same)]
+        examples = [one for t in scored if len((one := t.describe(model)).same)]
         epochs, own = _CONTEXT_EPOCHS * n_epochs, folder / f"context {number}"
         _append(weights, train_network(ContextModule, examples, epochs, seed, own))
-    return weights
+    return model
 
 
 def _append(weights: Weights, member: dict[str, np.ndarray]) -> None:
@@ -78,7 +79,6 @@ if __name__ == "__main__":
     parser.add_argument("--checkpoints", type=Path, default=Path("build/pretraining"))
     parser.add_argument("--out", type=Path, default=_SHIPPED)
     args = parser.parse_args()
-    found = pretrain(
+    pretrain(
         args.seed, args.n_tables, args.n_epochs, args.checkpoints, args.n_jobs
-    )
-    np.savez_compressed(args.out, **found)
+    ).save(args.out)

@@ -1,6 +1,7 @@
 """Read generated tables as the package does, and keep what training needs of them."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,18 +10,20 @@ import numpy as np
 from pretraining.tables import make_table
 from sksupclust import RecordClusterer
 from sksupclust._arrays import Floats, Mask
-from sksupclust._matching.candidates import Search, find_candidates
-from sksupclust._matching.context import Contexts, weigh_context
-from sksupclust._matching.evidence import Evidence, name_evidence
-from sksupclust._matching.hypernetwork import UNIT
-from sksupclust._matching.pretrained import Weights, write_pair_networks
-from sksupclust._matching.table_summary import (
+from sksupclust._model.fit import fit_reader
+from sksupclust._records.candidates import Search, find_candidates
+from sksupclust._records.context import Contexts, PairGraph
+from sksupclust._records.evidence import Evidence, name_evidence
+from sksupclust._records.hypernetwork import UNIT
+from sksupclust._records.pretrained import Pretrained
+from sksupclust._records.settings import PredictionSettings
+from sksupclust._records.table_model import TableModel
+from sksupclust._records.table_summary import (
     Summary,
     draw_by_priority,
     rate_pairs,
     summarize,
 )
-from sksupclust._model.fit import fit_reader
 from sksupclust._threads import use_threads
 
 _PAIRS_KEPT = 4000
@@ -57,22 +60,21 @@ class Example(NamedTuple):
 class ScoredTable(NamedTuple):
     """All candidates of a table, with the log-odds of their comparisons."""
 
-    left: Any
-    right: Any
-    odds: Floats
+    model: TableModel
+    graph: PairGraph
     same: Mask
-    n_rows: int
 
-    def describe(self, weights: Weights) -> Example:
-        """Return the contexts after those passes that the ``weights`` already have."""
-        odds, _ = weigh_context(weights, self.left, self.right, self.odds, self.n_rows)
-        contexts = Contexts(self.left, self.right, odds, self.n_rows)
-        chosen, ones = contexts.plausible, np.ones(len(contexts.plausible), np.float32)
+    def describe(self, pretrained: Pretrained) -> Example:
+        """Return the contexts after those passes that a model already has."""
+        model = replace(self.model, passes=pretrained.list_passes())
+        graph = model.weigh_context(self.graph)
+        chosen = np.flatnonzero(graph.log_odds > model.settings.context_floor)
+        ones = np.ones(len(chosen), np.float32)
         return Example(
-            {"n_rows": np.float32(self.n_rows)},
+            {"n_rows": np.float32(graph.n_rows)},
             {
-                "contexts": contexts.describe(chosen) / np.float32(UNIT),
-                "odds": odds[chosen],
+                "contexts": Contexts(graph).describe(chosen) / np.float32(UNIT),
+                "odds": graph.log_odds[chosen],
             },
             *(ones, ones, self.same[chosen], self.same.sum()),
         ).sample(_PAIRS_KEPT, np.random.default_rng(0))
@@ -123,11 +125,16 @@ def load_example(path: Path) -> Example:
     return Example(of_table, of_pairs, weights, rates, same, weights @ same)
 
 
-def score_table(seed: int, weights: Weights) -> ScoredTable | None:
+def score_table(seed: int, pretrained: Pretrained) -> ScoredTable | None:
     """Score a new table, as the package does before it weighs the context."""
     with use_threads(1):
         if (compared := compare_table(seed)) is None:
             return None
         evidence, same = compared
-        odds = evidence.score(write_pair_networks(weights, evidence))
-    return ScoredTable(*evidence.pairs[:2], odds, same, evidence.n_rows)
+        settings = PredictionSettings()
+        networks = pretrained.write_networks(evidence, settings.pairs_to_read)
+        log_odds = evidence.apply(networks.predict)
+    graph = PairGraph(*evidence.pairs[:2], log_odds, evidence.n_rows)
+    return ScoredTable(
+        TableModel(list(evidence.names), settings, networks, []), graph, same
+    )

@@ -5,13 +5,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from sksupclust._matching.hypernetwork import (
+from sksupclust._records.hypernetwork import (
     GAP,
     ColumnHypernetwork,
     ContextHypernetwork,
     Hypernetwork,
 )
-from sksupclust._matching.table_summary import Summary
+from sksupclust._records.table_summary import Summary
 
 _EARLIER_ROUND = 1 / 3  # its weight in the loss, beside that of the last
 

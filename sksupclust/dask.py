@@ -4,7 +4,6 @@ This needs the ``dask`` extra.
 """
 
 import copy
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +27,7 @@ from sksupclust._distributed.table import cluster_table
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.frames import find_columns
 from sksupclust._model.rules import name_rule_columns
+from sksupclust._subjects import naming_sets
 from sksupclust._threads import use_threads
 
 __all__ = ["predict_table"]
@@ -182,21 +182,14 @@ def _pick_inputs(est: Any, part: Any) -> Any:
 
 def _predict(est: Any, sets: Sequence[Any], keys: Any) -> list[Indices]:
     """Cluster sets; an error names the key of the one that it is about."""
-    try:
+
+    def name(index: int) -> str:
+        first_row = keys.take([index]).to_dict("records")[0]
+        key = ", ".join(f"{k}={shorten(value)}" for k, value in first_row.items())
+        return f"the set with {key}"
+
+    with naming_sets(name):
         return est.predict(list(sets))
-    except (ValueError, TypeError) as error:
-        message = " ".join([str(error), *getattr(error, "__notes__", ())])
-
-        def name(match: re.Match[str]) -> str:
-            first_row = keys.take([int(match[1])]).to_dict("records")[0]
-            key = ", ".join(f"{k}={shorten(value)}" for k, value in first_row.items())
-            return f"{'The' if match[0][0] == 'S' else 'the'} set with {key}"
-
-        message, count = re.subn(r"\b[Ss]et (\d+)\b", name, message, count=1)
-        if not count:
-            raise
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(message) from error
 
 
 def _with_ids(part: Any, label: Any, ids: Any) -> Any:

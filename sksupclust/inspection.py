@@ -26,9 +26,9 @@ from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.parsing import read_numbers_by_position
 from sksupclust._input.texts import TextVectors, list_texts
-from sksupclust._matching.part import Parts
 from sksupclust._model.result import Result
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value, draw_seed
+from sksupclust._records.part import Parts
 from sksupclust.assign._constraints import read_pairs
 
 __all__ = ["column_importance", "explain_pairs", "top_features"]

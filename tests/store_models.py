@@ -41,7 +41,7 @@ from tests.helpers import (
     ragged_sets,
     tiny,
 )
-from tests.records import make_every_type, make_records
+from tests.record_tables import make_every_type, make_records
 
 TYPES = {"hobby": "meaning"}
 

@@ -30,7 +30,7 @@ from tests.helpers import (
     tiny,
     trained,
 )
-from tests.records import linker, make_records
+from tests.record_tables import linker, make_records
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
@@ -225,9 +225,9 @@ def test_the_guides_streaming_recipe_learns(tmp_path):
     names = {
         "dd": dd,
         "GraphClusterer": lambda: tiny(GraphClusterer),
-        "columns": columns,
+        "features": columns["features"],
     }
-    recipe = recipe.replace("range(20)", "range(4)").replace('"receipt"', '"page"')
+    recipe = recipe.replace("range(20)", "range(4)").replace('"article"', '"truth"')
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
         exec("if True:\n" + recipe, names)

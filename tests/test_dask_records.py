@@ -1,5 +1,7 @@
 """One table of records on Dask, in shards of a few hundred rows."""
 
+from types import SimpleNamespace
+
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -17,12 +19,21 @@ from sksupclust._distributed import (
     shards,
 )
 from sksupclust._distributed import table as steps
-from sksupclust._distributed.scoring import Edges
-from sksupclust._matching.compare import count_agreeing_rows
+from sksupclust._distributed.scoring import ScoredPairs
+from sksupclust._records.candidates import Search
+from sksupclust._records.compare import count_agreeing_rows
 from sksupclust.dask import predict_table
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition
-from tests.records import linker, make_every_type, make_namesakes, make_records
+from tests.record_tables import (
+    linker,
+    make_every_type,
+    make_lookalikes,
+    make_namesakes,
+    make_records,
+    well_taught,
+    without_adaptation,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
@@ -58,6 +69,22 @@ def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels, monkeypatc
     assert pairwise_f1_score(TRUTH, found) > local - 0.02 > 0.9
     monkeypatch.setattr(sample, "_SHARDS_PER_PIECE", 1)
     np.testing.assert_array_equal(cluster(est, TABLE[::-1], 11)[::-1], found)
+
+
+def test_many_labels_adapt_to_the_table_as_in_predict(monkeypatch):
+    monkeypatch.setattr(steps, "_ROWS_PER_SHARD", 3000)
+    est, (table, truth) = well_taught(), make_lookalikes(1500, 1)
+    adapted, plain = (cluster(one, table) for one in (est, without_adaptation(est)))
+    assert pairwise_f1_score(truth, adapted) > pairwise_f1_score(truth, plain) + 0.015
+
+
+def test_a_filler_that_is_rare_in_each_shard_is_known_to_all():
+    table = TABLE.assign(mail=[f"p{person}@example.org" for person in TRUTH])
+    strangers = np.unique(TRUTH, return_index=True)[1][:36]
+    table.loc[strangers, "mail"] = "none@example.org"
+    est = RecordClusterer(must_link_on="mail").fit(table)
+    assert len(set(est.predict(table)[strangers])) == 36
+    assert len(set(cluster(est, table)[strangers])) == 36
 
 
 def test_the_order_in_which_messages_arrive_changes_nothing(monkeypatch):
@@ -133,8 +160,8 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
     ids = np.random.default_rng(0).permutation(600)
     ids = ids % 3 << shards.POSITION_BITS | ids // 3
     # A chain, in which every tenth link is weak.
-    odds = np.where(np.arange(599) % 10 == 9, -1, 6).astype(np.float32)
-    dealt = Edges(ids[:-1], ids[1:], odds).send_both_ways(3)
+    log_odds = np.where(np.arange(599) % 10 == 9, -1, 6).astype(np.float32)
+    dealt = ScoredPairs(ids[:-1], ids[1:], log_odds).send_both_ways(3)
     members = shards.deal(
         rows.Members(*[ids] * 4, np.empty((600, 0), int)), shards.home_of(ids), 3
     )
@@ -151,10 +178,10 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
 
 def test_a_hop_that_reaches_too_many_rows_takes_the_likeliest(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_ROWS_PER_HOP", 2)
-    monkeypatch.setattr(sample, "predict", lambda networks, odds: odds)
+    model = SimpleNamespace(begin=lambda _: SimpleNamespace(score_inputs=np.asarray))
     seeds = np.array([0, 0, 0, 1])
     hop = sample.Hop(seeds, np.array([5, 6, 7, 8]), np.array([1.0, -9, 2, 3]))
-    old, new = sample._reach((seeds[:0], seeds), hop, None)
+    old, new = sample._reach((seeds[:0], seeds), hop, model, None)
     assert (old.tolist(), new.tolist()) == ([0, 1], [8, 7])
 
 
@@ -163,13 +190,15 @@ def test_counts_and_agreeing_rows_are_those_of_the_whole_table():
     (read,) = est._model.reader.read([TABLE])
     parts = [(at, TABLE[at::3]) for at in range(3)]
     raw = shards.send(lambda parts, n: parts, shards.Shards.of(parts), 3)
-    own = shards.each(lambda inbox: rows.read_shard(inbox[0], est)[0], raw).persist()
-    counted = counts.count_table(own, 3).persist()
+    own = shards.each(
+        lambda inbox: rows.read_shard(inbox[0], est, {})[0], raw
+    ).persist()
+    counted = counts.count_table(own, {}, 3).persist()
     (total,) = counted.compute()
     keys, expected = counts.count_keys(read.records, read.records.encoded)
     np.testing.assert_array_equal(total.look_up(keys), expected)
 
-    own, paired = steps._find_pairs(own, counted, by_numbers=False, n=3)
+    own, paired = steps._find_pairs(own, counted, Search(), n=3)
     pairs, whole = shards.join(paired.compute()), rows.join_rows(own.compute())
     ends = [whole.ids.searchsorted(end).astype(np.int32) for end in pairs[:2]]
     assert len(np.unique(np.sort(ends, axis=0), axis=1).T) == len(pairs.hosts)

@@ -44,7 +44,10 @@ def test_people_are_downloaded_once_and_split_by_person(people_source, home):
     assert frame.label.nunique() == 500
     assert people.feature_names == list(make_people(1)[0])
     assert (frame.occupation == "NA").all()
-    names = {tuple(sorted(own)) for _, own in source.groupby("cluster").name}
+    names = {
+        tuple(sorted(own.str.split().str.join(" ")))
+        for _, own in source.groupby("cluster").name
+    }
     assert {tuple(sorted(own)) for _, own in frame.groupby("label").name} < names
     assert "MIT" in people.DESCR
     people_source.unlink()

@@ -10,7 +10,7 @@ from sksupclust import GraphClusterer, PairClusterer, inspection
 from sksupclust.inspection import column_importance, explain_pairs
 from sksupclust.metrics import bcubed_scorer, pairwise_f1_scorer
 from tests.helpers import tiny
-from tests.records import SYLLABLES, linker, make_records
+from tests.record_tables import SYLLABLES, linker, make_records
 
 
 def coded(seed, n=150):

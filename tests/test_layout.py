@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -13,19 +14,21 @@ import sksupclust
 PACKAGE = Path(sksupclust.__file__).parent
 # Each part may import those on the lines above its own.
 LAYERS = [
-    "_arrays _batches _budget _params _progress _persist _terminal estimators",
-    "_kernels _out_of_memory _threads datasets",
+    "_arrays _batches _budget _params _progress _persist _subjects _terminal "
+    "estimators",
+    "_kernels _nearest _out_of_memory _threads datasets",
     "_columns",
-    "_input",
+    "_input _files",
     "assign metrics preprocessing",
     "_scorer _shared_params plot",
-    "_matching",
-    "_neural",
+    "_records",
+    "_pairs",
+    "_neural _answers",
     "_model",
     "_base _distributed",
     "_auto",
     "_estimators",
-    "_active inspection dask",
+    "inspection dask",
     "active register",
     "_commands",
     "cli",
@@ -49,6 +52,30 @@ def imported(pattern, path):
 def test_imports_point_down(path):
     others = imported(r"sksupclust\.(\w+)", path) - {path.stem}
     assert {name for name in others if LEVEL[name] >= LEVEL[path.stem]} == set()
+
+
+@pytest.mark.parametrize("road", ["register", "_distributed", "active.py"])
+def test_each_road_leaves_scoring_to_the_table_model(road):
+    finds_candidates = "candidates compare keys kernels number_views signatures part"
+    carries = "adaptation context evidence networks"  # the types of what they pass on
+    allowed = f"counts model fit_model scorer table_model {finds_candidates} {carries}"
+    assert imported(r"sksupclust\._records\.(\w+)", PACKAGE / road) <= {
+        *allowed.split()
+    }
+    steps = r"\b(?:Contexts|apply_gate|train_networks|\w+networks\.predict)\b"
+    files = [*(PACKAGE / road).glob("*.py")] or [PACKAGE / road]
+    assert [path.name for path in files if re.search(steps, path.read_text())] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def name(path):
+        return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+
+    graph = {
+        name(path): imported(r"sksupclust\.([\w.]+)", path)
+        for path in PACKAGE.rglob("*.py")
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) > 200
 
 
 def test_only_training_knows_skorch():

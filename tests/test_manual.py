@@ -16,7 +16,7 @@ import pytest
 
 import sksupclust
 from sksupclust import ADCCClusterer, AutoClusterer, _base, datasets, preprocessing
-from sksupclust._active import labeler
+from sksupclust import active as labeler
 from tests.helpers import LOCAL_ONLY, letters_as_meaning, tiny
 
 ROOT = Path(__file__).parents[1]

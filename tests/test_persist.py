@@ -19,8 +19,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import PairClusterer
 from sksupclust._columns import COLUMN_TYPES
-from sksupclust._matching.describer import PairDescriber
-from sksupclust._persist import FORMAT_VERSION
+from sksupclust._pairs.describer import PairDescriber
 from sksupclust.assign import Filtering
 from sksupclust.register import Register
 from tests.helpers import (
@@ -32,9 +31,10 @@ from tests.helpers import (
     one_of_each,
     trained,
 )
-from tests.records import linker, make_records
+from tests.record_tables import linker, make_records
 from tests.store_models import as_frames, outputs, read_register
 
+RELEASED = 3  # the newest format version whose fixtures are stored
 FILES = sorted(STORED.glob("*.pkl"))
 PAIR_ON_A_TABLE = STORED / "PairClusterer-table_v2_cpu.pkl"
 NAMES = [*all_variants(), "ADCCClusterer"]
@@ -176,12 +176,12 @@ def test_a_comparison_of_a_later_release_is_refused():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_variant_has_a_stored_model(name):
-    assert STORED / f"{name}_v{FORMAT_VERSION}_cpu.pkl" in FILES
+    assert STORED / f"{name}_v{RELEASED}_cpu.pkl" in FILES
 
 
 @pytest.mark.parametrize("name", one_of_each(all_variants()))
 def test_every_estimator_is_stored_with_every_column_type(name):
-    path = STORED / f"{name}-table_v{FORMAT_VERSION}_cpu.pkl"
+    path = STORED / f"{name}-table_v{RELEASED}_cpu.pkl"
     skip_if_stored_by_a_later_scikit_learn(path)
     types = pickle.loads(path.read_bytes())["estimator"].column_types_
     assert {*types.values()} == {*COLUMN_TYPES, "ignore"}

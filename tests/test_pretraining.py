@@ -14,7 +14,7 @@ from pretraining import __main__ as command
 from pretraining import examples, training
 from pretraining.tables import make_table, table
 from pretraining.tables.subjects import SUBJECTS
-from sksupclust._matching.pretrained import load_weights
+from sksupclust._records.pretrained import load_pretrained
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
@@ -46,9 +46,9 @@ def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "make_table", lambda seed, _: make_table(seed, 30))
     monkeypatch.setattr(command, "_TABLES_PER_CONTEXT_TABLE", 2)
     run, begin = partial(command.pretrain, 0, 8, 2), training.Schedule.on_epoch_begin
-    expected = run(tmp_path / "whole")
+    expected = run(tmp_path / "whole").weights
     assert {name: matrix.shape for name, matrix in expected.items()} == {
-        name: matrix.shape for name, matrix in load_weights().items()
+        name: matrix.shape for name, matrix in load_pretrained().weights.items()
     }
 
     def crash(self, net, **_):
@@ -60,5 +60,5 @@ def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
         patch.setattr(training.Schedule, "on_epoch_begin", crash)
         with pytest.raises(KeyboardInterrupt):
             run(tmp_path / "cut")
-    for name, matrix in run(tmp_path / "cut").items():
+    for name, matrix in run(tmp_path / "cut").weights.items():
         np.testing.assert_array_equal(matrix, expected[name])

@@ -22,7 +22,7 @@ from sksupclust._auto.mixing import (
     judge_pairs,
     scored_pairs,
 )
-from sksupclust._auto.search import Candidate, Search
+from sksupclust._auto.search import Candidate, MemberSearch
 from sksupclust._base import SupervisedClusterer
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
 from sksupclust._input.read_set import Example, ReadSet
@@ -30,6 +30,7 @@ from sksupclust._input.split import Sampling
 from sksupclust._model.model import make_scorer
 from sksupclust._model.selection import ScoreFunction, Selection, choose_assigner
 from sksupclust._scorer import Needs, PairScorer, Traits
+from sksupclust._subjects import begin_with_set
 from sksupclust.assign._scores import PairScores
 
 Named = Sequence[tuple[str, SupervisedClusterer]]
@@ -159,7 +160,7 @@ class AutoScorer(PairScorer):
             for scorer, state in zip(self.members[name], of_name, strict=True):
                 scorer.set_state(state)
 
-    def _plan(self, train: Sequence[Example], budget: FitBudget) -> Search:
+    def _plan(self, train: Sequence[Example], budget: FitBudget) -> MemberSearch:
         self._make_templates()
         if self.given is None and not _suits_attention(train):
             del self.templates["abc"]
@@ -169,7 +170,7 @@ class AutoScorer(PairScorer):
         most_rows = int(np.clip(_HELD_OUT_ROWS_PER_SECOND * seconds, *_HELD_OUT_ROWS))
         many = self.cv is None and len(train) >= _SETS_FOR_LONG_FITS
         cv = self.cv or (_FOLDS_OF_MANY if many else _FOLDS_OF_FEW)
-        return Search(
+        return MemberSearch(
             [Candidate(name, template) for name, template in self.templates.items()],
             make_folds(train, cv, most_rows, budget.seed),
             1 if many else _SHORT_FIT_SHARE,
@@ -179,7 +180,7 @@ class AutoScorer(PairScorer):
             budget.verbose,
         )
 
-    def _keep_best(self, search: Search, deadline: float) -> None:
+    def _keep_best(self, search: MemberSearch, deadline: float) -> None:
         usable, folds = search.usable(), search.folds
         best = _learn_mix([one for one in usable if not one.dropped] or usable, folds)
         mixed = [one for one in usable if one.name in best.weights]
@@ -226,10 +227,10 @@ class AutoScorer(PairScorer):
         for name in mix.weights:
             if len(largest) > limits[name]:
                 raise ValueError(
-                    f"Set {largest.number} has {len(largest)} distinct rows, but "
-                    f"{name!r} takes at most {limits[name]}, and no near-linear "
-                    "estimator did nearly as well. Split the set, or fit with "
-                    "estimators=[('graph', GraphClusterer())]."
+                    f"{begin_with_set(largest.number)} has {len(largest)} distinct "
+                    f"rows, but {name!r} takes at most {limits[name]}, and no "
+                    "near-linear estimator did nearly as well. Split the set, or fit "
+                    "with estimators=[('graph', GraphClusterer())]."
                 )
         return mix
 

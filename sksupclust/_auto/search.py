@@ -77,7 +77,7 @@ class Candidate:
 
 
 @dataclass
-class Search:
+class MemberSearch:
     """Fits the candidates, which hold the results even if it is interrupted."""
 
     candidates: list[Candidate]  # the cheapest first

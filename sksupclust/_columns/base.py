@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import Cells
@@ -16,6 +18,7 @@ Settings = dict[str, Any]
 CLEAR_MAJORITY = 10
 # So many of a column's distinct values may be of another type.
 _FEW_VALUES, _FEW_SHARE = 2, 0.1
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Values(NamedTuple):
@@ -25,6 +28,7 @@ class Values(NamedTuple):
     texts: Sequence[str] = ()  # the spelling of each value, if the type needs it
     #: The number or vector of each value; NaN for one that is only spelled.
     numbers: Floats | None = None
+    fillers: Sequence[int] = ()  # the hashes of the values that were made gaps
 
     def take(self, rows: slice | Indices) -> "Values":
         """Return some of the rows, with only the values that those hold."""
@@ -38,9 +42,22 @@ class Values(NamedTuple):
         if len(used) == count:
             return self._replace(codes=codes)
         texts = [self.texts[code] for code in used.tolist()] if self.texts else ()
-        return Values(
-            codes, texts, None if self.numbers is None else self.numbers[used]
-        )
+        numbers = None if self.numbers is None else self.numbers[used]
+        return Values(codes, texts, numbers, self.fillers)
+
+    def hash(self) -> NDArray[np.int64]:
+        """Hash each value into 32 bits, alike in every part of a table."""
+        if self.numbers is None or (self.numbers.ndim > 1 and self.texts):
+            hashes = np.empty(len(self.texts), dtype=np.int64)
+            spelled = list(range(len(hashes)))
+        else:
+            hashes = hash_numbers(self.numbers)
+            is_spelled = np.isnan(self.numbers)  # which no vector is
+            spelled = np.flatnonzero(is_spelled).tolist()
+        hashes[spelled] = [
+            crc32(self.texts[at].encode(errors="replace")) for at in spelled
+        ]
+        return hashes
 
     def of_rows(self) -> Floats:
         """Return the number of each row, with NaN for gaps."""
@@ -90,6 +107,15 @@ class Column(ABC):
     def spellings(values: Values, settings: Settings) -> Sequence[str]:
         """Return each value's text, or nothing if the values are not spelled."""
         return values.texts
+
+
+def hash_numbers(numbers: NDArray[Any]) -> NDArray[np.int64]:
+    """Hash each number, or each row of them, into 32 bits."""
+    bits = (numbers.astype(np.float64) + 0).view(np.uint64)
+    bits = (bits ^ bits >> np.uint64(32)) * _MIX
+    if bits.ndim > 1:
+        bits = (bits * np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64)).sum(axis=1)
+    return (bits >> np.uint64(32)).view(np.int64)
 
 
 def rank_values(keys: Any, filled: Any) -> tuple[Any, Indices]:

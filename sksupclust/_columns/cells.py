@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Indices
 from sksupclust._columns.gaps import DOUBTFUL_WORDS, find_empty, is_empty
+from sksupclust._subjects import begin_with_set
 
 LONGEST_CELL = 100_000  # characters
 LARGEST_EXACT_FLOAT = 2**53  # past this, a float64 skips whole numbers
@@ -67,8 +68,8 @@ class Cells:
         part = int(self._starts.searchsorted(position, side="right")) - 1
         (value,) = self.values[position : position + 1].tolist()
         return (
-            f"Set {self._sets[part]} holds {shorten(value)} in column {self.name!r}, "
-            f"row {position - self._starts[part]}"
+            f"{begin_with_set(self._sets[part])} holds {shorten(value)} in column "
+            f"{self.name!r}, row {position - self._starts[part]}"
         )
 
     def describe_value(self, index: int) -> str:

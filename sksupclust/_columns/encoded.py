@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, rank_in_group
-from sksupclust._columns.records import Field, Prior
+from sksupclust._columns.fields import Field, Prior
 from sksupclust._columns.tokens import split_items
 from sksupclust._kernels import tokens as kernels
 from sksupclust._kernels.tokens import (
@@ -32,7 +32,7 @@ _VALUES_PER_TASK = 2**13
 
 
 class Tokens(NamedTuple):
-    """The tokens of each value; ``_kernels.overlap`` describes these arrays."""
+    """The tokens of each value; ``_records.kernels.overlap`` describes these arrays."""
 
     ends: NDArray[np.int64]
     ids: NDArray[np.uint32]

@@ -6,7 +6,7 @@ column, or that looks like a filler, is put to that test.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,9 @@ from sksupclust._columns.base import Values
 from sksupclust._columns.gaps import DOUBTFUL_WORDS
 from sksupclust._columns.number import NumberColumn
 from sksupclust._columns.tokens import squeeze
+
+#: The hashes of the fillers, for each column that has any.
+Fillers = dict[Any, list[int]]
 
 _DUMMY_NUMBERS = [0, -1, 12345, 123456, 1234567, 12345678, 123456789, 1234567890]
 _DUMMY_NUMBERS += [sign * (10**n - 1) for n in range(2, 16) for sign in (1, -1)]
@@ -44,19 +47,41 @@ class _Suspects(NamedTuple):
     dummies: list[int]  # those outliers that also look like fillers
 
 
-def blank_fillers(columns: Mapping[Any, Values]) -> dict[Any, Values]:
-    """Return the columns of one set, with their fillers turned into gaps."""
-    if len(columns) < 2 or not any(map(_may_have_filler, columns.values())):
-        return dict(columns)
+def blank_fillers(
+    columns: Mapping[Any, Values], known: Fillers | None = None
+) -> dict[Any, Values]:
+    """Turn the ``known`` fillers into gaps, or else those that these rows show."""
+    blanked = dict(columns)
+    for name, hashes in (find_fillers(columns) if known is None else known).items():
+        values = columns[name]
+        is_filler = np.append(np.isin(values.hash(), hashes), False)
+        codes = np.where(is_filler[values.codes], -1, values.codes)
+        blanked[name] = values._replace(codes=codes, fillers=hashes).take(slice(None))
+    return blanked
+
+
+def find_fillers(
+    columns: Mapping[Any, Values],
+    holders: Mapping[Any, Indices] | None = None,
+    tested: Collection[Any] | None = None,
+) -> Fillers:
+    """Find the fillers of a table, and test the suspects of some columns or of all.
+
+    If the rows are a sample, ``holders`` counts each value in the whole table.
+    """
+    if len(columns) < 2 or not (
+        holders or any(map(_may_have_filler, columns.values()))
+    ):
+        return {}
     # Copies of a row say nothing of its values.
     rows = rank_rows([values.codes for values in columns.values()])[0]
     codes = {name: values.codes[rows] for name, values in columns.items()}
-    counts = {name: np.bincount(some + 1)[1:] for name, some in codes.items()}
+    counts = holders or {name: np.bincount(c + 1)[1:] for name, c in codes.items()}
     varied = sorted(columns, key=lambda name: (-len(counts[name]), str(name)))
     fillers = _find_shared_by_columns(columns, counts)
     suspects = {name: _find_suspects(columns[name], counts[name]) for name in columns}
-    for name, own in suspects.items():
-        if {*own.words, *own.outliers} - {*fillers[name]}:
+    for name in columns if tested is None else tested:
+        if {*suspects[name].words, *suspects[name].outliers} - {*fillers[name]}:
             # Fillers often come together, and must not vouch for one another.
             others = [
                 np.where(
@@ -64,14 +89,29 @@ def blank_fillers(columns: Mapping[Any, Values]) -> dict[Any, Values]:
                 )
                 for n in [n for n in varied if n != name][:_MOST_WITNESSES]
             ]
-            fillers[name] += _judge(columns[name], codes[name], others, own)
-    found = dict(columns)
-    for name, some in fillers.items():
-        if some:
-            values = columns[name]
-            blanked = np.where(np.isin(values.codes, some), -1, values.codes)
-            found[name] = values._replace(codes=blanked).take(slice(None))
-    return found
+            fillers[name] += _judge(columns[name], codes[name], others, suspects[name])
+    return {
+        name: sorted(set(columns[name].hash()[filler_codes].tolist()))
+        for name, filler_codes in fillers.items()
+        if filler_codes
+    }
+
+
+def list_suspects(values: Values, holders: Indices, commonest: Any = ()) -> list[int]:
+    """Return the codes of those values of a part that may be fillers of its table.
+
+    ``commonest`` has the highest counts of the column, if the part may lack those.
+    """
+    suspects = _find_suspects(values, np.r_[holders, commonest].astype(np.intp))
+    return [
+        code for code in {*suspects.words, *suspects.outliers} if code < len(holders)
+    ]
+
+
+def count_commonest(values: Values, rows: Indices) -> list[int]:
+    """Return the ``commonest`` for ``list_suspects``, from a table's distinct rows."""
+    counts = np.bincount(values.codes[rows] + 1)[1:]
+    return np.sort(counts)[-_FEWEST_VALUES:].tolist()
 
 
 def _may_have_filler(values: Values) -> bool:
@@ -109,9 +149,8 @@ def _find_suspects(values: Values, counts: Indices) -> _Suspects:
     words = _find_texts(values, DOUBTFUL_WORDS)
     is_dummy = np.zeros(len(counts), dtype=bool)
     is_dummy[_find_texts(values, _DUMMIES)] = True
-    if _is_plain_number(values):
-        at = values.numbers.searchsorted(_DUMMY_NUMBERS).clip(max=len(counts) - 1)  # type: ignore[union-attr]
-        is_dummy[at[values.numbers[at] == _DUMMY_NUMBERS]] = True  # type: ignore[index]
+    if values.numbers is not None and values.numbers.ndim == 1:
+        is_dummy[: len(values.numbers)] |= np.isin(values.numbers, _DUMMY_NUMBERS)
     is_outlier = is_dummy & (counts >= 2 * counts[~is_dummy].max(initial=1))
     if len(counts) >= _FEWEST_VALUES:
         usual = np.partition(counts, -_USUAL_RANK)[-_USUAL_RANK]

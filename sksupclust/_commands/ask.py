@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from sksupclust._active import prompt
-from sksupclust._active.answers import UNDO
+from sksupclust._answers import prompt
+from sksupclust._answers.answers import UNDO
 from sksupclust.register import Register
 
 _ROUND = 10

@@ -16,12 +16,13 @@ from sksupclust._columns import map_types
 from sksupclust._commands.ask import ask
 from sksupclust._commands.output import check_apart, print_table
 from sksupclust._estimators.record import RecordClusterer
+from sksupclust._files.cells import list_cells
+from sksupclust._files.read import EXCEL, PARQUET, read_table
+from sksupclust._files.write import ACTIVE_FORMULA, check_writable, write_table
 from sksupclust.register import Register
 from sksupclust.register._estimator import describe_estimator
 from sksupclust.register._keys import spell_key
-from sksupclust.register._read_table import EXCEL, PARQUET, read_table
-from sksupclust.register._rows import list_cells, match_columns
-from sksupclust.register._write_table import ACTIVE_FORMULA, check_writable, write_table
+from sksupclust.register._rows import match_columns
 
 _SOURCE, _POSITION = "source", "row of the input"
 _RULES = "distinct", "must_link_on", "cannot_link_on"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from sksupclust._files.cells import list_cells
 from sksupclust._terminal import printable
-from sksupclust.register._rows import list_cells
 
 _WIDEST_CELL = 40  # characters, in any column but the last
 

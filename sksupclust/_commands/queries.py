@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from sksupclust._commands.output import check_apart, print_table
+from sksupclust._files.read import read_table
+from sksupclust._files.write import ANY_FORMULA, check_writable, write_table
 from sksupclust.register import Register
-from sksupclust.register._read_table import read_table
-from sksupclust.register._write_table import ANY_FORMULA, check_writable, write_table
 
 
 def review(args: Namespace) -> None:

@@ -1,1 +1,1 @@
-"""Cluster one table of records on Dask, by the steps of ``_matching``."""
+"""Cluster one table of records on Dask, by the steps of ``_records``."""

@@ -8,8 +8,8 @@ import numpy as np
 from sksupclust._arrays import Floats, Indices, rank_in_group
 from sksupclust._columns.encoded import Encoded
 from sksupclust._columns.records import Records
-from sksupclust._distributed.counts import TableCounts
-from sksupclust._distributed.rows import Rows
+from sksupclust._distributed.counts import read_rows
+from sksupclust._distributed.rows import ShardRows
 from sksupclust._distributed.shards import (
     deal,
     home_of,
@@ -19,19 +19,20 @@ from sksupclust._distributed.shards import (
     scatter,
     take,
 )
-from sksupclust._kernels import search
-from sksupclust._kernels.values import find_patterns
-from sksupclust._matching.candidates import (
-    USUAL_COUNT,
+from sksupclust._records.candidates import (
+    Search,
     list_sort_columns,
     pair_in_blocks,
     pick_blocks,
     plan_passes,
 )
-from sksupclust._matching.compare import list_jointly_counted
-from sksupclust._matching.number_views import pair_in_window
-from sksupclust._matching.part import Keys, name_surroundings, name_values
-from sksupclust._matching.signatures import sign
+from sksupclust._records.compare import list_jointly_counted
+from sksupclust._records.counts import TableCounts
+from sksupclust._records.kernels import search
+from sksupclust._records.kernels.values import find_patterns
+from sksupclust._records.keys import Keys, name_surroundings, name_values
+from sksupclust._records.number_views import pair_in_window
+from sksupclust._records.signatures import sign
 
 _LARGEST_BLOCK = 10_000  # rows; a larger one is shared among the shards
 _PIECES_PER_BYTE = 16  # so that the commonest byte does not make one piece large
@@ -66,9 +67,9 @@ class Found(NamedTuple):
     entries: Any
 
 
-def sketch_rows(rows: Rows, counts: TableCounts, by_numbers: bool) -> Sketched:
+def sketch_rows(rows: ShardRows, counts: TableCounts, how: Search) -> Sketched:
     """Describe a shard's rows for the search."""
-    records, entropies = counts.read(rows).records, counts.whole.entropies
+    records, entropies = read_rows(rows, counts).records, counts.whole.entropies
     table, values = records.encoded, records.encoded.values[:-1]
     tokens, names = table.keys.view(np.int64), name_values(records, table)
     whole = table._replace(
@@ -84,7 +85,7 @@ def sketch_rows(rows: Rows, counts: TableCounts, by_numbers: bool) -> Sketched:
     return Sketched(
         Sketches(rows.ids, signatures, sort_keys, codes),
         _split_large_blocks(blocks, counts.look_up(blocks), signatures),
-        name_surroundings(records, by_numbers=by_numbers),
+        name_surroundings(records, by_numbers=how.by_numbers),
         np.append(whole.counts, 0).astype(np.float32)[counted],
     )
 
@@ -105,7 +106,9 @@ def send_to_blocks(sketched: Sketched, n_shards: int) -> list[Any]:
     return messages
 
 
-def search_blocks(parts: Sequence[Any], n_shards: int) -> list[tuple[Found, Found]]:
+def search_blocks(
+    parts: Sequence[Any], how: Search, n_shards: int
+) -> list[tuple[Found, Found]]:
     """Send each row's home its best others in these blocks, and its further pairs."""
     sketches, (ids, keys, is_near) = map(join, zip(*parts, strict=True))
     rows, n = sketches.ids.searchsorted(ids), len(sketches.ids)
@@ -116,7 +119,7 @@ def search_blocks(parts: Sequence[Any], n_shards: int) -> list[tuple[Found, Foun
     ranks = np.column_stack(
         [np.unique(one, return_inverse=True)[1] for one in sketches.sort_keys.T]
     ).astype(np.int32)
-    best = np.zeros((n, USUAL_COUNT), dtype=np.uint32)
+    best = np.zeros((n, how.per_row), dtype=np.uint32)
     for _, tasks in plan_passes(blocks, ranks) if n else ():
         for task in tasks:
             search.search_blocks(sketches.signatures, *task, best)
@@ -130,7 +133,7 @@ def search_blocks(parts: Sequence[Any], n_shards: int) -> list[tuple[Found, Foun
     search.count_equal_bytes(sketches.signatures, left, right, similarity)
     others = Found(sketches.ids[left], _pack(sketches, left, right, similarity))
 
-    own = np.arange(n, dtype=np.int32).repeat(USUAL_COUNT)
+    own = np.arange(n, dtype=np.int32).repeat(how.per_row)
     similarity, other = np.divmod(best.ravel(), 2**search.ROW_BITS)
     entries = _pack(sketches, own, other.astype(np.int32), similarity) * (
         similarity > 0
@@ -140,10 +143,12 @@ def search_blocks(parts: Sequence[Any], n_shards: int) -> list[tuple[Found, Foun
     return list(zip(*dealt, strict=True))
 
 
-def merge_found(parts: Sequence[Any], sketched: Sketched) -> tuple[Found, Any]:
+def merge_found(
+    parts: Sequence[Any], sketched: Sketched, how: Search
+) -> tuple[Found, Any]:
     """Return the candidates of a shard's rows, and the standing of each row."""
     ids = sketched.sketches.ids
-    best = np.zeros((len(ids), USUAL_COUNT), dtype=np.int64)
+    best = np.zeros((len(ids), how.per_row), dtype=np.int64)
     for found, _ in parts:
         own = best[rows := position_of(found.ids)]
         search.merge_best(own, found.entries)

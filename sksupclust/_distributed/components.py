@@ -21,7 +21,7 @@ def place_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, Indi
         return groups, groups
     labels = components(n, *ends)
     if np.bincount(labels, sizes).max() > LARGEST_GROUP:
-        costs = 1 + FORCED - edges.odds.astype(np.float64)
+        costs = 1 + FORCED - edges.log_odds.astype(np.float64)
         kept = link_if(sparse.csr_matrix((costs, ends), (n, n)), sizes, _is_allowed)
         labels = components(n, *kept.T)
     totals = np.bincount(labels, sizes)

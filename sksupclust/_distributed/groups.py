@@ -12,7 +12,7 @@ import numpy as np
 from sksupclust._arrays import Indices
 from sksupclust._distributed.components import FORCED, LARGEST_GROUP, place_components
 from sksupclust._distributed.rows import Members
-from sksupclust._distributed.scoring import Edges
+from sksupclust._distributed.scoring import ScoredPairs
 from sksupclust._distributed.shards import (
     Shards,
     deal,
@@ -31,10 +31,10 @@ _MOST_ROUNDS = 40  # each about halves the graph
 _SURE, _NEARLY_BEST = 4, 2
 
 
-class Graph(NamedTuple):
+class GroupGraph(NamedTuple):
     """Groups, each named by one of its rows and held at that row's home."""
 
-    edges: Edges  # between groups, with the odds of the best pair
+    edges: ScoredPairs  # between groups, with the log-odds of the best pair
     groups: Indices
     rows: Indices  # aligned with the groups
 
@@ -62,48 +62,54 @@ def _send_to_values(members: Members, n_linking: int, n_shards: int) -> list[Any
     return deal((keys, members.ids[rows]), scatter(keys, n_shards), n_shards)
 
 
-def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[Edges]:
+def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[ScoredPairs]:
     keys, ids = join(parts)
     keys, ids = take((keys, ids), keys.argsort(kind="stable"))
     at = np.flatnonzero(keys[1:] == keys[:-1])
-    odds = np.full(len(at), FORCED, dtype=np.float32)
-    return Edges(ids[at], ids[at + 1], odds).send_both_ways(n_shards)
+    log_odds = np.full(len(at), FORCED, dtype=np.float32)
+    return ScoredPairs(ids[at], ids[at + 1], log_odds).send_both_ways(n_shards)
 
 
-def _start(edges: Edges, links: Sequence[Edges], members: Members) -> Graph:
+def _start(
+    edges: ScoredPairs, links: Sequence[ScoredPairs], members: Members
+) -> GroupGraph:
     ids = np.unique(members.ids)
-    return _merge([(take(edges, edges.odds > _LIKELY), (ids, ids))], *links)
+    return _merge([(take(edges, edges.log_odds > _LIKELY), (ids, ids))], *links)
 
 
-def _merge(parts: Sequence[Any], *more: Edges) -> Graph:
+def _merge(parts: Sequence[Any], *more: ScoredPairs) -> GroupGraph:
     """Keep the best edge between any two groups, sorted by source."""
     edges, members = zip(*parts, strict=True)
-    return Graph(_keep_best(join([*edges, *more])), *join(members))
+    return GroupGraph(_keep_best(join([*edges, *more])), *join(members))
 
 
-def _keep_best(edges: Edges) -> Edges:
+def _keep_best(edges: ScoredPairs) -> ScoredPairs:
     edges = take(edges, edges.sources != edges.targets)
     edges = take(edges, np.lexsort((edges.targets, edges.sources)))
     steps = np.diff(edges.sources, prepend=-1) | np.diff(edges.targets, prepend=-1)
     first = np.flatnonzero(steps)
-    return take(edges, first)._replace(odds=np.maximum.reduceat(edges.odds, first))
+    return take(edges, first)._replace(
+        log_odds=np.maximum.reduceat(edges.log_odds, first)
+    )
 
 
-def _count_edges(graph: Graph) -> int:
+def _count_edges(graph: GroupGraph) -> int:
     return int((graph.edges.sources < graph.edges.targets).sum())
 
 
-def _choose_moves(graph: Graph, number: int) -> tuple[Indices, Indices]:
+def _choose_moves(graph: GroupGraph, number: int) -> tuple[Indices, Indices]:
     """Toss a coin for each group: heads join a neighbour that has tails, if any."""
-    sources, targets, odds = graph.edges
+    sources, targets, log_odds = graph.edges
     own, first, index = np.unique(sources, return_index=True, return_inverse=True)
-    bar = (np.maximum.reduceat(odds, first) - _NEARLY_BEST).clip(max=_SURE)[index]
+    bar = (np.maximum.reduceat(log_odds, first) - _NEARLY_BEST).clip(max=_SURE)[index]
     heads = [scatter(end * _MOST_ROUNDS + number, 2) > 0 for end in (sources, targets)]
     groups, sizes = np.unique(graph.groups, return_counts=True)
     # A large group stays put, so that no two large ones are joined.
     is_small = sizes[groups.searchsorted(own)][index] <= LARGEST_GROUP // 16
-    may = (heads[0] & ~heads[1] & (odds >= bar) & (is_small | (odds == FORCED))) > 0
-    chosen = np.flatnonzero(may)[np.argsort(-odds[may], kind="stable")]
+    may = (
+        heads[0] & ~heads[1] & (log_odds >= bar) & (is_small | (log_odds == FORCED))
+    ) > 0
+    chosen = np.flatnonzero(may)[np.argsort(-log_odds[may], kind="stable")]
     movers, best = np.unique(sources[chosen], return_index=True)
     return movers, targets[chosen[best]]
 
@@ -114,10 +120,12 @@ def _look_up(ids: Indices, table: tuple[Indices, Indices], default: Indices) -> 
     return np.where(keys[at] == ids, values[at], default)
 
 
-def _rename_sources(graph: Graph, moves: Any, n_shards: int) -> list[Any]:
+def _rename_sources(graph: GroupGraph, moves: Any, n_shards: int) -> list[Any]:
     """Send each edge to its other end, and the rows of each group to its new home."""
-    sources, targets, odds = graph.edges
-    edges = _keep_best(Edges(targets, _look_up(sources, moves, sources), odds))
+    sources, targets, log_odds = graph.edges
+    edges = _keep_best(
+        ScoredPairs(targets, _look_up(sources, moves, sources), log_odds)
+    )
     groups = _look_up(graph.groups, moves, graph.groups)
     members = deal((groups, graph.rows), home_of(groups), n_shards)
     return list(
@@ -126,19 +134,21 @@ def _rename_sources(graph: Graph, moves: Any, n_shards: int) -> list[Any]:
 
 
 def _rename_targets(parts: Sequence[Any], moves: Any, n_shards: int) -> list[Any]:
-    (sources, targets, odds), members = map(join, zip(*parts, strict=True))
-    edges = _keep_best(Edges(_look_up(sources, moves, sources), targets, odds))
+    (sources, targets, log_odds), members = map(join, zip(*parts, strict=True))
+    edges = _keep_best(
+        ScoredPairs(_look_up(sources, moves, sources), targets, log_odds)
+    )
     dealt = deal(edges, home_of(edges.sources), n_shards)
     return list(zip(dealt, deal(members, home_of(members[0]), n_shards), strict=True))
 
 
-def _summarize(graph: Graph) -> tuple[Edges, Any]:
+def _summarize(graph: GroupGraph) -> tuple[ScoredPairs, Any]:
     """Return each edge once, and the size of each group that has one."""
     groups, sizes = np.unique(graph.groups, return_counts=True)
     edges = take(graph.edges, graph.edges.sources < graph.edges.targets)
     return edges, take((groups, sizes), np.isin(groups, graph.edges.sources))
 
 
-def _announce(graph: Graph, places: Any, n_shards: int) -> list[Any]:
+def _announce(graph: GroupGraph, places: Any, n_shards: int) -> list[Any]:
     shards = _look_up(graph.groups, places, home_of(graph.groups))
     return deal((graph.rows, shards), home_of(graph.rows), n_shards)

@@ -4,26 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from sksupclust._arrays import Indices
 from sksupclust._columns.base import rank_values
 from sksupclust._distributed.rows import Members
-from sksupclust._distributed.scoring import Edges
+from sksupclust._distributed.scoring import ScoredPairs
 from sksupclust._distributed.shards import deal, home_of, join, position_of, take
-from sksupclust._matching.context import Contexts
-from sksupclust._matching.table_model import TableModel
 from sksupclust._model.rules import make_rules, name_rule_columns
+from sksupclust._records.context import PairGraph
+from sksupclust._records.table_model import TableModel
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._choices import given_assigner, make_assigner
-from sksupclust.assign._constraints import read_constraints
+from sksupclust.assign._constraints import Wording, read_constraints
 from sksupclust.assign._copies import Copies
-from sksupclust.assign._edge_scores import EdgeScores, mirror
+from sksupclust.assign._edge_scores import EdgeScores
 
 
 def send_components(
-    places: Sequence[Any], members: Members, edges: Edges, n_shards: int
-) -> list[tuple[Members, Edges]]:
+    places: Sequence[Any], members: Members, edges: ScoredPairs, n_shards: int
+) -> list[tuple[Members, ScoredPairs]]:
     """Send each row, with all of its edges, to the shard of its component."""
     ids, shards = join(places)
     shards = shards[ids.argsort()]
@@ -46,7 +45,7 @@ def link_components(
     return deal((members.places, clusters), home_of(members.places), n_shards)
 
 
-def _link(members: Members, edges: Edges, model: TableModel, est: Any) -> Indices:
+def _link(members: Members, edges: ScoredPairs, model: TableModel, est: Any) -> Indices:
     ids, first, element = np.unique(members.ids, return_index=True, return_inverse=True)
     scores = EdgeScores([_weigh_context(ids, edges, model)])
     columns, codes = iter(members.rule_values.T), {}
@@ -57,7 +56,7 @@ def _link(members: Members, edges: Edges, model: TableModel, est: Any) -> Indice
         len(element),
         "the table",
         rules=make_rules(est, codes, len(element)),
-        call=members.labels.__getitem__,
+        wording=Wording(members.labels.__getitem__),
     )
     assigner = given_assigner(est.assigner) or make_assigner(est._model.auto_choice)
     copies = Copies(element, members.together[first])
@@ -65,7 +64,7 @@ def _link(members: Members, edges: Edges, model: TableModel, est: Any) -> Indice
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _weigh_context(ids: Indices, edges: Edges, model: TableModel) -> Any:
+def _weigh_context(ids: Indices, edges: ScoredPairs, model: TableModel) -> Any:
     """Return the graph among some rows. Their edges to others serve as context."""
     n, left = len(ids), ids.searchsorted(edges.sources)
     right = ids.searchsorted(edges.targets)
@@ -74,11 +73,11 @@ def _weigh_context(ids: Indices, edges: Edges, model: TableModel) -> Any:
     right[is_outside] = n + index
     kept = np.flatnonzero(left < right)
     kept = kept[(left[kept] * (n + len(others)) + right[kept]).argsort()]
-    left, right, odds = left[kept], right[kept], edges.odds[kept]
+    left, right, log_odds = left[kept], right[kept], edges.log_odds[kept]
     is_inside = right < n
-    for networks in model.contexts:
-        contexts = Contexts(left, right, odds, n + len(others))
-        contexts.plausible = contexts.plausible[is_inside[contexts.plausible]]
-        contexts.correct(odds, networks)
-    chances = expit(odds[is_inside] + np.float32(model.shift))
-    return mirror(left[is_inside], right[is_inside], chances, n)
+    graph = model.weigh_context(
+        PairGraph(left, right, log_odds, n + len(others)), is_inside
+    )
+    return PairGraph(
+        left[is_inside], right[is_inside], graph.log_odds[is_inside], n
+    ).as_edges()

@@ -11,7 +11,6 @@ import numpy as np
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._distributed.candidates import Found, Sketched, unpack
-from sksupclust._distributed.counts import TableCounts
 from sksupclust._distributed.shards import (
     deal,
     home_of,
@@ -21,7 +20,8 @@ from sksupclust._distributed.shards import (
     scatter,
     take,
 )
-from sksupclust._matching.compare import count_holders
+from sksupclust._records.compare import count_holders
+from sksupclust._records.counts import TableCounts
 
 _MOST_HOLDERS = 10_000  # of a value; where all are commoner, the count is estimated
 

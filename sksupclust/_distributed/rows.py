@@ -1,6 +1,7 @@
 """Deal a table's rows out to shards by their content, and read them there."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Values, index_numbers, index_texts
-from sksupclust._columns.records import Field
+from sksupclust._columns.fields import Field
+from sksupclust._columns.fillers import Fillers
 from sksupclust._columns.vector import index_vectors
 from sksupclust._distributed.shards import (
     POSITION_BITS,
@@ -23,7 +25,7 @@ from sksupclust._model.scored_batch import find_copies
 Fields = dict[Any, Field]
 
 
-class Rows(NamedTuple):
+class ShardRows(NamedTuple):
     """Distinct rows, as their columns have been read."""
 
     ids: Indices
@@ -31,10 +33,10 @@ class Rows(NamedTuple):
     #: The similarity of each row's best candidate and of its last, once known.
     standing: Any
 
-    def take(self, ids: Indices) -> "Rows":
+    def take(self, ids: Indices) -> "ShardRows":
         """Return some rows of a whole shard."""
         at = position_of(ids)
-        return Rows(ids, _take_fields(self.fields, at), self.standing[at])
+        return ShardRows(ids, _take_fields(self.fields, at), self.standing[at])
 
 
 class Members(NamedTuple):
@@ -59,13 +61,16 @@ def join_table(parts: Sequence[Any]) -> tuple[int, Any]:
     return parts[0][0], table.take(_hash_rows(table).argsort(kind="stable"))
 
 
-def read_shard(shard: tuple[int, Any], est: Any) -> tuple[Rows, Members]:
+def read_shard(
+    shard: tuple[int, Any], est: Any, fillers: Fillers
+) -> tuple[ShardRows, Members]:
     """Read the columns of a shard, and merge its copies."""
     (number, table), model = shard, est._model
+    reader = replace(model.reader, schema=replace(model.reader.schema, fillers=fillers))
     # A blank row stands in for none, so that an empty shard has its columns too.
     given = table if len(table) else table.reset_index(drop=True).reindex([0])
     try:
-        (read,) = model.reader.read([given])
+        (read,) = reader.read([given])
         ruled = [
             _hash_values(read_rule_column(given, read, rule, name))[: len(table)]
             for rule, names in name_rule_columns(est).items()
@@ -86,17 +91,17 @@ def read_shard(shard: tuple[int, Any], est: Any) -> tuple[Rows, Members]:
         np.column_stack([np.empty((len(table), 0), np.int64), *ruled]),
     )
     fields = _take_fields(read.records.fields, rows)
-    return Rows(first + np.arange(len(rows)), fields, None), members
+    return ShardRows(first + np.arange(len(rows)), fields, None), members
 
 
-def join_rows(parts: Sequence[Rows]) -> Rows:
+def join_rows(parts: Sequence[ShardRows]) -> ShardRows:
     """Return each row once, sorted by id."""
     ids, at = np.unique(np.concatenate([p.ids for p in parts]), return_index=True)
     fields = {
         name: field._replace(values=_join([p.fields[name].values for p in parts], at))
         for name, field in parts[0].fields.items()
     }
-    return Rows(ids, fields, np.concatenate([p.standing for p in parts])[at])
+    return ShardRows(ids, fields, np.concatenate([p.standing for p in parts])[at])
 
 
 def _take_fields(fields: Any, rows: Indices) -> Fields:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sksupclust._base import SupervisedClusterer
-from sksupclust._matching.classifier_scorer import ClassifierScorer
+from sksupclust._pairs.classifier_scorer import ClassifierScorer
 from sksupclust._params import NONE, Allowed
 from sksupclust._shared_params import FUNCTION, SHARED_PARAMS
 from sksupclust.assign._base import Assigner

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.utils import Tags
 
 from sksupclust._base import SupervisedClusterer
-from sksupclust._matching.candidates import MOST_ROWS
-from sksupclust._matching.record_scorer import RecordScorer
 from sksupclust._model.fit import fit_estimator
 from sksupclust._model.partly_labelled import predict_beside_labels
 from sksupclust._params import Allowed
+from sksupclust._records.candidates import MOST_ROWS
+from sksupclust._records.scorer import RecordScorer
 from sksupclust._shared_params import N_JOBS, SHARED_PARAMS
 from sksupclust.assign._base import Assigner
 

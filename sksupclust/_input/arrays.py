@@ -11,6 +11,7 @@ from sksupclust._arrays import Table
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
 from sksupclust._params import is_from_torch
+from sksupclust._subjects import begin_with_set, name_set
 
 
 def read_array(data: Any, index: int, *, any_shape: bool = False) -> Table:
@@ -27,7 +28,7 @@ def read_array(data: Any, index: int, *, any_shape: bool = False) -> Table:
         if np.isnan(entries.data[first]):
             what, remedy = "a missing value (NaN)", "Pass a DataFrame, impute it"
         raise ValueError(
-            f"Set {index} holds {what} at row {entries.row[first]}, column "
+            f"{begin_with_set(index)} holds {what} at row {entries.row[first]}, column "
             f"{entries.col[first]}. {remedy}, or drop the row or column."
         )
     return table
@@ -38,8 +39,8 @@ def check_shape(table: Table, shape: tuple[int, ...], index: int, owner: str) ->
     if table.shape[1:] != shape:
         has, needs = (" x ".join(map(str, one)) for one in (table.shape[1:], shape))
         raise ValueError(
-            f"Set {index} of X has {has} features, but {owner} is expecting "
-            f"{needs} features as input. Give every set the same columns."
+            f"{begin_with_set(index)} of X has {has} features, but {owner} is "
+            f"expecting {needs} features as input. Give every set the same columns."
         )
 
 
@@ -55,19 +56,19 @@ def _as_table(data: Any, index: int, any_shape: bool) -> Table:
         return np.empty((0, 0))
     if table.ndim != 2 and not (any_shape and table.ndim > 2):
         raise ValueError(
-            f"Set {index} has shape {table.shape}, but a set is a table of shape "
-            "(n_elements, n_features). Reshape your data: one set takes flat labels, "
-            "many sets take one label vector each, and a single feature needs "
+            f"{begin_with_set(index)} has shape {table.shape}, but a set is a table of "
+            "shape (n_elements, n_features). Reshape your data: one set takes flat "
+            "labels, many sets take one label vector each, and a single feature needs "
             "reshape(-1, 1). Images need an encoder."
         )
     if table.shape[0] and not table.shape[1]:
         raise ValueError(
-            f"Set {index} has 0 feature(s) (shape={table.shape}) while a minimum "
-            "of 1 is required. Give it a numeric column."
+            f"{begin_with_set(index)} has 0 feature(s) (shape={table.shape}) while a "
+            "minimum of 1 is required. Give it a numeric column."
         )
     if table.dtype.kind == "c":
         raise ValueError(
-            f"Complex data not supported, as in set {index}. "
+            f"Complex data not supported, as in {name_set(index)}. "
             "Give the real and imaginary parts a column each."
         )
     if table.dtype.kind in "biuf":
@@ -88,8 +89,8 @@ def _as_array(data: Any, index: int) -> NDArray[Any]:
             array = np.asarray(array.tolist())
     except ValueError as error:
         raise ValueError(
-            f"The rows of set {index} differ in length. Give every element the same "
-            "features; if X holds many sets, give y one label vector for each."
+            f"The rows of {name_set(index)} differ in length. Give every element the "
+            "same features; if X holds many sets, give y one label vector for each."
         ) from error
     # NumPy turns a whole nested list into text if one column is.
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
@@ -103,9 +104,9 @@ def _as_numbers(table: NDArray[Any], index: int) -> NDArray[np.float64]:
             # float() would accept "007", and a time in whichever unit it has.
             if isinstance(value, (*not_numbers, np.datetime64, np.timedelta64)):
                 raise ValueError(
-                    f"Set {index} holds {shorten(value)} in column {position}, which "
-                    "is not a number. Convert the column to numbers, or fit on "
-                    "DataFrames."
+                    f"{begin_with_set(index)} holds {shorten(value)} in column "
+                    f"{position}, which is not a number. Convert the column to "
+                    "numbers, or fit on DataFrames."
                 )
         try:
             numbers[:, position] = [
@@ -113,7 +114,7 @@ def _as_numbers(table: NDArray[Any], index: int) -> NDArray[np.float64]:
             ]
         except TypeError as error:
             raise TypeError(
-                f"Set {index}, column {position}: {error}. "
+                f"{begin_with_set(index)}, column {position}: {error}. "
                 "Convert the column to numbers, or drop it."
             ) from error
     return numbers

@@ -11,6 +11,7 @@ from sksupclust._arrays import Floats
 from sksupclust._columns.cells import Cells
 from sksupclust._input.frames import column_names, count_rows, get_column
 from sksupclust._input.read_set import ReadSet
+from sksupclust._subjects import name_set
 
 _FEWEST_ROWS, _MOST_COLUMNS = 4, 1000
 _TRAINING_SETS_TO_MEASURE, _NEW_SETS_TO_MEASURE = 300, 25
@@ -43,7 +44,7 @@ class Profile(NamedTuple):
         odd = np.flatnonzero(wide | narrow)
         if len(odd):
             at, others = odd[0], [names[i] for i in odd[1:6]]
-            which = f"set {sets[0].number}" if len(sets) == 1 else "the new sets"
+            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
             warnings.warn(
                 f"In {which}, column {names[at]!r} spreads over {spread[at]:.3g}, but "
                 f"in the training sets over {self.narrowest[at]:.3g} to "
@@ -63,7 +64,7 @@ class Profile(NamedTuple):
             shares, n_rows = _filled_shares(read, numeric), n_rows + len(read)
             blank = [name for name in blank if not shares[name]]
         if blank and n_rows >= _FEWEST_BLANK_ROWS:
-            which = f"set {sets[0].number}" if len(sets) == 1 else "the new sets"
+            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
             warnings.warn(
                 f"In {which}, the columns {blank[:6]} are blank throughout, but the "
                 "training sets filled them. Check that their values were not lost on "

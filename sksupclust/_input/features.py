@@ -15,6 +15,7 @@ from sksupclust._input.frames import (
     shared_columns,
     take_columns,
 )
+from sksupclust._subjects import begin_with_set, name_set
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -48,12 +49,12 @@ def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
             # Whether it needs a column that is missing is for the transformer to say.
             present = set(column_names(data) or ())
             data = take_columns(
-                data, [n for n in names if n in present], f"Set {index}"
+                data, [n for n in names if n in present], begin_with_set(index)
             )
         try:
             results.append(transformer.transform(data))
         except Exception as error:
-            error.add_note(f"{type(transformer).__name__} failed on set {index}.")
+            error.add_note(f"{type(transformer).__name__} failed on {name_set(index)}.")
             raise
     return results
 
@@ -87,7 +88,7 @@ def apply_features(features: Any, sets: Sequence[Any]) -> dict[int, Any]:
         return filled
     if isinstance(features, list):
         return {
-            index: take_columns(data, features, f"Set {index}")
+            index: take_columns(data, features, begin_with_set(index))
             if features
             else np.empty((count_rows(data), 0))
             for index, data in filled.items()
@@ -96,8 +97,8 @@ def apply_features(features: Any, sets: Sequence[Any]) -> dict[int, Any]:
     for index, data in filled.items():
         if count_rows(transformed[index]) != count_rows(data):
             raise ValueError(
-                f"features turned the {count_rows(data)} rows of set {index} into "
-                f"{count_rows(transformed[index])}. Use a transformer that keeps "
+                f"features turned the {count_rows(data)} rows of {name_set(index)} "
+                f"into {count_rows(transformed[index])}. Use a transformer that keeps "
                 "every row."
             )
     return {index: transformed[index] for index in filled}

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sksupclust._columns.gaps import PRINTED_GAPS, is_missing
 from sksupclust._input.frames import as_python, is_frame
+from sksupclust._subjects import name_set
 
 Codes = NDArray[np.int64]
 
@@ -38,7 +39,7 @@ def encode_label_sets(y: Any) -> tuple[list[Codes], bool]:
     one_set = is_one_set(y)
     vectors = [y] if one_set else y
     return [
-        encode_labels(labels, f"The labels of set {i}")
+        encode_labels(labels, f"The labels of {name_set(i)}")
         for i, labels in enumerate(vectors)
     ], one_set
 

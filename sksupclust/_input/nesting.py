@@ -14,6 +14,7 @@ from sksupclust._input.frames import (
     take_rows,
 )
 from sksupclust._params import is_from_torch
+from sksupclust._subjects import begin_with_set, name_set
 
 
 def holds_one_set(X: Any, element_ndim: int) -> bool:
@@ -43,7 +44,7 @@ def check_indexes(sets: Sequence[Any], given: Any, what: str, *, one_set: bool) 
     """Refuse labels or ids that pandas would pair with other rows than we do."""
     vectors = [given] if one_set else given if np.iterable(given) else ()
     for index, (data, values) in enumerate(zip(sets, vectors, strict=False)):
-        check_aligned(values, data, f"{what} for set {index}")
+        check_aligned(values, data, f"{what} for {name_set(index)}")
 
 
 def check_sizes(sets: Sequence[Any], est: Any) -> None:
@@ -58,8 +59,8 @@ def check_sizes(sets: Sequence[Any], est: Any) -> None:
     for index, size in enumerate(map(count_rows, sets)):
         if limit is not None and size > limit:
             raise ValueError(
-                f"Set {index} has {size} elements, more than this {owner}'s "
-                f"max_set_size={limit}. {remedy}"
+                f"{begin_with_set(index)} has {size} elements, more than this "
+                f"{owner}'s max_set_size={limit}. {remedy}"
             )
 
 
@@ -78,8 +79,9 @@ def check_lengths(sets: Sequence[Any], targets: Sequence[Sized]) -> None:
     for index, (data, labels) in enumerate(zip(sets, targets, strict=True)):
         if count_rows(data) != len(labels):
             raise ValueError(
-                f"Set {index} has {count_rows(data)} elements but {len(labels)} "
-                "labels. Give one label for each element, with None where unknown."
+                f"{begin_with_set(index)} has {count_rows(data)} elements but "
+                f"{len(labels)} labels. Give one label for each element, with None "
+                "where unknown."
             )
 
 

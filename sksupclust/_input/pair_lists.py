@@ -23,6 +23,7 @@ from sksupclust._input.nesting import (
     list_sets,
 )
 from sksupclust._input.targets import ClusterLabels, Judgements, Pairs, Target
+from sksupclust._subjects import name_set
 
 
 @dataclass(frozen=True)
@@ -148,8 +149,8 @@ def _read_matrix(given: Any, index: int) -> PairList:
         matrix = matrix.reshape(0, 0)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
-            f"With target='pairs', the label of set {index} must be a dense n x n "
-            f"matrix; got shape {np.shape(given)}. For label vectors, use "
+            f"With target='pairs', the label of {name_set(index)} must be a dense n x "
+            f"n matrix; got shape {np.shape(given)}. For label vectors, use "
             "target='labels'."
         )
     if matrix.dtype == object:
@@ -158,13 +159,13 @@ def _read_matrix(given: Any, index: int) -> PairList:
     same, different = matrix == 1, matrix == 0
     for i, j in np.argwhere(~same & ~different & (matrix == matrix))[:1]:
         raise ValueError(
-            f"The label of set {index} holds {matrix[i, j]} at ({i}, {j}). Use 1 for "
-            "the same cluster, 0 for different ones, and NaN for unknown."
+            f"The label of {name_set(index)} holds {matrix[i, j]} at ({i}, {j}). Use 1 "
+            "for the same cluster, 0 for different ones, and NaN for unknown."
         )
     for i, j in np.argwhere(same & different.T)[:1]:
         raise ValueError(
-            f"The label of set {index} holds 1 at ({i}, {j}) but 0 at ({j}, {i}). "
-            "Make them agree, or set one to NaN."
+            f"The label of {name_set(index)} holds 1 at ({i}, {j}) but 0 at ({j}, "
+            f"{i}). Make them agree, or set one to NaN."
         )
     same, different = same | same.T, different | different.T
     left, right = np.triu(same | different, 1).nonzero()
@@ -174,11 +175,11 @@ def _read_matrix(given: Any, index: int) -> PairList:
 
 
 def _read_pair_list(given: Any, n: int, index: int) -> PairList:
-    name, rows = f"The pair list of set {index}", _as_numbers(given)
+    name, rows = f"The pair list of {name_set(index)}", _as_numbers(given)
     if rows is None:
         raise ValueError(
-            f"With target='pair_list', the label of set {index} must be numbers of "
-            f"shape (n_pairs, 3), each row (i, j, same); got {shorten(given)}."
+            f"With target='pair_list', the label of {name_set(index)} must be numbers "
+            f"of shape (n_pairs, 3), each row (i, j, same); got {shorten(given)}."
         )
     ends, same = rows[:, :2], rows[:, 2]
     for i, j in ends[~((ends % 1 == 0) & (ends >= 0) & (ends < n)).all(axis=1)][:1]:

@@ -18,6 +18,7 @@ from sksupclust._input.frames import (
     take_columns,
 )
 from sksupclust._input.schema import Parsed, Schema, infer_schema
+from sksupclust._subjects import begin_with_set
 
 
 class Columns(NamedTuple):
@@ -93,7 +94,7 @@ def read_numbers_by_position(data: Any, index: int) -> Table:
     for row, column in np.argwhere(~np.isfinite(table))[:1]:
         what = "a missing value (NaN)" if np.isnan(table[row, column]) else "infinity"
         raise ValueError(
-            f"Set {index} holds {what} at row {row}, column "
+            f"{begin_with_set(index)} holds {what} at row {row}, column "
             f"{(column_names(data) or [])[column]!r}. Impute it, or drop the row or "
             "column."
         )
@@ -127,7 +128,7 @@ def _read_unnamed(data: Any, schema: Schema | None, index: int, any_shape: bool)
     if schema is None:
         return read_array(data, index, any_shape=any_shape)
     if not schema.only_numbers:
-        find_columns(data, schema.names, f"Set {index}")
+        find_columns(data, schema.names, begin_with_set(index))
     table = read_array(data, index, any_shape=any_shape)
     used = [kind != IGNORE for kind in schema.types.values()]
     return (
@@ -149,4 +150,4 @@ def _as_array(data: Any, schema: Schema | None, index: int) -> Table | None:
             return numeric_array(data)
     elif are_positions(own) and not {*map(str, names)} & {*map(str, own)}:
         return numeric_array(data)
-    return numeric_array(take_columns(data, names, f"Set {index}"))
+    return numeric_array(take_columns(data, names, begin_with_set(index)))

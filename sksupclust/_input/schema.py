@@ -11,8 +11,10 @@ from sksupclust._arrays import Floats, Indices
 from sksupclust._columns import COLUMN_TYPES, FREE_TEXT, IGNORE
 from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.cells import Cells, is_doubtful_word, shorten
-from sksupclust._columns.fillers import blank_fillers
-from sksupclust._columns.records import Field, Prior, Records
+from sksupclust._columns.encoded import find_common_tokens
+from sksupclust._columns.fields import Field, Prior
+from sksupclust._columns.fillers import Fillers, blank_fillers
+from sksupclust._columns.records import Records
 from sksupclust._input.frames import (
     column_names,
     count_rows,
@@ -20,6 +22,7 @@ from sksupclust._input.frames import (
     read_cells,
 )
 from sksupclust._progress import progress
+from sksupclust._subjects import begin_with_set
 
 #: The parsed columns of one set.
 Parsed = dict[Any, Values]
@@ -41,6 +44,8 @@ class Schema:
     prior_rows: int = 0
     #: The keys of common tokens, and the share of the training rows that hold each.
     frequencies: tuple[Any, Any] = Prior()[1:]
+    #: If the sets are parts of one table, its fillers. Else each set's are found.
+    fillers: Fillers | None = None
 
     @property
     def names(self) -> list[Any]:
@@ -77,8 +82,9 @@ class Schema:
         """Give each set its rows of the columns, and blank its fillers."""
         ends, found = np.cumsum([0, *map(count_rows, sets.values())]), {}
         for at, index in enumerate(sets):
-            own = {n: v.take(slice(*ends[at : at + 2])) for n, v in columns.items()}
-            found[index] = own | blank_fillers({n: own[n] for n in self.compared})
+            parsed = {n: v.take(slice(*ends[at : at + 2])) for n, v in columns.items()}
+            compared = {name: parsed[name] for name in self.compared}
+            found[index] = parsed | blank_fillers(compared, self.fillers)
         return found
 
     def numbers(self, parsed: Parsed, n_rows: int) -> Floats:
@@ -103,8 +109,6 @@ class Schema:
 
     def count_tokens(self, sets: Sequence[Records]) -> None:
         """Keep the frequencies of the tokens that recur in the training sets."""
-        from sksupclust._columns.encoded import find_common_tokens  # which loads numba
-
         sizes = np.array([len(records.distinct) for records in sets])
         # Evenly spaced, and never fewer than a few, which may differ in their words.
         step = max(1, min(sizes.sum() // _ROWS_TO_COUNT, len(sets) // 10))
@@ -186,7 +190,7 @@ def _read_cells(sets: Mapping[int, Any], names: Sequence[Any]) -> Iterator[Cells
     own = {
         index: names
         if column_names(data) is None
-        else find_columns(data, names, f"Set {index}")
+        else find_columns(data, names, begin_with_set(index))
         for index, data in sets.items()
     }
     for at, name in enumerate(progress(names, "Reading columns")):

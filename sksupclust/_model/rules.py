@@ -16,6 +16,7 @@ from sksupclust._columns.fillers import blank_fillers
 from sksupclust._input.frames import column_names, count_rows, find_columns, get_column
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import infer_schema
+from sksupclust._subjects import name_set
 from sksupclust.assign._rules import RuleColumns, Rules
 
 _BY_COLUMN = "distinct", "cannot_link_on", "must_link_on"
@@ -28,6 +29,12 @@ def name_rule_columns(est: Any) -> dict[str, list[Any]]:
         rule: [] if names is None else list(names) if np.ndim(names) else [names]
         for rule, names in given.items()
     }
+
+
+def has_rules(est: Any) -> bool:
+    """Say whether an estimator has any rule, by column or on the sizes."""
+    sizes = est.min_cluster_size, est.max_cluster_size
+    return any(name_rule_columns(est).values()) or sizes != (1, None)
 
 
 def read_rules(
@@ -54,7 +61,7 @@ def read_rules(
 def make_rules(est: Any, codes: Mapping[str, list[Indices]], n: int) -> Rules | None:
     """Return the rules for ``n`` rows, given the codes of each rule's columns."""
     named, sizes = name_rule_columns(est), (est.min_cluster_size, est.max_cluster_size)
-    if not any(named.values()) and sizes == (1, None):
+    if not has_rules(est):
         return None
     distinct, uniform, linking = (
         RuleColumns(names, np.array(codes[rule], np.intp).reshape(len(names), n))
@@ -75,10 +82,10 @@ def read_rule_column(data: Any, read: ReadSet, rule: str, name: Any) -> Values:
 
 def _get_column(data: Any, name: Any, rule: str, index: int) -> Any:
     if column_names(data) is not None or not isinstance(name, Integral):
-        (name,) = find_columns(data, [name], f"For {rule}, set {index}")
+        (name,) = find_columns(data, [name], f"For {rule}, {name_set(index)}")
     elif np.ndim(data) != 2 or not 0 <= int(name) < np.shape(data)[1]:
         raise ValueError(
-            f"{rule} names column {name}, but set {index} has shape "
+            f"{rule} names column {name}, but {name_set(index)} has shape "
             f"{np.shape(data)}. Give the position of one of its columns."
         )
     elif sparse.issparse(data):

@@ -11,6 +11,7 @@ from sksupclust._arrays import Floats, Indices, Mask, part_noise, renumber
 from sksupclust._batches import bucket
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Target, adjusted_rand
+from sksupclust._subjects import name_set
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._choices import Choice, make_assigner
 from sksupclust.assign._constraints import Constraints, read_constraints
@@ -125,7 +126,7 @@ def _partition(
 def _constrain(read: ReadSet) -> Constraints | None:
     rules = read.source.rules
     own = None if rules is None else rules.take(read.rows)
-    return read_constraints(len(read), f"set {read.number}", rules=own)
+    return read_constraints(len(read), name_set(read.number), rules=own)
 
 
 def _pick(scores: Floats) -> int:

@@ -17,12 +17,6 @@ from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.split import Sampling
-from sksupclust._matching.compare import Name, compare, name_comparisons
-from sksupclust._matching.comparison_scaling import (
-    ComparisonScaling,
-    measure_comparisons,
-)
-from sksupclust._matching.judged_pairs import draw_with_matches
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.networks.base import PairNetwork, RowNetwork
 from sksupclust._neural.networks.dac import AnchoredDAC
@@ -31,7 +25,14 @@ from sksupclust._neural.scores import score_pairs
 from sksupclust._neural.training.budget import Budget
 from sksupclust._neural.training.devices import seeded, torch_defaults
 from sksupclust._neural.training.weights import set_weights
+from sksupclust._pairs.comparison_scaling import (
+    ComparisonScaling,
+    measure_comparisons,
+)
+from sksupclust._pairs.judged_pairs import draw_with_matches
+from sksupclust._records.compare import Name, compare, name_comparisons
 from sksupclust._scorer import Needs
+from sksupclust._subjects import begin_with_set
 from sksupclust.assign._filtering import Filtering
 from sksupclust.assign._scores import PairScores
 
@@ -167,8 +168,8 @@ class RelationalScorer(NetworkScorer):
             return table
         if len(read) > _MOST_ROWS:
             raise ValueError(
-                f"Set {read.number} has {len(read)} rows, but this network compares "
-                f"at most {_MOST_ROWS}. Split the set."
+                f"{begin_with_set(read.number)} has {len(read)} rows, but this network "
+                f"compares at most {_MOST_ROWS}. Split the set."
             )
         return np.column_stack([table, np.arange(len(read), dtype=np.float32)])
 

@@ -16,7 +16,6 @@ from torch import nn
 from sksupclust._arrays import dense
 from sksupclust._budget import FitBudget, Interrupted
 from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._matching.units import Units, measure_units, standardize
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.networks.base import PairNetwork, UserNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
@@ -33,6 +32,7 @@ from sksupclust._neural.training.optimizers import resolve_optimizer
 from sksupclust._neural.training.pruning import zero_unless_useful
 from sksupclust._neural.training.trainer import History, Trainer
 from sksupclust._neural.training.weights import get_weights, set_weights
+from sksupclust._pairs.units import Units, measure_units, standardize
 from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust.assign._choices import Choice
 from sksupclust.assign._scores import PairScores

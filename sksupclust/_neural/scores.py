@@ -11,7 +11,7 @@ from torch import Tensor
 from sksupclust._arrays import Indices, group_rows
 from sksupclust._batches import bucket
 from sksupclust._neural.large_sets import partition_by_sample
-from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
+from sksupclust._neural.networks.base import EncodedSets, PairNetwork, RowNetwork
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.training.batching import pad_with_mask
@@ -163,7 +163,7 @@ class RowScores(NetworkScores):
             for used, rows, query in answers
         ]
 
-    def _encode_left(self, queries: Sequence[Query], anew: bool) -> Encoded:
+    def _encode_left(self, queries: Sequence[Query], anew: bool) -> EncodedSets:
         indices = [query.set_index for query in queries]
         if not anew:
             left, real = self._pad([query.left for query in queries])
@@ -173,7 +173,7 @@ class RowScores(NetworkScores):
         return self.network.encode(X, mask, compared)
 
     @cached_property
-    def _encoded(self) -> Encoded:
+    def _encoded(self) -> EncodedSets:
         return self.network.encode(*self._pad(self.sets), self.compared)
 
 

@@ -7,11 +7,11 @@ package knows an earlier format.
 from collections.abc import Mapping
 from typing import Any
 
-from sksupclust._persist import version_1, version_2
+from sksupclust._persist import version_1, version_2, version_3
 
 # Raise this with any change to the stored keys or to a network's weights, and add the
 # migration. tests/store_models.py stores new fixtures.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def migrate_supervised(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,6 +21,8 @@ def migrate_supervised(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
         state = version_1.migrate_supervised(cls, state)
     if version < 3:
         state = version_2.migrate_supervised(state)
+    if version < 4:
+        state = version_3.migrate_supervised(state)
     return state
 
 

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from sksupclust._arrays import Indices, Mask, components, renumber
 from sksupclust._params import POSITIVE_COUNT, Allowed, check_value
+from sksupclust._subjects import name_set
 from sksupclust.assign._known import UNKNOWN, Names, as_list, is_whole, read_known
 from sksupclust.assign._rules import Rules
 
@@ -26,6 +27,16 @@ _RANGE = Allowed(
         and value[0] <= value[1]
     ),
 )
+
+
+class Wording(NamedTuple):
+    """What errors call the rows, and the links that the user gave."""
+
+    row: Callable[[int], Any] = int
+    must_link: str = "must_link"
+    cannot_link: str = "cannot_link"
+    any_link: str = "must_link or known for {}"  # and the set's name
+    remedy: str = ""  # a further sentence
 
 
 class Constraints(NamedTuple):
@@ -75,12 +86,10 @@ def read_constraints(
     cannot_link: Any = None,
     known: Any = None,
     rules: Rules | None = None,
-    call: Callable[[int], Any] = int,
+    wording: Wording = Wording(),  # noqa: B008
 ) -> Constraints | None:
-    """Check the constraints on a set of ``n`` rows; ``None`` if there are none.
-
-    ``call`` gives a row's name for errors.
-    """
+    """Check the constraints on a set of ``n`` rows; ``None`` if there are none."""
+    call = wording.row
     if all(x is None for x in (n_clusters, must_link, cannot_link, known, rules)):
         return None
     together = read_pairs(must_link, n, f"must_link for {name}")
@@ -105,18 +114,18 @@ def read_constraints(
             if codes[a] == codes[b] >= 0:
                 rows = f"rows {call(a)} and {call(b)}"
                 return f"{rows} agree in the must_link_on column {column!r}"
-        return f"must_link joins ({call(min(a, b))}, {call(max(a, b))})"
+        return f"{wording.must_link} joins ({call(min(a, b))}, {call(max(a, b))})"
 
     for i, j in apart[group[apart[:, 0]] == group[apart[:, 1]]][:1]:
-        cause = f"cannot_link parts ({call(i)}, {call(j)})"
-        _refuse(cause, find_chain(i, j, links), explain, name)
+        cause = f"{wording.cannot_link} parts ({call(i)}, {call(j)})"
+        _refuse(cause, find_chain(i, j, links), explain, name, wording)
     leaders = leaders[group[leaders].argsort(kind="stable")]
     for at in np.flatnonzero(np.diff(group[leaders]) == 0)[:1]:
         i, j = leaders[at : at + 2]
         cause = f"known gives rows {i} and {j} the ids {show(i)} and {show(j)}"
-        _refuse(cause, find_chain(i, j, links), explain, name)
+        _refuse(cause, find_chain(i, j, links), explain, name, wording)
     if rules is not None:
-        rules.check_groups(group, name, call)
+        rules.check_groups(group, wording.any_link.format(name), call, wording.remedy)
     bounds = None
     if n_clusters is not None:
         bounds = _read_bounds(n_clusters, n, len(np.unique(group)), len(leaders), name)
@@ -157,7 +166,11 @@ def find_chain(i: int, j: int, links: Indices) -> list[int]:
 
 
 def _refuse(
-    cause: str, chain: list[int], explain: Callable[[int, int], str], name: str
+    cause: str,
+    chain: list[int],
+    explain: Callable[[int, int], str],
+    name: str,
+    wording: Wording,
 ) -> None:
     steps = [explain(a, b) for a, b in pairwise(chain)]
     if len(steps) > _MOST_STEPS_SHOWN:
@@ -166,7 +179,8 @@ def _refuse(
         ]
     raise ValueError(
         f"The constraints on {name} contradict each other: {cause}, but "
-        f"{' and '.join(steps) or 'that is one row'}. Remove one of these."
+        f"{' and '.join(steps) or 'that is one row'}. Remove one of "
+        f"these.{wording.remedy}"
     )
 
 
@@ -204,7 +218,7 @@ def read_constraints_of_sets(
     entries["rules"] = list(rules)
     return [
         read_constraints(
-            size, f"set {i}", **{name: each[i] for name, each in entries.items()}
+            size, name_set(i), **{name: each[i] for name, each in entries.items()}
         )
         for i, size in enumerate(sizes)
     ]

@@ -77,32 +77,31 @@ class Rules(NamedTuple):
         return broken
 
     def check_groups(
-        self, group: Indices, name: str, call: Callable[[int], Any]
+        self, group: Indices, links: str, call: Callable[[int], Any], remedy: str
     ) -> None:
         """Refuse must-links and known ids that no cluster could honour."""
-        linking = "must_link_on, " * bool(self.linking.names)
-        cause = f"{linking}must_link or known for {name} joins"
+        cause = f"{'must_link_on or ' * bool(self.linking.names)}{links} joins"
         sizes = np.bincount(group, minlength=1)
         if sizes.max() > self.max_size:
             first = call(int((group == sizes.argmax()).argmax()))
             raise ValueError(
                 f"{cause} {sizes.max()} rows, row {first} "
                 f"among them, but max_cluster_size={self.max_size}. Raise that, or "
-                "join fewer rows."
+                f"join fewer rows.{remedy}"
             )
         for column, codes in zip(self.columns, self.codes.T, strict=True):
             for i, j in np.column_stack(_find_repeats(group, codes))[:1]:
                 raise ValueError(
                     f"{cause} rows {call(i)} and {call(j)}, which have the same value "
                     f"in the distinct column {column!r}. Part them, or change "
-                    "distinct."
+                    f"distinct.{remedy}"
                 )
         for column, codes in self.uniform.items():
             for i, j in np.column_stack(_find_differences(group, codes))[:1]:
                 raise ValueError(
                     f"{cause} rows {call(i)} and {call(j)}, which differ in the "
                     f"cannot_link_on column {column!r}. Correct or blank a cell, or "
-                    "change the rule."
+                    f"change the rule.{remedy}"
                 )
 
     def explain_count(self, k: int, rows: Indices) -> str:

@@ -143,6 +143,6 @@ def _mistype(text: str, chance: float, rng: np.random.Generator) -> str:
     if rng.random() >= chance:
         return text
     at = rng.integers(1, len(text) - 1)
-    letter, following = text[at : at + 2]
+    letter, following = text[at], text[at + 1]
     slips = following, 2 * letter + following, following + letter
     return text[:at] + slips[rng.integers(3)] + text[at + 2 :]

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sksupclust._active.answers import UNDO, UNSURE, YES, read_answer
+from sksupclust._answers.answers import UNDO, UNSURE, YES, read_answer
 from sksupclust._arrays import Indices, components
 from sksupclust._columns.cells import shorten
+from sksupclust._files.cells import list_cells
 from sksupclust._input.frames import plain_name
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._keys import find_row, list_matches, show_key, spell_key
-from sksupclust.register._rows import list_cells, match_columns
+from sksupclust.register._rows import match_columns
 
 SIDES, SAME = ("left", "right"), "same"
 

@@ -128,7 +128,7 @@ def _list_blocks(scored: Scored, entity: Indices, sizes: Indices) -> Indices:
     inside = sureness.argsort(kind="stable")
     before = np.append(0, (sizes * (sizes - 1))[inside].cumsum())
     of_inside = np.searchsorted(np.multiply(_SHARES_INSIDE, before[-1]), before[:-1])
-    levels = logit(_LEVELS_ACROSS).searchsorted(scored.odds) - 1
+    levels = logit(_LEVELS_ACROSS).searchsorted(scored.log_odds) - 1
     # Copies have no pair of their own, but a rule or a doubt may have parted them.
     element = scored.read.elements_of()
     copies = np.flatnonzero(element >= 0)

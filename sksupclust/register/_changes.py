@@ -1,20 +1,25 @@
 """Carry out a change: on a few rows and their surroundings, or on the whole."""
 
+import numpy as np
 import pandas as pd
 
 from sksupclust._arrays import Indices
+from sksupclust._columns.base import Values
+from sksupclust._columns.fillers import list_suspects
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._model.rules import name_rule_columns
+from sksupclust._records.counts import TableCounts
+from sksupclust._records.keys import name_column
+from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import hand_on_answers
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._grouping import find_touched, regroup, score_around
 from sksupclust.register._ids import log_change, no_change
-from sksupclust.register._model import Model
+from sksupclust.register._model import RegisterModel
 from sksupclust.register._readings import parse_cells, write_readings
 from sksupclust.register._rows import NONE, load_rows
 from sksupclust.register._scoring import (
     drop_unused_readings,
-    errors_about,
     give_readings,
     rebuild_index,
     score_all,
@@ -37,7 +42,7 @@ def refit(
     return regroup(db, scored, action, touched, changed)
 
 
-def take_in(db: Transaction, model: Model, changed: Indices) -> pd.DataFrame:
+def take_in(db: Transaction, model: RegisterModel, changed: Indices) -> pd.DataFrame:
     """Read and cluster the rows that a batch has added or edited."""
     est, settings = model.estimator, db.settings
     db.set(n_changed=settings["n_changed"] + len(changed))
@@ -47,20 +52,35 @@ def take_in(db: Transaction, model: Model, changed: Indices) -> pd.DataFrame:
         or not {*model.name_columns("must_link_on")} <= {*model.schema.compared}
     ):
         return refit(db, est, "upsert", changed)
-    rows = load_rows(db, "row", changed)
-    with errors_about("The batch"):
+    rows, counts = load_rows(db, "row", changed), model.counts(db)
+    with naming_sets("the batch"):
         cells = rows.list_columns(settings["columns"])
-        columns, has_other_format = parse_cells(model.schema, model.fillers, cells)
-    if has_other_format:  # which only the whole column can accept or refuse
+        columns, has_other_format = parse_cells(counts.inform(model.schema), cells)
+    # Only the whole column can accept a format, or show that a value is a filler.
+    if has_other_format or _may_bring_filler(model, counts, columns):
         return refit(db, est, "upsert", changed)
-    readings = give_readings(db, model, rows, write_readings(columns))
+    readings = give_readings(db, model, rows, write_readings(columns.values()))
     if not any(name_rule_columns(est).values()):
         changed = changed[(readings != rows.readings) | (rows.entities == NONE)]
     return regroup_around(db, model, "upsert", changed)
 
 
+def _may_bring_filler(
+    model: RegisterModel, counts: TableCounts, columns: dict[str, Values]
+) -> bool:
+    """Say whether a batch takes a suspect value's count past a power of two."""
+    fields = model.schema.records(columns, np.empty(0, int), np.empty(0, int)).fields
+    for position, (name, field) in enumerate(fields.items()):
+        before = counts.look_up(name_column(position, field.values))
+        after = before + np.bincount(field.values.codes + 1)[1:]
+        suspects = list_suspects(field.values, after, model.commonest.get(name, ()))
+        if (np.frexp(before[suspects])[1] < np.frexp(after[suspects])[1]).any():
+            return True
+    return False
+
+
 def regroup_around(
-    db: Transaction, model: Model, action: str, changed: Indices
+    db: Transaction, model: RegisterModel, action: str, changed: Indices
 ) -> pd.DataFrame:
     """Cluster the entities around some rows, by the stored model."""
     if (found := score_around(db, model, changed)) is not None:
@@ -77,7 +97,7 @@ def regroup_around(
     return log_change(db, action, rows, after)
 
 
-def remove(db: Transaction, model: Model, ids: Indices) -> pd.DataFrame:
+def remove(db: Transaction, model: RegisterModel, ids: Indices) -> pd.DataFrame:
     """Delete rows. The other rows of their entities stay as they are."""
     rows = load_rows(db, "row", ids)
     db.run(f"DELETE FROM rows WHERE id IN {LISTED}", rows.ids)

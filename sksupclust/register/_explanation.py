@@ -14,12 +14,12 @@ from sksupclust._columns.category import CategoryColumn
 from sksupclust._columns.cells import as_objects
 from sksupclust._columns.spell import spell
 from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import find_candidates
-from sksupclust._matching.part import add_blanked_rows
+from sksupclust._records.candidates import find_candidates
+from sksupclust._records.part import add_blanked_rows
 from sksupclust.register._answers import load_answers
 from sksupclust.register._file import Transaction
 from sksupclust.register._grouping import read_rules_and_answers
-from sksupclust.register._model import Model
+from sksupclust.register._model import RegisterModel
 from sksupclust.register._rows import NONE, load_rows
 from sksupclust.register._scoring import Scored, find_around, score_rows
 
@@ -29,7 +29,7 @@ _ALIKE, _LONGEST_COMPARED = 0.6, 300  # a share of two texts' characters; and th
 _COST_OF_A_STEP = 0.1  # beside -log(p), so that a path takes no needless steps
 
 
-def explain_rows(db: Transaction, model: Model, ids: list[int]) -> pd.DataFrame:
+def explain_rows(db: Transaction, model: RegisterModel, ids: list[int]) -> pd.DataFrame:
     """Return the table that ``Register.explain`` describes."""
     pair = load_rows(db, "row", ids)
     readings = find_around(db, model, pair.readings)
@@ -53,7 +53,7 @@ def explain_rows(db: Transaction, model: Model, ids: list[int]) -> pd.DataFrame:
     for at in np.flatnonzero(
         (np.column_stack(scored.pairs[:2]) == elements).all(axis=1)
     ):
-        odds = float(scored.odds[at])  # with its context, which two copies lack
+        odds = float(scored.log_odds[at])  # with its context, which two copies lack
 
     key = [cells[name] for name in db.settings["key"]]
     keys = key[0] if len(key) == 1 else list(zip(*key, strict=True))
@@ -113,7 +113,11 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
     own = read.elements_of(rows)
     listed = find_candidates(variants, model.search)
     listed = listed._replace(best=pairs.best[own], last=pairs.last[own])
-    odds = model.networks.score(variants, listed).reshape(len(ranks), -1).astype(float)
+    odds = (
+        model.table_model.score(variants, listed)
+        .log_odds.reshape(len(ranks), -1)
+        .astype(float)
+    )
     gains = np.take_along_axis(np.diff(odds), ranks, axis=1).mean(axis=0)
     return dict(zip(shared, gains.tolist(), strict=True)), odds[0, -1]
 
@@ -131,7 +135,7 @@ def _find_path(db: Transaction, scored: Scored, ends: Indices) -> Any:
     sure += constraints.rules.list_links().values() if constraints.rules else ()
     links = np.concatenate([*sure, np.column_stack(scored.ends)])
     costs: Floats = np.full(len(links), _COST_OF_A_STEP)
-    costs[len(links) - len(scored.odds) :] += np.logaddexp(0, -scored.odds)
+    costs[len(links) - len(scored.log_odds) :] += np.logaddexp(0, -scored.log_odds)
     links, first = np.unique(np.sort(links, axis=1), axis=0, return_index=True)
     inside = (rows.entities[links] == rows.entities[ends[0]]).all(axis=1)
     graph = sparse.csr_matrix(

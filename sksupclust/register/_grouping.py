@@ -1,78 +1,53 @@
 """Cluster anew the entities that a change touches, and leave all others alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import expit
 
 from sksupclust._arrays import Floats, Indices, Mask, components
-from sksupclust._input.read_set import ReadSet
-from sksupclust._matching.candidates import find_candidates
-from sksupclust._matching.record_scorer import AUTO_CHOICE, RecordScorer
 from sksupclust._model.rules import name_rule_columns, read_rules
 from sksupclust._model.scored_batch import make_batch
+from sksupclust._records.context import PairGraph
+from sksupclust._records.scorer import TableScorer
+from sksupclust._subjects import naming_sets
 from sksupclust.assign._choices import given_assigner, make_assigner
-from sksupclust.assign._constraints import Constraints, read_constraints
-from sksupclust.assign._edge_scores import EdgeScores, mirror
+from sksupclust.assign._constraints import Constraints, Wording, read_constraints
+from sksupclust.assign._edge_scores import EdgeScores
 from sksupclust.register._answers import load_answers
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._ids import continue_ids, log_change
 from sksupclust.register._keys import show_key
-from sksupclust.register._model import Model
+from sksupclust.register._model import RegisterModel
 from sksupclust.register._rows import NONE, Rows, load_rows
-from sksupclust.register._scoring import Scored, errors_about, find_around, score_rows
+from sksupclust.register._scoring import Scored, find_around, score_rows
 
 _TOUCHING = -2.0  # log-odds with a changed row, above which an entity is reconsidered
 #: Log-odds for two unchanged rows to stay together, or apart. Without them, doubtful
 #: rows would move back and forth with every batch.
 _INERTIA = 3.0
-_AS_ANSWERS = {
-    ", must_link or known for the register": " or a yes",
-    "must_link or known for the register": "a yes",
-    "must_link joins": "a yes joins",
-    "cannot_link parts": "a no parts",
-}
-
-
-@dataclass(eq=False)
-class _CopyScorer(RecordScorer):
-    """Judges the copies of a row by a register's networks."""
-
-    model: Model
-
-    def _score(self, read: ReadSet) -> sparse.csr_array:
-        pairs = find_candidates(read, self.model.search)
-        odds = self.model.networks.score(read, pairs)
-        return mirror(pairs.left, pairs.right, expit(odds), len(read))
+_UNDO = ' To take an answer back, answer that pair again, or with "undo".'
 
 
 def read_rules_and_answers(db: Transaction, scored: Scored) -> Constraints:
     """Return what must hold among some rows; refuse a contradiction, by their keys."""
     est, rows = scored.model.estimator, scored.rows
-    has_rules = any(name_rule_columns(est).values())
-    table = rows.as_table(db.settings["columns"]) if has_rules else rows.ids
-    with errors_about("The register"):
+    reads_cells = any(name_rule_columns(est).values())
+    table = rows.as_table(db.settings["columns"]) if reads_cells else rows.ids
+    with naming_sets("the register"):
         (rules,) = read_rules(est, [table], [scored.read])
     answers = load_answers(db, rows.ids)
-    try:
-        found = read_constraints(
-            len(rows.ids),
-            "the register",
-            must_link=answers[answers[:, 2] == 1, :2],
-            cannot_link=answers[answers[:, 2] == 0, :2],
-            rules=rules,
-            call=lambda row: show_key(rows.keys[row]),
-        )
-    except ValueError as error:
-        text = str(error)
-        for steering, answer in _AS_ANSWERS.items():
-            text = text.replace(steering, answer)
-        remedy = ' To take an answer back, answer that pair again, or with "undo".'
-        raise ValueError(text + remedy * bool(len(answers))) from None
-    assert found is not None
-    return found
+    remedy = _UNDO * bool(len(answers))
+    constraints = read_constraints(
+        len(rows.ids),
+        "the register",
+        must_link=answers[answers[:, 2] == 1, :2],
+        cannot_link=answers[answers[:, 2] == 0, :2],
+        rules=rules,
+        wording=Wording(
+            lambda row: show_key(rows.keys[row]), "a yes", "a no", "a yes", remedy
+        ),
+    )
+    assert constraints is not None
+    return constraints
 
 
 def find_touched(scored: Scored, changed: Indices) -> Indices:
@@ -85,14 +60,14 @@ def find_touched(scored: Scored, changed: Indices) -> Indices:
     is_changed = np.isin(rows.ids, changed)
     reached = np.zeros(len(scored.read) + 1, dtype=bool)
     reached[element[is_changed]] = True
-    near = (reached[left] | reached[right]) & (scored.odds > _TOUCHING)
+    near = (reached[left] | reached[right]) & (scored.log_odds > _TOUCHING)
     reached[left[near]] = reached[right[near]] = True
     reached[-1] = False
     return rows.ids[is_changed | reached[element]]
 
 
 def score_around(
-    db: Transaction, model: Model, changed: Indices
+    db: Transaction, model: RegisterModel, changed: Indices
 ) -> tuple[Scored, Indices] | None:
     """Score the rows around some, with all rows of the entities that those touch.
 
@@ -137,8 +112,11 @@ def regroup(
         )
         pull[is_changed[left] | is_changed[right]] = 0
         used = _make_scores(scored, odds + pull, is_open[left] & is_open[right])
-    batch = make_batch(_CopyScorer(model), None, [read], used, [constraints])
-    assigner = given_assigner(model.estimator.assigner) or make_assigner(AUTO_CHOICE)
+    scorer = TableScorer(model.table_model, model.search)
+    batch = make_batch(scorer, None, [read], used, [constraints])
+    assigner = given_assigner(model.estimator.assigner) or make_assigner(
+        scorer.traits.choices[0]
+    )
     (clusters,), after = batch.labels(assigner), rows.entities.copy()
     after[is_open], merges = continue_ids(
         after[is_open], clusters[is_open], is_changed[is_open], db.settings["next_id"]
@@ -161,7 +139,7 @@ def regroup(
 
 def _make_scores(scored: Scored, odds: Floats, kept: Mask | slice) -> EdgeScores:
     left, right = (end[kept] for end in scored.pairs[:2])
-    return EdgeScores([mirror(left, right, expit(odds[kept]), len(scored.read))])
+    return EdgeScores([PairGraph(left, right, odds[kept], len(scored.read)).as_edges()])
 
 
 def _close_over(rows: Rows, group: Indices, is_touched: Mask) -> Mask:

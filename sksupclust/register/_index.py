@@ -12,8 +12,8 @@ import numpy as np
 from sksupclust._arrays import Indices
 from sksupclust._columns.encoded import KINDS
 from sksupclust._columns.records import Records
-from sksupclust._kernels import search
-from sksupclust._matching.part import (
+from sksupclust._records.kernels import search
+from sksupclust._records.keys import (
     Keys,
     count_keys,
     name_surroundings,

@@ -2,55 +2,58 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import clone
 
-from sksupclust._arrays import Floats, Indices, unique_pairs
+from sksupclust._arrays import Floats, Indices
 from sksupclust._columns import IGNORE, map_types
+from sksupclust._columns.fillers import Fillers, count_commonest
+from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
-from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import Schema
-from sksupclust._matching.candidates import (
+from sksupclust._model.fit import fit_estimator
+from sksupclust._model.rules import name_rule_columns
+from sksupclust._records.candidates import (
     Candidates,
     Search,
     count_candidates,
     find_candidates,
 )
-from sksupclust._matching.correction import (
-    SPREAD,
-    find_exceptions,
-    fit_correction,
-    sample_sure_pairs,
-)
-from sksupclust._matching.evidence import Evidence
-from sksupclust._matching.matcher import Matcher
-from sksupclust._matching.table_model import TableModel
-from sksupclust._model.fit import fit_estimator
-from sksupclust._model.rules import name_rule_columns
+from sksupclust._records.counts import TableCounts
+from sksupclust._records.fit_model import teach_pairs
+from sksupclust._records.model import RecordModel
+from sksupclust._records.signatures import measure_entropies
+from sksupclust._records.table_model import TableModel
 from sksupclust.register._estimator import (
     is_fitted,
     load_estimator,
     mark_model_replaced,
 )
 from sksupclust.register._file import Transaction
+from sksupclust.register._index import look_up_counts
 from sksupclust.register._json import dumps, loads
 from sksupclust.register._rows import match_columns
 
 
-class Model(NamedTuple):
+class RegisterModel(NamedTuple):
     """All that is needed to score a few rows. It holds no cell."""
 
     estimator: RecordClusterer  # as it was given, for its rules
     schema: Schema
-    networks: TableModel
-    entropies: Floats  # of the columns
-    fillers: dict[str, list[int]]
+    table_model: TableModel
     search: Search
+    entropies: Floats  # of the columns
+    fillers: Fillers
+    commonest: dict[str, list[int]]  # the highest counts of each column's values
+
+    def counts(self, db: Transaction) -> TableCounts:
+        """Return the counts of the register as it is now."""
+        whole = Whole(db.settings["n_readings"], self.entropies)
+        return TableCounts(whole, partial(look_up_counts, db), self.fillers)
 
     def name_columns(self, rule: str) -> list[str]:
         """Return the register's names for the columns of a rule."""
@@ -59,36 +62,52 @@ class Model(NamedTuple):
 
     def store(self, db: Transaction) -> None:
         """Replace the stored model."""
-        state = vars(self.schema), self.networks._asdict(), *self[3:]
+        state = self._asdict() | {
+            "schema": vars(self.schema),
+            "table_model": self.table_model.get_state(),
+        }
+        del state["estimator"]
         db.run("REPLACE INTO models VALUES ('table', ?)", dumps(state))
         mark_model_replaced(db)
 
     @classmethod
-    def load(cls, db: Transaction) -> "Model":
+    def load(cls, db: Transaction) -> "RegisterModel":
         """Undo ``store``."""
         (text,) = db.column("SELECT value FROM models WHERE name = 'table'")
-        schema, networks, entropies, fillers, search = loads(text)
-        parts = Schema(**schema), TableModel(**networks), entropies, fillers
-        return cls(load_estimator(db), *parts, Search(*search))
-
-
-class Fit(NamedTuple):
-    """A table as it was read and scored."""
-
-    schema: Schema
-    networks: TableModel
-    search: Search
-    read: ReadSet
-    pairs: Candidates
-    odds: Floats
+        state = loads(text)
+        state["schema"] = Schema(**state["schema"])
+        state["table_model"] = TableModel.from_state(state["table_model"])
+        state["search"] = Search(*state["search"])
+        return cls(load_estimator(db), **state)
 
 
 def fit_table(
     given: RecordClusterer, table: pd.DataFrame, key: Sequence[str], judged: Indices
-) -> Fit:
-    """Fit a copy of an estimator to a table and its answers, or adapt a fitted one."""
-    if is_fitted(given):
-        return _adapt(given, table, judged)
+) -> tuple[RegisterModel, ReadSet, Candidates, Floats]:
+    """Fit a copy of an estimator to a table and its answers, or teach a fitted one.
+
+    Return too the table as it was read, its candidates and their log-odds.
+    """
+    fit = _teach if is_fitted(given) else partial(_fit_anew, key=key)
+    schema, record_model, read = fit(given, table, judged)
+    how, records = record_model.search, read.records
+    pairs = find_candidates(read, how)
+    table_model, graph = record_model.for_table(read, pairs)
+    read.cache.clear()
+    # A part is small, but its rows are to have as many candidates as in the whole.
+    of_parts = how._replace(per_row_if_small=count_candidates(len(read), how))
+    commonest = {
+        name: count_commonest(records.fields[name].values, records.distinct)
+        for name in schema.compared
+    }
+    known = measure_entropies(records), records.fillers, commonest
+    model = RegisterModel(given, schema, table_model, of_parts, *known)
+    return model, read, pairs, graph.log_odds
+
+
+def _fit_anew(
+    given: Any, table: pd.DataFrame, judged: Indices, key: Sequence[str]
+) -> tuple[Schema, RecordModel, ReadSet]:
     types = map_types(given.column_types) | dict.fromkeys(key, IGNORE)
     est = clone(given).set_params(column_types=types, target="pair_list")
     est.set_params(n_jobs=None, random_state=est.random_state or 0)
@@ -98,10 +117,12 @@ def fit_table(
     schema = replace(
         est._model.reader.schema, prior_rows=0, frequencies=Schema.frequencies
     )
-    return _score(schema, est._model.scorer.matcher, read)
+    return schema, est._model.scorer.model, read
 
 
-def _adapt(est: Any, table: pd.DataFrame, judged: Indices) -> Fit:
+def _teach(
+    est: Any, table: pd.DataFrame, judged: Indices
+) -> tuple[Schema, RecordModel, ReadSet]:
     """Keep what the user's labels taught, and correct that by the answers."""
     schema = est._model.reader.schema
     if lacking := [name for name in schema.names if name not in table]:
@@ -110,30 +131,4 @@ def _adapt(est: Any, table: pd.DataFrame, judged: Indices) -> Fit:
             f"reads. Add them under those names; it has {list(table.columns)}."
         )
     (read,) = est._model.reader.read([table])
-    one, other = read.elements_of(judged[:, :2]).T
-    usable = (one != other) & (one >= 0) & (other >= 0)
-    if not usable.any():
-        return _score(schema, est._model.scorer.matcher, read)
-    one, other, same = one[usable], other[usable], judged[usable, 2]
-    read = replace(read, required=unique_pairs(one, other, len(read)))
-    fit = _score(schema, est._model.scorer.matcher, read)
-    targets = PairList.of(one, other, same, len(read)).judge(*fit.pairs[:2])
-    at = np.flatnonzero(targets >= 0)
-    weights = 1.0 - find_exceptions(fit.odds[at], targets[at])
-    more, shares = sample_sure_pairs(fit.odds, at, targets[at], weights)
-    targets = np.r_[targets[at], expit(fit.odds[more])]
-    at, weights = np.r_[at, more], np.r_[weights, shares]
-    inputs = Evidence(read, fit.pairs, fit.networks.names).take(at)
-    added = fit_correction(inputs, fit.odds[at], targets, weights, SPREAD)
-    networks = fit.networks._replace(networks=np.r_[fit.networks.networks, added])
-    return fit._replace(networks=networks, odds=networks.score(read, fit.pairs))
-
-
-def _score(schema: Schema, matcher: Matcher, read: ReadSet) -> Fit:
-    how = Search(by_numbers=matcher.by_numbers)
-    pairs = find_candidates(read, how)
-    odds, networks = matcher.apply(read, pairs, adapts=True)
-    read.cache.clear()
-    # A part is small, but its rows are to have as many candidates as in the whole.
-    of_parts = how._replace(count_if_small=count_candidates(len(read), how))
-    return Fit(schema, networks, of_parts, read, pairs, odds)
+    return schema, teach_pairs(est._model.scorer.model, read, judged), read

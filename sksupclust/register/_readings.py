@@ -6,7 +6,7 @@ with ``null`` for a gap or a filler, so that a few rows can be compared alone.
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -16,9 +16,8 @@ from sksupclust._arrays import Indices
 from sksupclust._columns import COLUMN_TYPES
 from sksupclust._columns.base import Values, index_numbers, index_texts
 from sksupclust._columns.cells import Cells, as_objects
+from sksupclust._columns.fillers import blank_fillers
 from sksupclust._columns.meaning import MeaningColumn
-from sksupclust._columns.records import Records
-from sksupclust._columns.spell import spell
 from sksupclust._columns.vector import index_vectors
 from sksupclust._input.read_set import ReadSet, Source
 from sksupclust._input.schema import Schema
@@ -33,10 +32,10 @@ def hash_text(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
-def write_readings(columns: Sequence[Values], rows: Any = slice(None)) -> list[str]:
+def write_readings(columns: Iterable[Values], rows: Any = slice(None)) -> list[str]:
     """Return the reading of each of some rows."""
     parts = []
-    for codes, texts, numbers in columns:
+    for codes, texts, numbers, _ in columns:
         if numbers is None:
             values: Any = texts
         elif numbers.ndim > 1:
@@ -57,32 +56,18 @@ def is_blank(reading: str) -> bool:
     return not reading.strip("[nul,]")
 
 
-def find_fillers(records: Records, cells: Mapping[str, Any]) -> dict[str, list[int]]:
-    """Hash the cells of each column that the whole table showed to be no values."""
-    found = {}
-    for name, field in records.fields.items():
-        if field.kind.is_string or field.kind.is_numeric:
-            gaps = as_objects(cells[name])[field.values.codes < 0].tolist()
-            spellings = {spell(cell) for cell in gaps if cell is not None}
-            found[name] = sorted(map(hash_text, spellings))
-    return found
-
-
 def parse_cells(
-    schema: Schema, fillers: Mapping[str, list[int]], columns: Mapping[str, Any]
-) -> tuple[list[Values], bool]:
+    schema: Schema, cells: Mapping[str, Any]
+) -> tuple[dict[str, Values], bool]:
     """Read a few rows as the table was read; say if they show another format."""
-    found, differs, n_rows = [], False, len(next(iter(columns.values())))
+    columns, differs, n_rows = {}, False, len(next(iter(cells.values())))
     for name in schema.compared:
-        cells, stored = columns.get(name, [None] * n_rows), schema.settings[name]
-        if hashes := fillers.get(name):
-            cells = [None if hash_text(spell(c)) in hashes else c for c in cells]
+        stored = schema.settings[name]
         settings = {**stored, "values beside": _VALUES_BESIDE}
-        kind = COLUMN_TYPES[schema.types[name]]
-        values = kind.parse(Cells(name, [as_objects(cells)], [0]), settings)
-        found.append(values)
+        column = Cells(name, [as_objects(cells.get(name, [None] * n_rows))], [0])
+        columns[name] = COLUMN_TYPES[schema.types[name]].parse(column, settings)
         differs |= any(settings.get(what) != stored.get(what) for what in _FORMATS)
-    return found, differs
+    return blank_fillers(columns, schema.fillers), differs
 
 
 def read_set(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from sksupclust._columns.cells import shorten
 from sksupclust._estimators.record import RecordClusterer
+from sksupclust._files.read import read_table
 from sksupclust._params import POSITIVE_COUNT, check_value
 from sksupclust._progress import show_progress
 from sksupclust._threads import use_threads
@@ -28,8 +29,8 @@ from sksupclust.register._file import File, Transaction
 from sksupclust.register._ids import follow_merges, no_change
 from sksupclust.register._keys import find_row, list_keys
 from sksupclust.register._master_rows import make_master_rows
-from sksupclust.register._model import Model
-from sksupclust.register._read_table import read_table
+from sksupclust.register._migrations import MIGRATIONS, migrate
+from sksupclust.register._model import RegisterModel
 from sksupclust.register._review import choose_pairs, make_sheet
 from sksupclust.register._rows import as_pandas, load_rows, store_batch
 from sksupclust.register._scoring import score_all
@@ -89,11 +90,12 @@ class Register:
     ) -> None:
         self.path = Path(path).expanduser().resolve()
         self._file = File(self.path)
-        self._cached: tuple[str, Model | None] = "", None
+        self._cached: tuple[str, RegisterModel | None] = "", None
         names = None if key is None else list(map(str, key if np.ndim(key) else [key]))
         try:
             if self._file.is_new():
                 self._create(names, estimator)
+            migrate(self._file)
             with self._file.read() as db:
                 self.key: list[str] = db.settings["key"]
             if names not in (None, self.key):
@@ -391,13 +393,14 @@ class Register:
         with self._file.create() as db:
             if db is not None:
                 db.set(key=key, columns=[], n_rows=0, next_id=1)
+                db.set(migrations=list(MIGRATIONS))
                 store_estimator(db, est)
 
-    def _model(self, db: Transaction) -> Model:
+    def _model(self, db: Transaction) -> RegisterModel:
         """Load the model only if it has been replaced, perhaps by another process."""
         version, model = self._cached
         if model is None or version != db.settings["model"]:
-            self._cached = db.settings["model"], (model := Model.load(db))
+            self._cached = db.settings["model"], (model := RegisterModel.load(db))
         return model
 
     @contextmanager

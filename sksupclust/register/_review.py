@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from sksupclust._active.answers import NO, YES, Answers
-from sksupclust._active.choice import Pool, most_telling, take_varied
+from sksupclust._answers.answers import NO, YES, Answers
+from sksupclust._answers.choice import Pool, most_telling, take_varied
 from sksupclust._arrays import Indices
 from sksupclust._input.pair_lists import PairList
-from sksupclust._matching.evidence import Evidence
+from sksupclust._records.evidence import Evidence
 from sksupclust.register._answers import SAME, SIDES, load_answers
 from sksupclust.register._file import Transaction
 from sksupclust.register._grouping import read_rules_and_answers
@@ -40,14 +40,14 @@ def choose_pairs(
         open_ = open_[~np.isin(ids @ [2**32, 1], audited @ [2**32, 1])]
     if not len(open_):
         return np.empty((0, 2), dtype=np.intp)
-    evidence = Evidence(scored.read, scored.pairs, scored.model.networks.names)
+    evidence = Evidence(scored.read, scored.pairs, scored.model.table_model.names)
     one, other, same, _ = given.T
     ends = np.minimum(left, right), np.maximum(left, right)
     answered = np.flatnonzero(
         PairList.of(one, other, same, len(rows.ids)).judge(*ends) >= 0
     )
     pool = Pool(left, right, evidence.take)
-    order = open_[most_telling(pool, expit(scored.odds), open_, answered, n, rng)]
+    order = open_[most_telling(pool, expit(scored.log_odds), open_, answered, n, rng)]
     chosen = order[
         take_varied(rows.entities[left[order]], rows.entities[right[order]], n)
     ]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import as_objects
+from sksupclust._files.cells import list_cells
 from sksupclust._input.frames import is_dictionaries, is_frame, plain_name
 from sksupclust._threads import cut
 from sksupclust.register._file import LISTED, Transaction
@@ -153,13 +154,6 @@ def as_pandas(table: Any, what: str) -> pd.DataFrame:
             "dictionary for each row."
         )
     return pd.DataFrame(table, dtype=object)
-
-
-def list_cells(column: pd.Series) -> list[Any]:
-    """Return a column's cells as Python objects, with ``None`` for gaps."""
-    cells = np.array(column.astype(object), dtype=object)
-    cells[column.isna().to_numpy()] = None
-    return cells.tolist()
 
 
 def _read_batch(db: Transaction, table: Any) -> dict[str, list[Any]]:

@@ -1,9 +1,7 @@
 """Score all rows of a register, or only those around a few, and keep the index."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,28 +9,25 @@ import numpy as np
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Values
 from sksupclust._columns.gaps import is_empty
-from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
-from sksupclust._matching.candidates import (
+from sksupclust._records.candidates import (
     Candidates,
     find_candidates,
 )
-from sksupclust._matching.part import count_keys, place_in_whole
-from sksupclust._matching.signatures import measure_entropies
+from sksupclust._records.keys import count_keys
+from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import load_answers
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._index import (
     add_postings,
     change_counts,
     find_neighbours,
-    look_up_counts,
     remove_readings,
 )
-from sksupclust.register._model import Model, fit_table
+from sksupclust.register._model import RegisterModel, fit_table
 from sksupclust.register._readings import (
-    find_fillers,
     hash_text,
     is_blank,
     read_set,
@@ -47,28 +42,16 @@ _N_FOR_SEARCH = 12  # since only the best of them matter
 class Scored(NamedTuple):
     """Some rows, whose readings are the elements of a set, and its scored pairs."""
 
-    model: Model
+    model: RegisterModel
     rows: Rows
     read: ReadSet
     pairs: Candidates
-    odds: Floats
+    log_odds: Floats
 
     @property
     def ends(self) -> tuple[Indices, Indices]:
         """The first row of each pair's two elements."""
         return self.read.rows[self.pairs.left], self.read.rows[self.pairs.right]
-
-
-@contextmanager
-def errors_about(subject: str) -> Iterator[None]:
-    """Have the reader's errors name what the user knows, in place of a set."""
-    try:
-        yield
-    except ValueError as error:
-        error.args = (
-            str(error).replace("Set 0", subject).replace("set 0", subject.lower()),
-        )
-        raise
 
 
 def score_all(db: Transaction, est: RecordClusterer) -> Scored:
@@ -85,12 +68,11 @@ def score_all(db: Transaction, est: RecordClusterer) -> Scored:
             "Add columns that describe them."
         )
     judged = answers[answers[:, 3] == 1, :3]
-    with errors_about("The register"):
-        fit = fit_table(est, make_table(cells), db.settings["key"], judged)
-    records = fit.read.records
-    known = measure_entropies(records), find_fillers(records, cells), fit.search
-    model = Model(est, fit.schema, fit.networks, *known)
-    return Scored(model, rows, fit.read, fit.pairs, fit.odds)
+    with naming_sets("the register"):
+        model, read, pairs, log_odds = fit_table(
+            est, make_table(cells), db.settings["key"], judged
+        )
+    return Scored(model, rows, read, pairs, log_odds)
 
 
 def rebuild_index(db: Transaction, scored: Scored) -> Scored:
@@ -108,13 +90,13 @@ def rebuild_index(db: Transaction, scored: Scored) -> Scored:
             columns[name] = columns.get(name, field.values)._replace(
                 numbers=field.values.numbers
             )
-        texts = write_readings(list(columns.values()), read.rows)
+        texts = write_readings(columns.values(), read.rows)
         _add_readings(db, model, read, texts, 1 + np.arange(len(read)), pairs[3:])
     return scored._replace(rows=rows._replace(readings=element + 1))
 
 
 def give_readings(
-    db: Transaction, model: Model, rows: Rows, texts: Sequence[str]
+    db: Transaction, model: RegisterModel, rows: Rows, texts: Sequence[str]
 ) -> Indices:
     """Store the readings of some rows, drop those that no row has; return their ids."""
     statement = f"SELECT cells, id FROM readings WHERE digest IN {LISTED}"
@@ -131,7 +113,7 @@ def give_readings(
     return found
 
 
-def drop_unused_readings(db: Transaction, model: Model, ids: Indices) -> None:
+def drop_unused_readings(db: Transaction, model: RegisterModel, ids: Indices) -> None:
     """Remove those of some readings that no row has any longer."""
     unused = db.run(
         f"SELECT id, cells FROM readings WHERE id IN {LISTED} "
@@ -146,7 +128,7 @@ def drop_unused_readings(db: Transaction, model: Model, ids: Indices) -> None:
         db.set(n_readings=db.settings["n_readings"] - len(gone))
 
 
-def find_around(db: Transaction, model: Model, ids: Indices) -> Indices:
+def find_around(db: Transaction, model: RegisterModel, ids: Indices) -> Indices:
     """Return some stored readings, and those that are most like each."""
     texts = db.column(f"SELECT cells FROM readings WHERE id IN {LISTED}", ids)
     if not texts:
@@ -157,24 +139,33 @@ def find_around(db: Transaction, model: Model, ids: Indices) -> Indices:
     )
 
 
-def score_rows(
-    db: Transaction, model: Model, rows: Rows, required: Pairs | None = None
-) -> Scored:
-    """Score some rows, not all blank. ``required`` has pairs of their elements."""
+def read_rows(
+    db: Transaction, model: RegisterModel, rows: Rows, *more: str
+) -> tuple[ReadSet, list[Any]]:
+    """Make a set of some rows and ``more`` readings; return the rows' standing too."""
     ids = np.unique(rows.readings[rows.readings != NONE])
     element = np.where(rows.readings == NONE, -1, ids.searchsorted(rows.readings))
+    element = np.r_[element, len(ids) + np.arange(len(more))]
     texts, *standing = _load_readings(db, ids)
-    read = read_set(model.schema, texts, db.settings["n_readings"], element)
+    read = read_set(model.schema, [*texts, *more], db.settings["n_readings"], element)
+    return read, standing
+
+
+def score_rows(
+    db: Transaction, model: RegisterModel, rows: Rows, required: Pairs | None = None
+) -> Scored:
+    """Score some rows, not all blank. ``required`` has pairs of their elements."""
+    read, standing = read_rows(db, model, rows)
     read = replace(read, required=required)
     return Scored(model, rows, read, *_score(db, model, read, standing))
 
 
 def score_stranger(
-    db: Transaction, model: Model, text: str
-) -> tuple[Indices, ReadSet, Floats] | None:
+    db: Transaction, model: RegisterModel, text: str
+) -> tuple[Indices, Floats] | None:
     """Score a reading that is not stored against the stored ones most like it.
 
-    Return their ids, the set in which it stands last, and their log-odds with it.
+    Return their ids, and their log-odds with it.
     """
     n_readings = db.settings["n_readings"]
     alone = read_set(model.schema, [text], n_readings)
@@ -187,7 +178,7 @@ def score_stranger(
     read.candidates = np.arange(len(ids)), np.full(len(ids), len(ids))
     standing = (*best, sorted(best)[len(best) // 2]), (*last, 0)
     new = None if text in texts else count_keys(alone.records, alone.records.encoded)[0]
-    return ids, read, _score(db, model, read, standing, new)[1]
+    return ids, _score(db, model, read, standing, new)[1]
 
 
 def store_standing(db: Transaction, scored: Scored) -> None:
@@ -201,27 +192,26 @@ def store_standing(db: Transaction, scored: Scored) -> None:
 
 
 def _score(
-    db: Transaction, model: Model, read: ReadSet, standing: Any, new: Any = None
+    db: Transaction, model: RegisterModel, read: ReadSet, standing: Any, new: Any = None
 ) -> tuple[Candidates, Floats]:
-    whole = Whole(db.settings["n_readings"] + (new is not None), model.entropies)
-    place_in_whole(read.records, whole, partial(look_up_counts, db), new)
+    model.counts(db).place(read.records, new)
     pairs = find_candidates(read, model.search)
     # A reading at the edge of the part has likelier candidates outside it.
     best, last = np.maximum(pairs[3:], np.array(standing, dtype=np.uint8))
     pairs = pairs._replace(best=best, last=last)
-    return pairs, model.networks.score(read, pairs)
+    return pairs, model.table_model.score(read, pairs).log_odds
 
 
-def _load_readings(db: Transaction, ids: Indices) -> Iterator[Any]:
+def _load_readings(db: Transaction, ids: Indices) -> list[Any]:
     statement = (
         f"SELECT cells, best, last FROM readings WHERE id IN {LISTED} ORDER BY id"
     )
-    return zip(*db.run(statement, ids), strict=True)
+    return list(zip(*db.run(statement, ids), strict=True)) or [()] * 3
 
 
 def _add_readings(
     db: Transaction,
-    model: Model,
+    model: RegisterModel,
     read: ReadSet,
     texts: Sequence[str],
     ids: Indices,
@@ -235,11 +225,11 @@ def _add_readings(
 
 
 def _find_neighbours(
-    db: Transaction, model: Model, read: ReadSet, count: int
+    db: Transaction, model: RegisterModel, read: ReadSet, count: int
 ) -> Indices:
     how = model.search.by_numbers, _list_linking(model)
     return find_neighbours(db, read.records, count, *how)
 
 
-def _list_linking(model: Model) -> list[str]:
+def _list_linking(model: RegisterModel) -> list[str]:
     return [n for n in model.name_columns("must_link_on") if n in model.schema.compared]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from sksupclust.active import ActiveLabeler
 from tests.helpers import STORED
-from tests.records import make_records
+from tests.record_tables import make_records
 
 X = make_records(10, 0)[0].assign(name=lambda T: "é" + T.name)
 KEYED = X.assign(id=[f"{i:03}" for i in X.index])

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sksupclust import ABCClusterer, GraphClusterer, PairClusterer
 from sksupclust.active import ActiveLabeler
 from tests.helpers import ragged_sets, tiny
-from tests.records import make_records
+from tests.record_tables import make_records
 from tests.scorers.test_pair_functions import people, same_mail
 
 X, Y = make_records(80, 0)

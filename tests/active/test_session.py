@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from sksupclust.active import ActiveLabeler
-from tests.records import make_records
+from tests.record_tables import make_records
 
 X, Y = make_records(30, 0)
 

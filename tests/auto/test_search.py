@@ -22,6 +22,6 @@ def test_time_that_a_network_did_not_need_goes_to_further_folds(
     monkeypatch.setattr(search, "fit_member", fit_member)
     candidate = search.Candidate("network", None)
     folds = [Fold([], [])] * 10
-    search.Search([candidate], folds, 1, 300, 0, None, False).run()
+    search.MemberSearch([candidate], folds, 1, 300, 0, None, False).run()
     assert [fit.state for fit in candidate.fits.values()] == [needed] * n_fits
     assert clock[0] <= 300

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sksupclust._input.schema import infer_schema
-from tests.records import make_records
+from tests.record_tables import make_records
 
 X, Y = make_records(150, 0)
 X = X.assign(

@@ -16,7 +16,7 @@ from sksupclust.inspection import explain_pairs, top_features
 from sksupclust.metrics import pairwise_f1_score
 from sksupclust.register import Register
 from tests.helpers import tiny
-from tests.records import SYLLABLES
+from tests.record_tables import SYLLABLES
 
 
 class Sentences:

@@ -26,7 +26,7 @@ from tests.helpers import (
     together,
     trained,
 )
-from tests.records import make_records
+from tests.record_tables import make_records
 
 LINEAR = ("linear", tiny(PairClusterer))
 BLIND = ("blind", PairClusterer(DummyClassifier()))

@@ -17,7 +17,7 @@ from tests.helpers import (
     ragged_sets,
     tiny,
 )
-from tests.records import make_records
+from tests.record_tables import make_records
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 VARIANTS = network_variants()

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,27 @@ import pytest
 from sklearn.base import clone
 
 from sksupclust import AutoClusterer, RecordClusterer
-from sksupclust._matching import adaptation, candidates, compare, context, gate, network
+from sksupclust._records import (
+    adaptation,
+    candidates,
+    compare,
+    evidence,
+    table_model,
+)
+from sksupclust._records import networks as network
 from sksupclust._threads import run_all, use_threads
 from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition, press_ctrl_c
-from tests.records import SYLLABLES, linker, make_namesakes, make_records
+from tests.record_tables import (
+    SYLLABLES,
+    linker,
+    make_lookalikes,
+    make_namesakes,
+    make_records,
+    well_taught,
+    without_adaptation,
+)
 
 NEW, TRUTH = make_records(40, 1)
 
@@ -30,7 +46,9 @@ def est():
 def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
     X = make_namesakes(100, 4)[0]
     monkeypatch.setattr(candidates, "_LARGEST_SEARCHED_WHOLE", 100)
-    monkeypatch.setattr(gate, "_FEWEST_GATED", 0)
+    scorer = est._model.scorer
+    settings = scorer.model.settings._replace(fewest_gated=0)
+    scorer.model = replace(scorer.model, settings=settings)
     before = pickle.dumps(est.set_params(n_jobs=1))
     expected = est.predict_affinity(X)
     assert pickle.dumps(est) == before
@@ -39,7 +57,7 @@ def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
         (candidates, "_ROWS_PER_PIECE", 70),
         (compare, "_TOKENS_PER_TASK", 30_000),
         (compare, "_VALUES_PER_CHUNK", 64 * 70),
-        (context, "_PAIRS_PER_TASK", 640),
+        (table_model, "_PAIRS_PER_TASK", 640),
         (network, "_PAIRS_PER_TASK", 640),
     ]:
         monkeypatch.setattr(module, name, size)
@@ -47,13 +65,13 @@ def test_threads_chunks_and_row_order_change_nothing(est, monkeypatch):
     assert abs(found - expected).max() < 1e-5
 
 
-def test_a_table_too_large_to_hold_its_comparisons_adapts_on_a_sample(monkeypatch):
-    est = RecordClusterer(random_state=0).fit(*make_records(350, 0))
-    X, y = make_namesakes(200, 6)
-    whole = est.score(X, y)
-    monkeypatch.setattr(adaptation, "MOST_KEPT_BYTES", 2**20)
-    monkeypatch.setattr(adaptation, "_PAIRS_PER_SEED", 20)
-    assert est.score(X, y) > whole - 0.05
+@pytest.mark.parametrize("how", ["whole", "on a sample"])
+def test_many_labels_adapt_to_a_table_of_lookalikes(how, monkeypatch):
+    est, (X, y) = well_taught(), make_lookalikes(1500, 1)
+    if how == "on a sample":
+        monkeypatch.setattr(evidence, "MOST_KEPT_BYTES", 2**20)
+        monkeypatch.setattr(adaptation, "_N_SEEDS", 2000)
+    assert est.score(X, y) > without_adaptation(est).score(X, y) + 0.015
 
 
 def test_a_table_without_duplicates_is_left_alone():
@@ -75,8 +93,12 @@ def test_a_larger_and_dirtier_table_keeps_its_matches(dirt):
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1, "q" + X)
     is_dirty = np.random.default_rng(1).random(new.shape) < 0.2
     new = new.mask(is_dirty, None if dirt == "gaps" else new + "qq")
-    found = RecordClusterer(random_state=0).fit(X, y).predict(new)
-    assert pairwise_f1_score(truth, found) > 0.95
+    est = RecordClusterer(random_state=0).fit(X, y)
+    adapted, plain = (
+        one.predict_affinity(new) for one in (est, without_adaptation(est))
+    )
+    assert abs(adapted - plain).max() > 0.1
+    assert pairwise_f1_score(truth, est.predict(new)) > 0.95
 
 
 @pytest.mark.parametrize("has_labels", [True, False])

@@ -16,7 +16,7 @@ from sksupclust._input.pair_lists import PairList, read_labelled_sets
 from sksupclust.preprocessing import join_labels
 from tests.estimators.test_steering import CLEAR, VARIANTS
 from tests.helpers import assert_all_equal, ragged_sets, tiny, together, trained
-from tests.records import linker, make_records
+from tests.record_tables import linker, make_records
 
 every_estimator = pytest.mark.parametrize("name", VARIANTS)
 every_linker = pytest.mark.parametrize("name", ["Graph", "Pair", "Record"])

@@ -20,7 +20,7 @@ from tests.helpers import (
     one_of_each,
     tiny,
 )
-from tests.records import linker, make_namesakes, make_records
+from tests.record_tables import linker, make_namesakes, make_records
 
 NEW, TRUTH = make_records(40, 1)
 TEXT = ["name", "born", "town"]

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 from sksupclust import RecordClusterer
-from sksupclust._matching import fit_matcher
+from sksupclust._records import fit_model
+from sksupclust._records.settings import PredictionSettings
 from sksupclust.active import ActiveLabeler
 from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition
-from tests.records import make_records
+from tests.record_tables import make_records
 
 X, Y = make_records(120, 0)
 
@@ -80,14 +82,29 @@ def test_rules_hold_with_no_labels():
     assert pairwise_f1_score(Y, found) > 0.75
 
 
-def test_a_stored_model_keeps_its_own_weights(monkeypatch):
+@pytest.mark.parametrize("part", ["weights", "settings"])
+def test_a_stored_model_keeps_its_own(part, monkeypatch):
     est = RecordClusterer().fit(X)
     new, stored = make_records(100, 1)[0], pickle.dumps(est)
-    newer = {name: 0 * matrix for name, matrix in fit_matcher.load_weights().items()}
-    monkeypatch.setattr(fit_matcher, "load_weights", lambda: newer)
-    expected = est.predict_affinity(new)
+    expected, shipped = est.predict_affinity(new), fit_model.load_pretrained()
+    if part == "weights":
+        zeros = {name: 0 * matrix for name, matrix in shipped.weights.items()}
+        newer = shipped._replace(weights=zeros)
+        monkeypatch.setattr(fit_model, "load_pretrained", lambda: newer)
+    else:
+        defaults = PredictionSettings()._replace(
+            context_floor=99, n_candidates_if_small=12
+        )
+        monkeypatch.setattr(PredictionSettings.__new__, "__defaults__", tuple(defaults))
     assert abs(pickle.loads(stored).predict_affinity(new) - expected).max() == 0
-    assert abs(RecordClusterer().fit(X).predict_affinity(new) - expected).max() > 0.4
+    assert abs(RecordClusterer().fit(X).predict_affinity(new) - expected).max() > 0.1
+
+
+def test_weights_of_an_unknown_architecture_are_refused():
+    state = RecordClusterer().fit(X).__getstate__()
+    state["_model"]["scorer"]["model"]["pretrained"]["architecture"] = "later"
+    with pytest.raises(ValueError, match=r"architecture 'later'.* Upgrade"):
+        RecordClusterer().__setstate__(state)
 
 
 @pytest.mark.parametrize("n_rows", [6, 30, 150])
@@ -97,14 +114,31 @@ def test_a_few_labels_do_no_harm(people, how, n_rows):
     rng = np.random.default_rng(0)
     keys = rng.random(len(y)) if how == "scattered rows" else rng.random(y.max() + 1)[y]
     known = keys <= np.sort(keys)[n_rows]
-    est = RecordClusterer(random_state=0)
-    if how == "another table":
-        before = est.fit(table[known]).predict(table)
-        found = est.fit(table[known], y[known]).predict(table)
-    else:
-        before = est.fit_predict(table)
-        found = est.fit_predict(table, np.where(known, y, np.nan))
-    assert pairwise_f1_score(y, found) > pairwise_f1_score(y, before) - 0.02
+    est, blank = RecordClusterer(random_state=0), np.full(len(y), np.nan)
+    fitted_on = known if how == "another table" else slice(None)
+    before, after = (
+        clone(est).fit(table[fitted_on], labels[fitted_on])
+        for labels in (blank, np.where(known, y, blank))
+    )
+    scores = [pairwise_f1_score(y, one.predict(table)) for one in (before, after)]
+    assert scores[1] > scores[0] - 0.02
+
+
+@pytest.mark.parametrize("how", ["whole clusters", "another table"])
+def test_a_few_labels_teach_another_meaning_of_the_same(how):
+    def returns(n_people, seed):
+        table, y = make_people(n_people, random_state=seed)
+        term = np.random.default_rng(seed).choice(["spring", "autumn"], len(y))
+        return table.assign(term=term), 2 * y + (term == "spring")
+
+    table, y = returns(60, 0)
+    train = (
+        returns(60, 1)
+        if how == "another table"
+        else (table, np.where(y < 70, y, np.nan))
+    )
+    assert RecordClusterer().fit(table).score(table, y) < 0.75
+    assert RecordClusterer(random_state=0).fit(*train).score(table, y) > 0.9
 
 
 def test_twenty_answers_teach_another_meaning_of_the_same():

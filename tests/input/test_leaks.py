@@ -6,7 +6,7 @@ import pytest
 
 from sksupclust import PairClusterer
 from tests.helpers import tiny
-from tests.records import make_records
+from tests.record_tables import make_records
 
 X, Y = make_records(30, 0)
 SORTED = Y.argsort(kind="stable").argsort()

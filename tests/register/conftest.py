@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from sksupclust.register import Register
-from tests.records import make_records
+from tests.record_tables import make_records
 
 N_STORED = 1400  # so many that a batch of twenty rows changes only its surroundings
 

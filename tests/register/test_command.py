@@ -6,10 +6,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from sksupclust._files import write as _write_table
+from sksupclust._files.read import read_table
 from sksupclust.cli import main
 from sksupclust.metrics import pairwise_f1_score
-from sksupclust.register import _write_table
-from sksupclust.register._read_table import read_table
 
 TEXT = """id,name,town
 007,Zoë Müller,Besançon

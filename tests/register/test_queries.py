@@ -6,7 +6,7 @@ from sklearn.metrics import pair_confusion_matrix
 
 from sksupclust import RecordClusterer
 from sksupclust.register._audit import estimate_quality
-from tests.records import make_records
+from tests.record_tables import make_records
 from tests.register.conftest import N_STORED
 from tests.register.helpers import answers, dump, entity_of, keys_by_size, query
 

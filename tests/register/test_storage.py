@@ -17,7 +17,7 @@ from sksupclust import PairClusterer, RecordClusterer
 from sksupclust.assign import Agglomerative
 from sksupclust.metrics import pairwise_f1_score
 from sksupclust.register import Register, _file, _grouping
-from tests.records import make_every_type, make_records
+from tests.record_tables import make_every_type, make_records
 from tests.register.conftest import N_STORED
 from tests.register.helpers import answers, dump, entity_of, keys_by_size, query
 
@@ -202,7 +202,9 @@ def test_a_killed_writer_leaves_the_state_before(register, people, tmp_path, siz
     people[0][N_STORED:][:size].to_pickle(tmp_path / "batch.pkl")
     script = """if True:
         import os, sys, pandas
-        from sksupclust.register import Register, _file, _grouping
+        from sksupclust.register import Register
+        from sksupclust.register import _file
+        from sksupclust.register import _grouping
         _file._PRAGMAS += ("cache_size = 1",)  # so that pages have reached the disk
         _grouping.log_change = lambda *_: os._exit(9)
         Register(sys.argv[1]).upsert(pandas.read_pickle(sys.argv[2]))

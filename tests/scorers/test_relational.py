@@ -13,7 +13,7 @@ from sksupclust._neural.scores import RowScores
 from sksupclust._neural.training.pruning import zero_unless_useful
 from sksupclust.assign._scores import AnchorRows
 from tests.helpers import assert_all_close, tiny, together
-from tests.records import make_records
+from tests.record_tables import make_records
 
 TABLES = [make_records(8, seed) for seed in range(12)]
 NEW, TRUTH = make_records(20, 99)

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.preprocessing import normalize
 
 from sksupclust import GraphClusterer
-from sksupclust._matching import topics
+from sksupclust._pairs import topics
 from sksupclust.preprocessing import sample_sets
 from tests.helpers import make_topics, tiny
 

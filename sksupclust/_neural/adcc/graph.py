@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from sksupclust._arrays import Indices, Mask, Table
-from sksupclust._matching.metric import distances
-from sksupclust._matching.neighbours import nearest
+from sksupclust._nearest import nearest
 from sksupclust._neural.adcc.separation import find_separated_groups
+from sksupclust._pairs.metric import distances
 
 _SAME_LENGTH = 1.01
 

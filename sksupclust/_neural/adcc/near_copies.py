@@ -7,8 +7,8 @@ cluster.
 import numpy as np
 
 from sksupclust._arrays import Floats, Indices, Table, renumber
-from sksupclust._matching.metric import distances
-from sksupclust._matching.neighbours import nearest, search_all
+from sksupclust._nearest import nearest, search_all
+from sksupclust._pairs.metric import distances
 
 _NEIGHBOURS, _ROWS_TO_TRY = 64, 300
 # Among scattered points, the m-th gap between log distances, times m, is exponential.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Table
-from sksupclust._matching.neighbours import search_all
+from sksupclust._nearest import search_all
 
 _MOST_MEASURED = 2000
 

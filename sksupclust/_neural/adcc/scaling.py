@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from sksupclust._arrays import Table, dense
-from sksupclust._matching.metric import COSINE
+from sksupclust._pairs.metric import COSINE
 
 
 class RowScale(NamedTuple):

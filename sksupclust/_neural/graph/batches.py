@@ -11,7 +11,6 @@ from sksupclust._arrays import Mask
 from sksupclust._input.labels import UNLABELLED
 from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.targets import Target
-from sksupclust._matching.describer import PairDescriber, ScaledSet
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.graph.edges import (
     Graph,
@@ -23,6 +22,7 @@ from sksupclust._neural.graph.edges import (
 )
 from sksupclust._neural.training.batching import Inputs, pad, pad_with_mask
 from sksupclust._neural.training.budget import Budget
+from sksupclust._pairs.describer import PairDescriber, ScaledSet
 
 _ELEMENTS_PER_SET = 64  # larger sets count as several in a batch
 _FEWEST_STEPS_PER_EPOCH = 20  # of tables, which are thinned anew at each step

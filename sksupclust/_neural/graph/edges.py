@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices, Mask, Table, components, rank_in_group
 from sksupclust._input.targets import Target
-from sksupclust._matching.describer import Described, PairDescriber, ScaledSet
-from sksupclust._matching.metric import distances
-from sksupclust._matching.neighbours import Neighbours, connect, edge_ranks
+from sksupclust._nearest import Neighbours
+from sksupclust._pairs.describer import Described, PairDescriber, ScaledSet
+from sksupclust._pairs.metric import distances
+from sksupclust._pairs.neighbours import connect, edge_ranks
 
 _MOST_ADDED_EDGES = 8  # per element, for pairs that are required
 

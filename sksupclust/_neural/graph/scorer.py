@@ -12,9 +12,6 @@ from scipy import sparse
 from sksupclust._budget import FitBudget, Interrupted
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._matching.describer import PairDescriber
-from sksupclust._matching.fit_describer import fit_describer
-from sksupclust._matching.neighbours import connect
 from sksupclust._neural.graph.batches import EncoderGraphs, TrainingGraphs, pad_graphs
 from sksupclust._neural.graph.edges import build_graph
 from sksupclust._neural.graph.topics import TopicScorer, fit_topic_scorer
@@ -30,6 +27,9 @@ from sksupclust._neural.training.devices import (
     resolve_device,
     torch_defaults,
 )
+from sksupclust._pairs.describer import PairDescriber
+from sksupclust._pairs.fit_describer import fit_describer
+from sksupclust._pairs.neighbours import connect
 from sksupclust._scorer import Needs, Traits
 from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions

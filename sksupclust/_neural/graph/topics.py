@@ -9,8 +9,8 @@ from scipy import sparse
 from sksupclust._arrays import Floats
 from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.targets import Target
-from sksupclust._matching.describer import PairDescriber
-from sksupclust._matching.topics import TopicModel, fit_topic_model
+from sksupclust._pairs.describer import PairDescriber
+from sksupclust._pairs.topics import TopicModel, fit_topic_model
 from sksupclust.assign._agglomerative import Agglomerative
 from sksupclust.assign._edge_scores import EdgeScores, mirror
 

@@ -87,7 +87,7 @@ class PairNetwork(nn.Module):
         return in_slices(work, B, size, dim=0)
 
 
-class Encoded(NamedTuple):
+class EncodedSets(NamedTuple):
     """A batch of sets, ready for any anchor."""
 
     H: Tensor  # (B, n, d)
@@ -95,17 +95,17 @@ class Encoded(NamedTuple):
     points: Tensor
     compared: Compared = None
 
-    def of_sets(self, sets: Sequence[int]) -> "Encoded":
+    def of_sets(self, sets: Sequence[int]) -> "EncodedSets":
         """Keep some of the sets."""
         if list(sets) == list(range(len(self.H))):
             return self
         compared = self.compared and [self.compared[index] for index in sets]
-        return Encoded(self.H[sets], self.mask[sets], self.points[sets], compared)
+        return EncodedSets(self.H[sets], self.mask[sets], self.points[sets], compared)
 
-    def of_elements(self, positions: Tensor, real: Tensor) -> "Encoded":
+    def of_elements(self, positions: Tensor, real: Tensor) -> "EncodedSets":
         """Keep the ``(B, m)`` positions, of which some may be padding."""
         H, points = take(self.H, positions), take(self.points, positions)
-        return Encoded(H, real, points, self.compared)
+        return EncodedSets(H, real, points, self.compared)
 
 
 class RowNetwork(PairNetwork, ABC):
@@ -119,18 +119,18 @@ class RowNetwork(PairNetwork, ABC):
         return inf
 
     @abstractmethod
-    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> EncodedSets:
         """Do the work that all anchors share."""
 
     @abstractmethod
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits of sharing a cluster with each anchor."""
 
-    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Answer a pass of filtering: return the anchors used, and their rows."""
         return anchors, self.decode_in_chunks(sets, anchors)
 
-    def decode_in_chunks(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode_in_chunks(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         """Decode a few anchors at a time."""
         return in_chunks(
             lambda some: self.decode(sets, some), anchors, values_each=sets.H.numel()

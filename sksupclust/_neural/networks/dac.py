@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from sksupclust._neural.networks.attention import MAB
-from sksupclust._neural.networks.base import Encoded, PairNetwork, RowNetwork
+from sksupclust._neural.networks.base import EncodedSets, PairNetwork, RowNetwork
 from sksupclust._neural.networks.chunks import by_row_slices, by_rows
 from sksupclust._neural.networks.induced import ISAB, PMA, ElementISAB
 from sksupclust._neural.networks.layers import DistanceLogits, Embedding
@@ -82,10 +82,10 @@ class DACNetwork(RowNetwork):
     def for_much_data(self) -> PairNetwork:
         return self._without_relations()
 
-    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> EncodedSets:
         inputs, points = self.locate(X)
         H = self.by_sets(self._attend, inputs, points, mask, compared)
-        return Encoded(H, mask, points, compared)
+        return EncodedSets(H, mask, points, compared)
 
     def _attend(
         self, inputs: Tensor, points: Tensor, mask: Tensor, compared: Compared
@@ -99,7 +99,7 @@ class DACNetwork(RowNetwork):
     def _distances(self, summaries: Tensor, H: Tensor) -> Tensor:
         return by_rows(lambda rows: self.distance(summaries, rows).mT, H).mT
 
-    def _correct(self, sets: Encoded, summaries: Tensor, guess: Tensor) -> Tensor:
+    def _correct(self, sets: EncodedSets, summaries: Tensor, guess: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits for the clusters of ``(B, A, d)`` summaries."""
         B, A, width = summaries.shape
 
@@ -144,11 +144,11 @@ class AnchoredDAC(DACNetwork):
             return inf
         return _MOST_ENCODED_ANEW if self.encodes_anew else 0
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         # (B, A) -> (B, A, n)
         return self._correct(sets, take(sets.H, anchors), self._guess(sets, anchors))
 
-    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         if self.decodes_one_anchor and anchors.shape[1] > 1:
             anchors = self._surest(sets, anchors)
         return super().rows(sets, anchors)
@@ -172,7 +172,7 @@ class AnchoredDAC(DACNetwork):
         return loss + row_loss(decoded, left_labels, anchor, absolute=absolute)
 
     def _guess(
-        self, sets: Encoded, anchors: Tensor, among: Encoded | None = None
+        self, sets: EncodedSets, anchors: Tensor, among: EncodedSets | None = None
     ) -> Tensor:
         among, summaries = among or sets, take(sets.H, anchors)
         guess = self._distances(summaries, among.H)
@@ -181,7 +181,7 @@ class AnchoredDAC(DACNetwork):
         pairs = self.relate(take(sets.points, anchors), among.points, sets.compared)
         return guess + self.pair_logits(summaries, among.H, pairs)
 
-    def _surest(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def _surest(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         """Return the ``(B, 1)`` anchors that filtering would pick from the guess."""
         count = min(sets.mask.shape[1], _ELEMENTS_TO_JUDGE_ANCHORS)
         positions, real = spread(sets.mask, count)
@@ -206,10 +206,10 @@ class MinLossDAC(DACNetwork):
         super().__init__(n_features, width=width, n_heads=n_heads, **settings)
         self.choose = PMA(width, n_heads, n_seeds=1)
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         return self.distance(take(sets.H, anchors), sets.H)
 
-    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Offer the network's own cluster, with its likeliest member as the anchor."""
         return with_likeliest(self._easiest(sets), sets.mask)
 
@@ -224,7 +224,7 @@ class MinLossDAC(DACNetwork):
             logits, labels, per_member=self.training
         )
 
-    def _easiest(self, sets: Encoded) -> Tensor:
+    def _easiest(self, sets: EncodedSets) -> Tensor:
         summaries = self.choose(sets.H, sets.mask)
         return self._correct(sets, summaries, self._distances(summaries, sets.H))
 

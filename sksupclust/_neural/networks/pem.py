@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sksupclust._neural.networks.base import Encoded, RowNetwork
+from sksupclust._neural.networks.base import EncodedSets, RowNetwork
 from sksupclust._neural.networks.equivariant import EquivariantEncoder
 from sksupclust._neural.networks.losses import labelled, row_loss
 from sksupclust._neural.networks.probes import Absorb, Probes, RelativeRows, respond
@@ -78,11 +78,11 @@ class PEMNetwork(RowNetwork):
             with torch.no_grad():
                 self.related.weight *= 0.3
 
-    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> EncodedSets:
         inputs, points = self.locate(X)
-        return Encoded(self.encoder(inputs, mask), mask, points, compared)
+        return EncodedSets(self.encoder(inputs, mask), mask, points, compared)
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         (B, A), H = anchors.shape, sets.H
         rows = self.relative(H, anchors)  # (B * A, row_size, n)
         if pairs := self.relate(take(sets.points, anchors), sets.points, sets.compared):

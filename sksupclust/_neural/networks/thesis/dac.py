@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from sksupclust._neural.networks.base import Encoded, RowNetwork
+from sksupclust._neural.networks.base import EncodedSets, RowNetwork
 from sksupclust._neural.networks.dac import thin, with_likeliest
 from sksupclust._neural.networks.losses import easiest_cluster_loss, labelled, row_loss
 from sksupclust._neural.networks.relations import Compared
@@ -36,10 +36,10 @@ class ThesisDAC(RowNetwork):
         )
         self.logit = nn.Linear(width, 1)
 
-    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
-        return Encoded(self.encoder(X, mask), mask, X)
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> EncodedSets:
+        return EncodedSets(self.encoder(X, mask), mask, X)
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         return self._members(sets, take(sets.H, anchors))
 
     def loss(self, X: Tensor, mask: Tensor, labels: Tensor, **more: Any) -> Tensor:
@@ -47,11 +47,11 @@ class ThesisDAC(RowNetwork):
             mask, labels = thin(mask, labels)
         return self._pass_loss(self.encode(X, mask), labels)
 
-    def _pass_loss(self, sets: Encoded, labels: Tensor) -> Tensor:
+    def _pass_loss(self, sets: EncodedSets, labels: Tensor) -> Tensor:
         anchor = draw(labelled(labels), 1, random=self.training)
         return row_loss(self.decode(sets, anchor), labels, anchor)
 
-    def _members(self, sets: Encoded, summaries: Tensor) -> Tensor:
+    def _members(self, sets: EncodedSets, summaries: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits for the clusters of ``(B, A, d)`` summaries."""
         B, A, width = summaries.shape
         H, mask = (T.repeat_interleave(A, dim=0) for T in (sets.H, sets.mask))
@@ -68,11 +68,11 @@ class ThesisMinLossDAC(ThesisDAC):
         super().__init__(n_features, width=width, n_heads=n_heads, **sizes)
         self.choose = ThesisPMA(width, width, n_heads, n_seeds=1)
 
-    def rows(self, sets: Encoded, anchors: Tensor) -> tuple[Tensor, Tensor]:
+    def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Offer the network's own cluster, with its likeliest member as the anchor."""
         return with_likeliest(self._easiest(sets), sets.mask)
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         """Filter the sets: a pair gets its logit in the pass that takes either end."""
         left, X = sets.mask, sets.points
         rows = X.new_zeros(*anchors.shape, left.shape[1])
@@ -87,12 +87,12 @@ class ThesisMinLossDAC(ThesisDAC):
             rows, left = lower.where(decided, rows), left & ~taken
         return rows
 
-    def decode_in_chunks(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode_in_chunks(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         return self.decode(sets, anchors)  # all anchors share the passes
 
-    def _pass_loss(self, sets: Encoded, labels: Tensor) -> Tensor:
+    def _pass_loss(self, sets: EncodedSets, labels: Tensor) -> Tensor:
         logits = self._easiest(sets)[:, 0]
         return easiest_cluster_loss(logits, labels, per_member=self.training)
 
-    def _easiest(self, sets: Encoded) -> Tensor:
+    def _easiest(self, sets: EncodedSets) -> Tensor:
         return self._members(sets, self.choose(sets.H, sets.mask))

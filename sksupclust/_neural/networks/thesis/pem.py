@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sksupclust._neural.networks.base import Encoded, RowNetwork
+from sksupclust._neural.networks.base import EncodedSets, RowNetwork
 from sksupclust._neural.networks.equivariant import pool
 from sksupclust._neural.networks.losses import labelled, row_loss
 from sksupclust._neural.networks.relations import Compared
@@ -50,10 +50,10 @@ class ThesisPEM(RowNetwork):
             if isinstance(layer, nn.Linear):
                 nn.init.kaiming_normal_(layer.weight)
 
-    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> Encoded:
-        return Encoded(self.encoder(X, mask), mask, X)
+    def encode(self, X: Tensor, mask: Tensor, compared: Compared = None) -> EncodedSets:
+        return EncodedSets(self.encoder(X, mask), mask, X)
 
-    def decode(self, sets: Encoded, anchors: Tensor) -> Tensor:
+    def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         B, A = anchors.shape
         H, mask = (T.repeat_interleave(A, dim=0) for T in (sets.H, sets.mask))
         anchor = self.anchor(take(sets.points, anchors)).view(B * A, 1, -1)

@@ -1,1 +1,0 @@
-"""The active labeler: its answers, their file, its choice of pairs and its prompt."""

@@ -1,0 +1,1 @@
+"""Read and write tables as CSV, Excel and Parquet files."""

@@ -1,1 +1,0 @@
-"""Describe and score pairs of rows, without torch."""

@@ -1,0 +1,1 @@
+"""Describe and score pairs of any elements, without torch."""

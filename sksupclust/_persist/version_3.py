@@ -1,0 +1,67 @@
+"""From format version 3 to 4: a record model names its architecture and settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+#: The constants by which every record model of version 3 predicted.
+SETTINGS = {
+    "n_candidates": 12,
+    "n_candidates_if_small": 24,
+    "pairs_to_read": 4000,
+    "fewest_rows": 200,
+    "trust": 0.5,
+    "ample_rows": 500,
+    "fewest_gated": 100_000,
+    "gate_loss": 0.002,
+    "gate_limit": -5.0,
+    "context_floor": -6.0,
+    "threshold": 0.4,
+    "support": 4.0,
+    "growth_per_round": 3.0,
+    "most_rounds": 3,
+    "first_threshold": 0.5,
+    "first_support": 8.0,
+    "growth_power": 0.3,
+    "scarcity_allowed": 3.0,
+    "scarcity_power": 1.25,
+    "label_share": 0.1,
+    "adaptation_floor": -11.0,
+}
+
+
+def migrate_supervised(state: dict[str, Any]) -> dict[str, Any]:
+    """Migrate each record model that a supervised estimator holds."""
+    if "_model" not in state:
+        return state
+    scorer = _migrate_scorer(state["_model"]["scorer"])
+    return state | {"_model": state["_model"] | {"scorer": scorer}}
+
+
+def _migrate_scorer(old: Mapping[str, Any]) -> dict[str, Any]:
+    state = dict(old)
+    if "members" in state:
+        state["members"] = {
+            name: list(map(_migrate_scorer, scorers))
+            for name, scorers in state["members"].items()
+        }
+    if "describer" in state:
+        describer = state["describer"] = dict(state["describer"])
+        describer["record_model"] = _migrate_record_model(describer.pop("matcher"))
+    if "matcher" in state:
+        state["model"] = _migrate_record_model(state.pop("matcher"))
+    return state
+
+
+def _migrate_record_model(old: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    if old is None:
+        return None
+    state = dict(old)
+    networks, context = state.pop("learned"), state.pop("context")
+    lesson = {"networks": networks, "context": context, "n_rows": state["n_rows"]}
+    had_many_labels = state["adapter"] is not None
+    return state | {
+        "pretrained": {"architecture": "hypernetwork", "weights": state["pretrained"]},
+        "settings": SETTINGS,
+        "trained": lesson if had_many_labels else None,
+        "corrections": [] if had_many_labels or networks is None else [lesson],
+    }

@@ -1,0 +1,1 @@
+"""The record model: candidates, comparisons, the pretrained networks, and labels."""

@@ -1,0 +1,275 @@
+"""Move the record model from its pretrained start, as far as the labels allow.
+
+A few labels support only a linear correction, and many support small networks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from sksupclust._arrays import Floats, Indices
+from sksupclust._columns.records import Records
+from sksupclust._input.pair_lists import PairList
+from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._records.adaptation import Adapter
+from sksupclust._records.candidates import Search, find_candidates
+from sksupclust._records.compare import Name
+from sksupclust._records.context import Contexts, PairGraph
+from sksupclust._records.correction import (
+    SPREAD,
+    find_exceptions,
+    fit_correction,
+    sample_sure_pairs,
+)
+from sksupclust._records.evidence import (
+    FACTOR_OF_SHARES,
+    find_gap_columns,
+    name_evidence,
+)
+from sksupclust._records.model import Lesson, RecordModel
+from sksupclust._records.networks import N_UNITS, Inputs, Networks, train_networks
+from sksupclust._records.pretrained import load_pretrained
+from sksupclust._records.settings import PredictionSettings
+from sksupclust._records.training_pairs import (
+    N_FOLDS,
+    Lister,
+    TrainingPairs,
+    describe_pairs,
+    keep_labelled_rows,
+)
+
+# All of these were chosen on the record tables of the benchmarks.
+_MANY = 300  # pairs that are apart; and clusters, a large one counting for several
+_ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
+_CONTEXT_SPREAD = 0.3  # of the prior
+_MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
+_MOST_HARM, _SUREST = 1.2, 6  # a ratio of two losses; and the log-odds that they read
+_N_STEPS = 1500
+_STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
+_LIKELY = 2.2  # log-odds; a probability of 0.9
+_LOOKALIKE_WEIGHT = 0.5  # of a pair with an unlabelled row
+_RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
+_GAPPY_PAIRS, _GAPPY_COLUMNS = 0.25, 0.35  # the shares that are blanked in their place
+_ROWS_TO_TRY, _LEAST_GAIN = 3000, 0.01
+
+
+def fit_record_model(
+    train: Sequence[Example], seed: int, how: Search, lister: Lister = lambda _: None
+) -> RecordModel:
+    """Learn from the labelled rows, if any, and from their unlabelled lookalikes."""
+    rng, largest = np.random.default_rng(seed), max((e.read for e in train), key=len)
+    train = [example for example in train if len(example.target.labelled_rows()) > 1]
+    labelled = list(keep_labelled_rows(train, rng))
+    train, has_many = train[: len(labelled)], _has_many_labels(labelled)
+    may_tell = has_many or how.by_numbers
+    by_numbers = _numbers_help(largest.records, labelled if may_tell else [], how)
+    how = how._replace(by_numbers=by_numbers)
+    names = name_evidence(largest.records, by_numbers=by_numbers)
+    nothing = Networks(np.zeros((1, len(names) + 3, N_UNITS), dtype=np.float32))
+    model = RecordModel(
+        names,
+        by_numbers,
+        load_pretrained(),
+        PredictionSettings(),
+        len(largest),
+        nothing,
+    )
+    pairs = find_candidates(largest, how, given := lister(largest))
+    model = replace(model, start=model.write_start(largest, pairs))
+    if not train:
+        return model
+    describe = partial(describe_pairs, model, how=how, lister=lister, rng=rng)
+    sample = describe(labelled if has_many else train)
+    if given is not None and not (sample.targets >= 0).any():
+        raise ValueError(
+            "No candidate pair has two labelled rows, so there is nothing to learn "
+            "from. Label more rows, or let candidates return more pairs."
+        )
+    if not has_many or len(np.unique(sample.targets)) < 2:
+        return _add_correction(model, sample)
+
+    sizes = [len(example.read) for example in labelled]
+    networks, log_odds = _train(model, sample, np.ones(len(sample.targets)), seed)
+    sure_per_row, n_rows, context = 0.0, max(sizes), None
+    if labelled[0].target.clusters is not None:  # so that whole contexts are at hand
+        model, context = _fit_context(model, sample, log_odds)
+        sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
+    if partly := list(filter(_is_partly_labelled, train)):
+        whole = describe(partly)
+        scored = model.settings.trust * whole.log_odds + networks.predict(whole.inputs)
+        if (judged := _judge_lookalikes(whole.targets, scored)) is not None:
+            sample = whole._replace(targets=judged)
+            networks, log_odds = _train(model, sample, _weigh(whole.targets), seed)
+            n_rows = max(len(example.read) for example in partly)
+    most = _STORED_BYTES // len(names) // 2
+    kinds = (np.flatnonzero(sample.targets == same) for same in (0, 1))
+    kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
+    sure = float(np.median(log_odds[sample.targets == 1])), sure_per_row
+    adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
+    return replace(model, trained=Lesson(networks, context, n_rows), adapter=adapter)
+
+
+def _has_many_labels(examples: Sequence[Example]) -> bool:
+    n_joined = n_apart = 0
+    for _, target in examples:
+        sizes, (judged, matches) = (
+            np.bincount(target.groups() + 1),
+            target.count_pairs(),
+        )
+        n_joined += np.sqrt((sizes[1:] - 1).clip(min=0)).sum()
+        n_joined += sizes[1:].sum() / _ROWS_PER_CLUSTER
+        n_apart += judged - matches
+    return bool(min(n_joined, n_apart) >= _MANY)
+
+
+def teach_pairs(model: RecordModel, read: ReadSet, judged: Indices) -> RecordModel:
+    """Correct a fitted model by answers ``(row, row, same)`` on a new table."""
+    one, other = read.elements_of(judged[:, :2]).T
+    is_usable = (one != other) & (one >= 0) & (other >= 0)
+    if not is_usable.any():
+        return model
+    answers = PairList.of(
+        one[is_usable], other[is_usable], judged[is_usable, 2], len(read)
+    )
+    rng, examples = np.random.default_rng(0), [Example(read, answers)]
+    sample = describe_pairs(model, examples, model.search, lambda _: None, rng)
+    return _add_correction(model, sample)
+
+
+def _add_correction(model: RecordModel, sample: TrainingPairs) -> RecordModel:
+    """Learn from a few labels: by the comparisons, and what remains by the context."""
+    log_odds = np.concatenate(
+        [
+            model.score_training_set(read, pairs).log_odds[chosen]
+            for read, pairs, chosen in sample.sets
+        ]
+    )
+    targets = _judge_lookalikes(sample.targets, log_odds)
+    targets = sample.targets if targets is None else targets
+    # An unknown pair is to stay as it is, or matches alone would only raise the odds.
+    targets = np.where(targets < 0, expit(log_odds), targets)
+    weights = _weigh(sample.targets) * sample.novelty
+    weights[find_exceptions(log_odds, sample.targets)] = 0
+    *sets, (read, pairs, chosen) = sample.sets
+    of_last = model.score_training_set(read, pairs).log_odds
+    last = slice(len(log_odds) - len(chosen), None)
+    sure, shares = sample_sure_pairs(
+        of_last, chosen, sample.targets[last], weights[last]
+    )
+    inputs = np.r_[sample.inputs, model.compare(read, pairs).take(sure)]
+    sets.append((read, pairs, np.r_[chosen, sure]))
+    targets, weights = np.r_[targets, expit(of_last[sure])], np.r_[weights, shares]
+    log_odds = np.r_[log_odds, of_last[sure]]
+    networks = fit_correction(inputs, log_odds, targets, weights, SPREAD)
+    lesson = Lesson(networks, None, max(model.n_rows, len(read)))
+    halfway, parts = replace(model, corrections=[*model.corrections, lesson]), []
+    for read, pairs, chosen in sets:
+        graph = halfway.score_training_set(read, pairs)
+        parts.append((Contexts(graph).describe(chosen), graph.log_odds[chosen]))
+    inputs, log_odds = map(np.concatenate, zip(*parts, strict=True))
+    context = fit_correction(inputs, log_odds, targets, weights, _CONTEXT_SPREAD)
+    lesson = lesson._replace(context=context)
+    return replace(model, corrections=[*model.corrections, lesson])
+
+
+def _fit_context(
+    model: RecordModel, sample: TrainingPairs, log_odds: Floats
+) -> tuple[RecordModel, Networks]:
+    """Learn a pass over the context, given the log-odds of held-out folds.
+
+    The pretrained passes are dropped if they do harm, as where matches are unlike.
+    """
+    table_model, parts, n_rows, n_pairs = model.begin(model.start), [], 0, 0
+    for read, _, chosen in sample.sets:  # each alone, as in a prediction
+        span = slice(n_pairs, n_pairs + len(chosen))
+        ends = sample.left[span] - n_rows, sample.right[span] - n_rows
+        graph = table_model.weigh_context(PairGraph(*ends, log_odds[span], len(read)))
+        parts.append(graph.log_odds)
+        n_rows, n_pairs = n_rows + len(read), span.stop
+
+    def fit(log_odds: Floats) -> tuple[Networks, float]:
+        graph = PairGraph(sample.left, sample.right, log_odds, n_rows)
+        plausible = np.flatnonzero(log_odds > model.settings.context_floor)
+        inputs, targets = Contexts(graph).describe(plausible), sample.targets[plausible]
+        weight = _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES)
+        weights = np.full(len(plausible), weight)
+        step = fit_correction(
+            inputs, log_odds[plausible], targets, weights, _CONTEXT_SPREAD
+        )
+        corrected = replace(table_model, passes=[step]).weigh_context(graph).log_odds
+        against = corrected.clip(-_SUREST, _SUREST) * (1 - 2 * sample.targets)
+        return step, np.logaddexp(0, against).mean()
+
+    (usual, loss), (plain, plain_loss) = fit(np.concatenate(parts)), fit(log_odds)
+    if loss <= _MOST_HARM * plain_loss:
+        return model, usual
+    return replace(model, pretrained=model.pretrained.without_context()), plain
+
+
+def _judge_lookalikes(targets: Floats, log_odds: Floats) -> Floats | None:
+    """Count an unlabelled row as no match for a labelled one, unless it likely is.
+
+    Return ``None`` if so many are that most clusters were labelled only in part.
+    """
+    may_match = (targets < 0) & (log_odds > _LIKELY)
+    if may_match.sum() > (targets == 1).sum():
+        return None
+    return np.where(may_match, np.float32(-1), targets.clip(min=0))
+
+
+def _weigh(targets: Floats) -> Floats:
+    return np.where(targets < 0, _LOOKALIKE_WEIGHT, 1)
+
+
+def _train(
+    model: RecordModel, sample: TrainingPairs, weights: Floats, seed: int
+) -> tuple[Networks, Floats]:
+    """Train a network without each fold; return their mean, and the folds' log-odds."""
+    weights = (sample.targets >= 0) * weights
+    log_odds = model.settings.trust * sample.log_odds
+    each = [weights * (sample.fold != fold) for fold in range(N_FOLDS)]
+    each = each if all(map(np.any, each)) else [weights] * N_FOLDS
+    gappy = _add_gaps(sample.inputs, model.names, seed)
+    networks = train_networks(gappy, log_odds, sample.targets, each, _N_STEPS, seed)
+    for fold in range(N_FOLDS):
+        held_out = np.flatnonzero(sample.fold == fold)
+        log_odds[held_out] += networks[fold].predict(sample.inputs, held_out)
+    return networks * (1 / N_FOLDS), log_odds
+
+
+def _add_gaps(inputs: Inputs, names: list[Name], seed: int) -> Inputs:
+    """Blank the columns that training found full, in some pairs of a copy.
+
+    A gap's comparisons are 0. Networks that never saw one would take it for a plain
+    difference, and new tables have gaps where the labelled rows had none.
+    """
+    rng, inputs = np.random.default_rng(seed), inputs.copy()
+    gappy = np.flatnonzero(rng.random(len(inputs)) < _GAPPY_PAIRS)
+    for at, comparisons in find_gap_columns(names).items():
+        if (inputs[:, at] > 0).mean() < _RARE_GAPS:
+            blanked = gappy[rng.random(len(gappy)) < _GAPPY_COLUMNS]
+            inputs[np.ix_(blanked, comparisons)] = 0
+            inputs[blanked, at] = FACTOR_OF_SHARES
+    return inputs
+
+
+def _is_partly_labelled(example: Example) -> bool:
+    clusters = example.target.clusters
+    return clusters is not None and bool((clusters < 0).any())
+
+
+def _numbers_help(records: Records, train: Sequence[Example], how: Search) -> bool:
+    """Say whether nearness in numeric columns finds matches that signatures miss."""
+    if records.order is None or not any(f.tokens for f in records.fields.values()):
+        return records.order is not None
+    n_matches, n_rows = np.zeros(2), 0
+    for read, target in train:
+        for at, by_numbers in enumerate((False, True)):
+            pairs = find_candidates(read, how._replace(by_numbers=by_numbers))
+            n_matches[at] += (target.judge(pairs.left, pairs.right) == 1).sum()
+        if (n_rows := n_rows + len(read)) >= _ROWS_TO_TRY:
+            break
+    return bool(n_matches[1] > (1 + _LEAST_GAIN) * n_matches[0])

@@ -1,0 +1,71 @@
+"""Stored record models and registers, on a table that reaches every step."""
+
+import json
+import lzma
+import pickle
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from sksupclust.metrics import pairwise_f1_score
+from sksupclust.register import Register, _migrations
+from tests.store_large_models import LARGE, next_batch, read_table
+
+# The gate and the adaptation train networks, whose sums are ordered by the CPU's vector
+# width. Elsewhere than where the results were stored, a few doubtful pairs may tip.
+SAME = 0.998
+
+
+@pytest.mark.parametrize(
+    "path", sorted(LARGE.glob("*.pkl")), ids=lambda path: path.stem
+)
+def test_a_model_gives_its_stored_labels(path):
+    stored = pickle.loads(path.read_bytes())
+    est = pickle.loads(pickle.dumps(stored["estimator"]))
+    assert pairwise_f1_score(stored["labels"], est.predict(read_table()[0])) > SAME
+
+
+@pytest.fixture
+def path(tmp_path):
+    data = lzma.decompress((LARGE / "register_v3.db.xz").read_bytes())
+    (tmp_path / "people.db").write_bytes(data)
+    return tmp_path / "people.db"
+
+
+def test_a_register_opens_whole_and_goes_on_as_it_did(path):
+    stored = json.loads((LARGE / "register_v3.json").read_text())
+    with Register(path) as register:
+        assert register.records().entity.tolist() == stored["entities"]
+        assert register.search({"born": "1900-01-01"}).empty  # its filler
+        register.upsert(next_batch())
+        assert register.records().entity.tolist() == stored["batch"]
+        register.refit()
+        assert pairwise_f1_score(stored["refit"], register.records().entity) > SAME
+
+
+def list_steps(path):
+    with closing(sqlite3.connect(path)) as db:
+        rows = db.execute("SELECT value FROM settings WHERE name = 'migrations'")
+        return [step for (text,) in rows for step in json.loads(text)]
+
+
+def test_a_step_that_fails_changes_nothing_and_is_taken_again(path, monkeypatch):
+    first, second, *_ = names = list(_migrations.MIGRATIONS)
+
+    def fail(db):
+        db.run("DELETE FROM rows")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setitem(_migrations.MIGRATIONS, second, fail)
+        with pytest.raises(KeyboardInterrupt):
+            Register(path)
+    assert list_steps(path) == [first]
+    with Register(path) as register:
+        assert len(register.records()) > 4000
+    assert list_steps(path) == names
+
+    monkeypatch.delitem(_migrations.MIGRATIONS, second)
+    with pytest.raises(ValueError, match=f"later release .*{second}.* Upgrade"):
+        Register(path)
