@@ -16,14 +16,14 @@ def one_row_each(n_people):
 
 
 def test_a_filler_that_a_small_batch_brings_joins_nobody(tmp_path):
-    table = one_row_each(640)
+    table = one_row_each(2030)
     table["mail"] = [
-        f"p{n}@example.org" if n < 630 else "no@example.org" for n in table.id
+        f"p{n}@example.org" if n < 2000 else "no@example.org" for n in table.id
     ]
     est = RecordClusterer(must_link_on="mail")
     with Register(tmp_path / "r.db", key="id", estimator=est) as register:
-        register.upsert(table[:630])
-        assert register.upsert(table[630:]).after.nunique() == 10
+        register.upsert(table[:2000])
+        assert register.upsert(table[2000:]).after.nunique() == 30
         assert register.search({"mail": "no@example.org"}).empty
 
 
