@@ -4,7 +4,15 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from preparation import layouts, records, texts, vision, whole_tables
+from preparation import (
+    check_tables,
+    layouts,
+    records,
+    texts,
+    training_tables,
+    vision,
+    whole_tables,
+)
 
 from sksupclust.datasets._sources import DOWNLOADS
 
@@ -42,6 +50,22 @@ WHOLE_TABLES = [
     whole_tables.musicbrainz_116k,
     whole_tables.shopee,
     whole_tables.imdb_tmdb_tvdb,
+    training_tables.autofj,
+    training_tables.affiliations,
+    training_tables.ror_affiliations,
+    training_tables.bib,
+    training_tables.cohen,
+    training_tables.categories_job_titles,
+    training_tables.shiw,
+    training_tables.wdc_products,
+    training_tables.uk_addresses,
+    check_tables.nyc_funding,
+    check_tables.alaska_cameras,
+    check_tables.japanese_firms,
+    check_tables.poi_osm,
+    check_tables.poland_panel,
+    check_tables.airports,
+    check_tables.journal_titles,
 ]
 
 if __name__ == "__main__":
@@ -56,10 +80,15 @@ if __name__ == "__main__":
         help="where to keep the repositories",
     )
     args = parser.parse_args()
-    (args.folder / "records").mkdir(parents=True, exist_ok=True)
     for name in args.only:
         build = builders[name]
         folder = args.folder / "records" if build in WHOLE_TABLES else args.folder
-        table = build(args.sources)
-        table.to_csv(folder / f"{name}.csv.gz", index=False)
-        print(f"{name}.csv.gz: {len(table):,} rows", flush=True)
+        built = build(args.sources)
+        for title, table in (
+            built if isinstance(built, dict) else {name: built}
+        ).items():
+            (path := folder / f"{title}.csv.gz").parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            table.to_csv(path, index=False)
+            print(f"{title}.csv.gz: {len(table):,} rows", flush=True)

@@ -1,10 +1,10 @@
-"""Remake the weights of the pretrained record model, from a seed.
+"""Remake the weights of the pretrained record model, from a seed and the data folder.
 
 Run it again after an interruption, and it carries on from its checkpoints.
 """
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,17 @@ import torch
 from joblib import Parallel, delayed
 
 import sksupclust
+from pretraining import refinement
 from pretraining.examples import load_example, score_table, store_example
 from pretraining.modules import ColumnModule, ContextModule
+from pretraining.real_tables import TRAIN_GROUPS
 from pretraining.training import train_network
-from sksupclust._records.pretrained import ARCHITECTURES, Pretrained, Weights
+from sksupclust._records.pretrained import (
+    FIRST_STAGE,
+    Pretrained,
+    Weights,
+    load_pretrained,
+)
 
 _SHIPPED = Path(sksupclust.__file__).parent / "_records" / "pretrained.npz"
 _N_MEMBERS, _N_CONTEXT_PASSES = 2, 2
@@ -25,7 +32,7 @@ _TABLES_PER_CONTEXT_TABLE, _CONTEXT_EPOCHS = 6, 2  # the second is a factor too
 _SEEDS_APART = 10**6  # so that two seeds share no table
 
 
-def pretrain(
+def train_first_stage(
     seed: int, n_tables: int, n_epochs: int, folder: Path, n_jobs: int = 1
 ) -> Pretrained:
     """Generate the tables, and train each network in turn."""
@@ -48,12 +55,12 @@ def pretrain(
     weights = {
         name: np.empty((0, n_in + 1, n_out), dtype=np.float16)
         for module in (ColumnModule, ContextModule)
-        for name, (n_in, n_out) in module.kind.layers.items()
+        for name, (n_in, n_out) in module.shapes.items()
     }
     for member in run_all(train_member, range(_N_MEMBERS)):
         _append(weights, member)
 
-    model = Pretrained(ARCHITECTURES[-1], weights)
+    model = Pretrained(FIRST_STAGE, weights)
     # On new tables, since the members are too sure of those that they have learned.
     fresh = range(seeds.stop, seeds.stop + n_tables // _TABLES_PER_CONTEXT_TABLE)
     scored = list(filter(None, run_all(partial(score_table, pretrained=model), fresh)))
@@ -70,15 +77,62 @@ def _append(weights: Weights, member: dict[str, np.ndarray]) -> None:
         weights[name] = np.concatenate([weights[name], matrix[None]], dtype=np.float16)
 
 
-if __name__ == "__main__":
+def train_second_stage(first_stage: Pretrained, args: argparse.Namespace) -> Pretrained:
+    """Read the tables as the first stage does, and learn what it gets wrong."""
+    folder = (
+        args.checkpoints
+        / f"seed {args.seed}"
+        / f"second stage, {args.n_generated} tables"
+    )
+    (tables := folder / "tables").mkdir(parents=True, exist_ok=True)
+    first_seed = args.seed * _SEEDS_APART + _SEEDS_APART // 2
+    tasks = list(refinement.list_tasks(args.data, first_seed, args.n_generated))
+    store = partial(
+        refinement.store_example, first_stage=first_stage, data=args.data, folder=tables
+    )
+    Parallel(args.n_jobs, batch_size=4)(map(delayed(store), tasks))
+    torch.set_num_threads(1)
+    left_out = () if args.leave_out is None else TRAIN_GROUPS[args.leave_out]
+    folder /= f"{args.n_second_epochs} epochs, without group {args.leave_out}"
+    return refinement.train_refinement(
+        first_stage, tasks, tables, left_out, args.n_second_epochs, args.seed, folder
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command."""
     parser = argparse.ArgumentParser("python -m pretraining", description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--n-tables", type=int, default=6400)
-    parser.add_argument("--n-epochs", type=int, default=12)
-    parser.add_argument("--n-jobs", type=int, default=1, help="processes")
-    parser.add_argument("--checkpoints", type=Path, default=Path("build/pretraining"))
-    parser.add_argument("--out", type=Path, default=_SHIPPED)
-    args = parser.parse_args()
-    pretrain(
-        args.seed, args.n_tables, args.n_epochs, args.checkpoints, args.n_jobs
-    ).save(args.out)
+    option = parser.add_argument
+    option(
+        "--data", type=Path, help="of prepare.py; without it, all tables are generated"
+    )
+    option("--seed", type=int, default=0)
+    option("--n-tables", type=int, default=6400, help="of the first stage")
+    option("--n-epochs", type=int, default=12)
+    option("--keep-first-stage", action="store_true", help="of the shipped weights")
+    option("--n-generated", type=int, default=2400, help="tables of the second stage")
+    option("--n-second-epochs", type=int, default=16)
+    option(
+        "--leave-out",
+        type=int,
+        choices=range(len(TRAIN_GROUPS)),
+        help="a group of families",
+    )
+    option("--n-jobs", type=int, default=1, help="processes")
+    option("--checkpoints", type=Path, default=Path("build/pretraining"))
+    option("--out", type=Path, default=_SHIPPED)
+    args = parser.parse_args(arguments)
+    if args.out == _SHIPPED and (args.data is None or args.leave_out is not None):
+        parser.error("the shipped weights need --data and all families; or give --out")
+    if args.keep_first_stage:
+        first_stage = load_pretrained().first_stage()
+    else:
+        sizes = args.n_tables, args.n_epochs
+        first_stage = train_first_stage(
+            args.seed, *sizes, args.checkpoints, args.n_jobs
+        )
+    train_second_stage(first_stage, args).save(args.out)
+
+
+if __name__ == "__main__":
+    main()

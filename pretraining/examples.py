@@ -67,7 +67,7 @@ class ScoredTable(NamedTuple):
     def describe(self, pretrained: Pretrained) -> Example:
         """Return the contexts after those passes that a model already has."""
         model = replace(self.model, passes=pretrained.list_passes())
-        graph = model.weigh_context(self.graph)
+        graph = model.settle(self.graph)[1]
         chosen = np.flatnonzero(graph.log_odds > model.settings.context_floor)
         ones = np.ones(len(chosen), np.float32)
         return Example(
@@ -80,17 +80,18 @@ class ScoredTable(NamedTuple):
         ).sample(_PAIRS_KEPT, np.random.default_rng(0))
 
 
-def compare_table(seed: int, n_rows: int | None = None) -> tuple[Evidence, Mask] | None:
+def compare_table(table: Any, labels: np.ndarray) -> tuple[Evidence, Mask] | None:
     """Return a table's candidates and which are matches; ``None`` if it is refused."""
-    table, labels = make_table(seed, n_rows)
     try:
         with warnings.catch_warnings(action="ignore"):
-            _, (read,) = fit_reader(RecordClusterer(), [table], seed)
+            _, (read,) = fit_reader(RecordClusterer(), [table], 0)
     except ValueError:  # such as for dates that can be read in two ways
         return None
     if len(read) < 2:
         return None
-    by_numbers = not any(field.tokens for field in read.records.fields.values())
+    records = read.records
+    has_words = any(field.tokens for field in records.fields.values())
+    by_numbers = records.order is not None and not has_words
     pairs = find_candidates(read, Search(by_numbers=by_numbers))
     names, labels = (
         name_evidence(read.records, by_numbers=by_numbers),
@@ -103,7 +104,7 @@ def store_example(seed: int, folder: Path) -> None:
     """Save the example of one seed, unless an earlier run has."""
     path = folder / f"{seed}.npz"
     with use_threads(1):
-        if path.exists() or (compared := compare_table(seed)) is None:
+        if path.exists() or (compared := compare_table(*make_table(seed))) is None:
             return
         evidence, same = compared
         rates = rate_pairs(evidence.pairs.similarity)
@@ -128,7 +129,7 @@ def load_example(path: Path) -> Example:
 def score_table(seed: int, pretrained: Pretrained) -> ScoredTable | None:
     """Score a new table, as the package does before it weighs the context."""
     with use_threads(1):
-        if (compared := compare_table(seed)) is None:
+        if (compared := compare_table(*make_table(seed))) is None:
             return None
         evidence, same = compared
         settings = PredictionSettings()

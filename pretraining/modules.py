@@ -1,5 +1,6 @@
 """The pretrained networks as torch modules, and their loss."""
 
+from itertools import pairwise
 from typing import ClassVar
 
 import torch
@@ -7,24 +8,26 @@ from torch import Tensor, nn
 
 from sksupclust._records.hypernetwork import (
     GAP,
+    UNIT,
     ColumnHypernetwork,
     ContextHypernetwork,
-    Hypernetwork,
 )
+from sksupclust._records.refinement import SUREST, WIDTHS
 from sksupclust._records.table_summary import Summary
 
 _EARLIER_ROUND = 1 / 3  # its weight in the loss, beside that of the last
 
 
 class TableModule(nn.Module):
-    """Holds a hypernetwork's layers, and gives the log-odds of each round."""
+    """Holds the layers of a pretrained network, and gives each round's log-odds."""
 
-    kind: ClassVar[type[Hypernetwork]]
+    #: The inputs and the outputs of each layer.
+    shapes: ClassVar[dict[str, tuple[int, int]]]
 
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.ModuleDict(
-            {name: nn.Linear(*shape) for name, shape in self.kind.layers.items()}
+            {name: nn.Linear(*shape) for name, shape in self.shapes.items()}
         )
 
     def stack_weights(self) -> dict[str, Tensor]:
@@ -38,28 +41,49 @@ class TableModule(nn.Module):
 class ColumnModule(TableModule):
     """Judges pairs by their comparisons."""
 
-    kind = ColumnHypernetwork
+    shapes = ColumnHypernetwork.layers
 
     def forward(self, **parts: Tensor) -> Tensor:
         tables = Summary(**parts)
         is_padding = tables.statistics[:, None, :, 0] == 0
         tables.columns[..., 0].masked_fill_(is_padding, GAP)
-        rounds = self.kind(self.stack_weights(), torch).run(tables)
+        rounds = ColumnHypernetwork(self.stack_weights(), torch).run(tables)
         return torch.stack([odds for _, odds in rounds])
 
 
 class ContextModule(TableModule):
     """Corrects the log-odds of pairs by their contexts."""
 
-    kind = ContextHypernetwork
+    shapes = ContextHypernetwork.layers
 
     def forward(
         self, contexts: Tensor, odds: Tensor, weights: Tensor, n_rows: Tensor
     ) -> Tensor:
-        network = self.kind(self.stack_weights(), torch).write(
+        network = ContextHypernetwork(self.stack_weights(), torch).write(
             contexts, weights, n_rows
         )
         return (odds + network.apply(contexts)[..., 0])[None]
+
+
+class RefinementModule(TableModule):
+    """Corrects the log-odds of pairs by their roles and their standing."""
+
+    shapes: ClassVar = {
+        f"{name} {at}": shape
+        for name, widths in WIDTHS.items()
+        for at, shape in enumerate(pairwise(widths))
+    }
+
+    def forward(
+        self, features: Tensor, standing: Tensor, odds: Tensor, **_: Tensor
+    ) -> Tensor:
+        codes = 127 * self._run("pair", features.float()).tanh()
+        change = self._run("standing", torch.cat([codes, standing.float()], dim=-1))
+        return (odds.clamp(-SUREST, SUREST) + change[..., 0])[None]
+
+    def _run(self, name: str, inputs: Tensor) -> Tensor:
+        first, second, last = (self.layers[f"{name} {at}"] for at in range(3))
+        return last(second(first(inputs / UNIT).relu()).relu())
 
 
 class TableLoss(nn.Module):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,21 +17,28 @@ from pretraining.modules import TableLoss, TableModule
 from sksupclust._neural.training.optimizers import Muon
 from sksupclust._threads import cut
 
-_TABLES_PER_STEP, _PAIRS_PER_TABLE = 16, 700
-_RATE, _WARM_UP_STEPS, _DECAY = 0.01, 50, 0.1
+_RATE, _WARM_UP_STEPS = 0.01, 50
+
+
+class Recipe(NamedTuple):
+    """The size of a step, and the weight decay."""
+
+    tables_per_step: int = 16
+    pairs_per_table: int = 700
+    decay: float = 0.1
 
 
 class Tables(Dataset):
     """Examples, each with a fresh sample of its pairs whenever it is read."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self.examples = examples
+    def __init__(self, examples: Sequence[Example], n_pairs: int) -> None:
+        self.examples, self.n_pairs = examples, n_pairs
 
     def __len__(self) -> int:
         return len(self.examples)
 
     def __getitem__(self, at: int) -> Example:
-        return self.examples[at].sample(_PAIRS_PER_TABLE, _draw_generator())
+        return self.examples[at].sample(self.n_pairs, _draw_generator())
 
 
 def _load_batches(tables: Tables, batch_size: int) -> DataLoader:
@@ -85,22 +92,25 @@ def train_network(
     n_epochs: int,
     seed: int,
     folder: Path,
+    recipe: Recipe = Recipe(),  # noqa: B008
 ) -> dict[str, np.ndarray]:
     """Return the weights. Each epoch is saved in ``folder``, and not run again."""
     n_held_out = len(examples) // 20 + 1
-    n_steps = -(-(len(examples) - n_held_out) // _TABLES_PER_STEP)
+    n_steps = -(-(len(examples) - n_held_out) // recipe.tables_per_step)
     checkpoint = Checkpoint(monitor=None, dirname=str(folder))
     torch.manual_seed(seed)
     net = NeuralNet(
         module,
         TableLoss,
         optimizer=Muon,
-        optimizer__weight_decay=_DECAY,
+        optimizer__weight_decay=recipe.decay,
         lr=_RATE,
-        batch_size=_TABLES_PER_STEP,
+        batch_size=recipe.tables_per_step,
         iterator_train=_load_batches,
         iterator_valid=_load_batches,
-        train_split=predefined_split(Tables(examples[:n_held_out])),
+        train_split=predefined_split(
+            Tables(examples[:n_held_out], recipe.pairs_per_table)
+        ),
         callbacks=[
             Schedule(n_steps, n_epochs, seed),
             GradientNormClipping(1),
@@ -111,6 +121,9 @@ def train_network(
         net.load_params(checkpoint=checkpoint)
     # Not partial_fit, which would take Ctrl-C for the end of training.
     net.notify("on_train_begin")
-    net.fit_loop(Tables(examples[n_held_out:]), epochs=n_epochs - len(net.history))
+    net.fit_loop(
+        Tables(examples[n_held_out:], recipe.pairs_per_table),
+        epochs=n_epochs - len(net.history),
+    )
     weights = net.module_.stack_weights()
     return {name: matrix.detach().numpy() for name, matrix in weights.items()}

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sksupclust._arrays import Floats
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
@@ -74,6 +75,10 @@ class PairScorer(ABC):
     @abstractmethod
     def score(self, sets: Sequence[ReadSet], device: Any) -> PairScores:
         """Score a batch of sets that have elements; refuse one that is too large."""
+
+    def judge_copies(self, read: ReadSet, together: Floats) -> Floats:
+        """Revise the probability that each element's copies are one, given its set."""
+        return together
 
     @abstractmethod
     def get_state(self) -> dict[str, Any]:

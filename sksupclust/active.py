@@ -1,7 +1,9 @@
 """Cluster a table with no labels, by answering questions about pairs of its rows."""
 
+import copy
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
@@ -22,42 +24,49 @@ from sksupclust._answers.answers import (
     read_answer,
 )
 from sksupclust._answers.choice import (
+    Pool,
+    choose_questions,
     make_pool,
-    most_telling,
     nearest_the_boundary,
     spread_over_ranks,
     take_varied,
 )
-from sksupclust._answers.row_ids import check_key
+from sksupclust._answers.keys import check_unique, spell_keys
 from sksupclust._arrays import Indices, Mask
 from sksupclust._base import SupervisedClusterer
-from sksupclust._columns import IGNORE, map_types
+from sksupclust._columns import ignore_key
 from sksupclust._columns.cells import shorten
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._estimators.record import RecordClusterer
-from sksupclust._input.frames import column_names, count_rows, find_columns, take_rows
+from sksupclust._input.frames import (
+    column_names,
+    count_rows,
+    find_columns,
+    get_column,
+    take_rows,
+)
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
-from sksupclust._input.pair_lists import PairList
 from sksupclust._model.fit import fit_estimator, fit_reader
 from sksupclust._model.model import make_scorer
 from sksupclust._model.result import Result
 from sksupclust._model.rules import read_rules
 from sksupclust._params import POSITIVE_COUNT, check_value, draw_seed
+from sksupclust._records.teaching import teach_pairs
 from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
 
 __all__ = ["ActiveLabeler"]
 
 _ROUND, _FIRST_ANSWERS = 10, 20
+_SHORT_ROUND = 5  # of a pretrained model, which learns from each answer
 _MOST_NAMED_NUMBERS = 50  # columns of a record; more are an embedding
-_SHOWN = 5  # pairs in a warning
 
 
 class ActiveLabeler:
     """Cluster one table with no labels, and improve that by answering a few questions.
 
-    It starts from the pretrained record model, and asks about the pairs that settle
-    the most doubtful ones. Twenty to fifty answers are enough for most tables of
+    It starts from the pretrained record model, and asks about the pairs whose answers
+    would teach it the most. Ten to twenty answers are enough for most tables of
     records. See :ref:`active`.
 
     Parameters
@@ -68,7 +77,8 @@ class ActiveLabeler:
         Cloned, and fitted anew with ``target="pair_list"`` for each round. By
         default it is ``RecordClusterer()``, but ``PairClusterer()`` for an array of
         numbers or a table of over 50 numeric columns alone. Give one to set
-        ``distinct``, ``column_types`` or any other parameter.
+        ``distinct``, ``column_types`` or any other parameter. A fitted
+        ``RecordClusterer`` keeps what it has learned.
     path : path, default=None
         A CSV file to which each answer is saved as it is given. If it exists, the
         labeler carries on from it. Several people may share one.
@@ -76,7 +86,8 @@ class ActiveLabeler:
         The columns that identify a row in that file. They are never compared. By
         default a row is identified by its content, so editing it loses its answers.
     random_state : int, RandomState or None, default=None
-        Seeds the choice of pairs, and an estimator that has no seed.
+        Seeds an estimator that has no seed, and the choice of pairs for any but a
+        ``RecordClusterer``.
 
     Attributes
     ----------
@@ -85,6 +96,9 @@ class ActiveLabeler:
     estimator_ : estimator
         Fitted on the answers so far. It can be stored, and used on other tables. Only
         a ``RecordClusterer`` needs no answer.
+    stability_ : float
+        As :meth:`~sksupclust.RecordClusterer.predict_stability` gives it, after the
+        answers so far. It is NaN for any other estimator.
 
     Examples
     --------
@@ -123,19 +137,19 @@ class ActiveLabeler:
         keys = [] if key is None else list(key) if np.ndim(key) else [key]
         if keys:
             keys = find_columns(X, keys, "For key, the table")
-            check_key(X, keys)
-            ignored = dict.fromkeys(keys, IGNORE)
-            est.set_params(column_types=map_types(est.column_types) | ignored)
-        self._reader, (self._read,) = fit_reader(est, [X], self._seed)
+            cells = [get_column(X, name).tolist() for name in keys]
+            check_unique(spell_keys(keys, cells, "the table"), "the table")
+            est.set_params(column_types=ignore_key(est.column_types, keys))
+        self._keys, self._start = keys, None
+        if isinstance(estimator, RecordClusterer) and estimator.__sklearn_is_fitted__():
+            estimator._refuse_compared_key(keys)
+            self._start = copy.deepcopy(estimator)
+            self._reader = self._start._model.reader
+            (self._read,) = self._reader.read([X])
+        else:
+            self._reader, (self._read,) = fit_reader(est, [X], self._seed)
         (self._rules,) = read_rules(est, [X], [self._read])
-        # What a user's function reads of a table, the automatic comparisons rank.
-        ranked = self._read
-        if needs.pair_features and column_names(X) and not ranked.is_table:
-            plain = PairClusterer(candidates=needs.candidates)
-            ranked = fit_reader(plain, [X], self._seed, keys)[1][0]
-        self._pool = make_pool(ranked, needs.candidates)
-        element = self._read.elements_of()
-        self._first_copy = np.where(element < 0, np.arange(n), self._read.rows[element])
+        self._first_copy = self._read.list_first_copies()
 
         self._answers = Answers(n)
         self._file = None if path is None else AnswerFile(path, X, keys)
@@ -153,20 +167,23 @@ class ActiveLabeler:
     def estimator_(self) -> SupervisedClusterer:
         """The estimator, fitted on the answers so far."""
         self._read_file()
-        judgements = self._answers.without(
-            self._answers.find_overruled()
-        ).as_pair_list()
+        judgements = self._answers.binding().as_pair_list()
         if not (self._is_pretrained or len(judgements)):
             raise NotFittedError("There is no answer yet. Call run() or teach() first.")
         if not self._is_pretrained and len(np.unique(judgements[:, 2])) < 2:
             other = self._assume_other_answer(int(not judgements[0, 2]))
             judgements = np.r_[judgements, other]
         if self._fitted is None or self._fitted[0] != judgements.tobytes():
-            reading = self._reader, [self._read]
-            est = clone(self._unfitted)
-            fit_estimator(est, self._table, judgements, reading=reading)
-            self._fitted = judgements.tobytes(), est
+            self._fitted = judgements.tobytes(), self._fit(judgements)
         return self._fitted[1]
+
+    @property
+    def stability_(self) -> float:
+        """How far the models that fit the answers so far agree on the table."""
+        if not self._is_pretrained:
+            return np.nan
+        est: Any = self.estimator_
+        return est._find_doubts(self._read).measure_stability()
 
     def query(self, n: int = _ROUND) -> Indices:
         """Choose the pairs that are most worth an answer.
@@ -185,17 +202,16 @@ class ActiveLabeler:
         """
         check_value("n", n, POSITIVE_COUNT)
         self._read_file()
+        group = self._answers.groups(self._first_copy)
+        if self._is_pretrained:
+            est: Any = self.estimator_
+            doubts = est._find_doubts(self._read)
+            return choose_questions(doubts, self._read, self._find_open, group, n)
         rng = np.random.default_rng([self._seed, len(self._answers)])
         open_ = np.flatnonzero(self._find_open(*self._pool.ends))
         if not len(open_):
             return np.empty((0, 2), dtype=np.intp)
-        if self._is_pretrained:
-            probabilities = self._result().look_up(*self._pool.ends)
-            one, other, same = self.judgements_.T
-            judged = PairList.of(one, other, same, self._answers.n_rows)
-            answered = np.flatnonzero(judged.judge(*self._pool.ends) >= 0)
-            order = most_telling(self._pool, probabilities, open_, answered, n, rng)
-        elif len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
+        if len(self.judgements_) >= _FIRST_ANSWERS and self._has_both_answers():
             probabilities = self._result().look_up(*self._pool.ends)
             order = nearest_the_boundary(probabilities[open_], n, rng)
         else:
@@ -204,7 +220,6 @@ class ActiveLabeler:
             none = none and not len(self._answers.pairs(YES))
             order = spread_over_ranks(len(open_), n, needs_match=none, rng=rng)
         left, right = (end[open_[order]] for end in self._pool.ends)
-        group = self._answers.groups(self._first_copy)
         chosen = take_varied(group[left], group[right], n)
         return np.c_[left[chosen], right[chosen]]
 
@@ -245,13 +260,17 @@ class ActiveLabeler:
         while True:
             waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
             if not waiting:
-                waiting = self.query().tolist()
+                waiting = self.query(
+                    _SHORT_ROUND if self._is_pretrained else _ROUND
+                ).tolist()
                 has_enough = (
                     len(self.judgements_) >= _ROUND and self._has_both_answers()
                 )
                 if self._is_pretrained or has_enough:
                     before, clusters = clusters, self._result().labels()
                     change = _describe_change(before, clusters)
+                if self._is_pretrained:
+                    change += f" The stability is {self.stability_:.2f}."
             if not waiting:
                 print(f"{self._describe_answers()} No pair is left to ask about.")
                 return
@@ -280,17 +299,35 @@ class ActiveLabeler:
         ndarray of shape (n_rows,)
             A label for each row.
         """
-        est, overruled = self.estimator_, self._answers.find_overruled()
-        if overruled:
-            named = [f"{self._answers.by_pair[p]} for {p}" for p in overruled[:_SHOWN]]
-            warnings.warn(
-                f"Later answers contradict {len(overruled)} earlier ones, which are "
-                f"ignored: {', '.join(named)}. Correct the wrong ones with teach().",
-                stacklevel=2,
-            )
-        kept = self._answers.without(overruled)
+        est, kept = self.estimator_, self._answers.binding()
+        self._answers.warn_of_overruled(self._answers.find_overruled())
         steering = {"must_link": kept.pairs(YES), "cannot_link": kept.pairs(NO)}
         return Result.of(est, self._table, [self._read], **steering).labels()
+
+    @cached_property
+    def _pool(self) -> Pool:
+        """The pairs to ask about, for an estimator that learns from answers alone."""
+        needs, ranked = make_scorer(self._unfitted).needs, self._read
+        # What a user's function reads of a table, the automatic comparisons rank.
+        if needs.pair_features and column_names(self._table) and not ranked.is_table:
+            plain = PairClusterer(candidates=needs.candidates)
+            ranked = fit_reader(plain, [self._table], self._seed, self._keys)[1][0]
+        return make_pool(ranked, needs.candidates)
+
+    def _fit(self, judgements: Indices) -> SupervisedClusterer:
+        if self._start is not None:
+            est: Any = copy.copy(self._start)  # which copies the model too
+            scorer = est._model.scorer
+            taught: Any = self._start._model.scorer
+            scorer.model = teach_pairs(taught.model, self._read, judgements)
+            return est
+        est = clone(self._unfitted)
+        if self._is_pretrained:  # every answer is too dear to hold out
+            est.validation_fraction = 0
+        fit_estimator(
+            est, self._table, judgements, reading=(self._reader, [self._read])
+        )
+        return est
 
     def _record(self, answers: Sequence[Answer]) -> None:
         if self._file is None:
@@ -329,7 +366,8 @@ class ActiveLabeler:
         """Return what the current model makes of the table, without steering."""
         est = self.estimator_
         if self._scored is None or self._scored.est is not est:
-            self._scored = Result(est, [self._read], [None], focus=self._pool.ends)
+            focus = None if self._is_pretrained else self._pool.ends
+            self._scored = Result(est, [self._read], [None], focus=focus)
         return self._scored
 
     def _describe_answers(self) -> str:

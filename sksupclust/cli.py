@@ -92,8 +92,8 @@ def _make_parser() -> argparse.ArgumentParser:
         action="append",
         type=_assignment,
         metavar="COLUMN=TYPE",
-        help="text, meaning, category, code, number, date, place or ignore; or a "
-        "format, such as date:%%d/%%m/%%Y",
+        help="text, meaning, category, code, number, date, place, source or ignore; or "
+        "a format, such as date:%%d/%%m/%%Y",
     )
     for rule, text in _RULES.items():
         option(f"--{rule}", action="append", metavar="COLUMN", help=text)

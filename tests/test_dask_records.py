@@ -1,7 +1,5 @@
 """One table of records on Dask, in shards of a few hundred rows."""
 
-from types import SimpleNamespace
-
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -54,6 +52,10 @@ def cluster(est, table, n_partitions=3):
     ).compute()
     pd.testing.assert_frame_equal(found.loc[table.index, table.columns], table)
     return found.cluster.loc[table.index].to_numpy()
+
+
+def scored(left, right, log_odds):
+    return ScoredPairs(left, right, log_odds, *np.zeros((2, len(left), 2), np.int8))
 
 
 def limit_groups(monkeypatch, n_rows):
@@ -161,7 +163,7 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
     ids = ids % 3 << shards.POSITION_BITS | ids // 3
     # A chain, in which every tenth link is weak.
     log_odds = np.where(np.arange(599) % 10 == 9, -1, 6).astype(np.float32)
-    dealt = ScoredPairs(ids[:-1], ids[1:], log_odds).send_both_ways(3)
+    dealt = scored(ids[:-1], ids[1:], log_odds).send_both_ways(3)
     members = shards.deal(
         rows.Members(*[ids] * 4, np.empty((600, 0), int)), shards.home_of(ids), 3
     )
@@ -178,10 +180,9 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
 
 def test_a_hop_that_reaches_too_many_rows_takes_the_likeliest(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_ROWS_PER_HOP", 2)
-    model = SimpleNamespace(begin=lambda _: SimpleNamespace(score_inputs=np.asarray))
     seeds = np.array([0, 0, 0, 1])
-    hop = sample.Hop(seeds, np.array([5, 6, 7, 8]), np.array([1.0, -9, 2, 3]))
-    old, new = sample._reach((seeds[:0], seeds), hop, model, None)
+    pairs = scored(seeds, np.array([5, 6, 7, 8]), np.array([1.0, -9, 2, 3]))
+    old, new = sample._reach((seeds[:0], seeds), sample.Hop(pairs, None))
     assert (old.tolist(), new.tolist()) == ([0, 1], [8, 7])
 
 

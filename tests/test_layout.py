@@ -29,7 +29,8 @@ LAYERS = [
     "_auto",
     "_estimators",
     "inspection dask",
-    "active register",
+    "active",
+    "register",
     "_commands",
     "cli",
 ]
@@ -57,8 +58,12 @@ def test_imports_point_down(path):
 @pytest.mark.parametrize("road", ["register", "_distributed", "active.py"])
 def test_each_road_leaves_scoring_to_the_table_model(road):
     finds_candidates = "candidates compare keys kernels number_views signatures part"
-    carries = "adaptation context evidence networks"  # the types of what they pass on
-    allowed = f"counts model fit_model scorer table_model {finds_candidates} {carries}"
+    carries = (
+        "adaptation context evidence gate networks"  # the types of what they pass on
+    )
+    allowed = (
+        f"counts doubts model teaching scorer table_model {finds_candidates} {carries}"
+    )
     assert imported(r"sksupclust\._records\.(\w+)", PACKAGE / road) <= {
         *allowed.split()
     }

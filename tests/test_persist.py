@@ -35,6 +35,7 @@ from tests.record_tables import linker, make_records
 from tests.store_models import as_frames, outputs, read_register
 
 RELEASED = 3  # the newest format version whose fixtures are stored
+UNRELEASED_TYPES = {"source"}
 FILES = sorted(STORED.glob("*.pkl"))
 PAIR_ON_A_TABLE = STORED / "PairClusterer-table_v2_cpu.pkl"
 NAMES = [*all_variants(), "ADCCClusterer"]
@@ -184,7 +185,7 @@ def test_every_estimator_is_stored_with_every_column_type(name):
     path = STORED / f"{name}-table_v{RELEASED}_cpu.pkl"
     skip_if_stored_by_a_later_scikit_learn(path)
     types = pickle.loads(path.read_bytes())["estimator"].column_types_
-    assert {*types.values()} == {*COLUMN_TYPES, "ignore"}
+    assert {*types.values()} == {*COLUMN_TYPES, "ignore"} - UNRELEASED_TYPES
 
 
 @letters_as_meaning()

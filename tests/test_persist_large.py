@@ -23,7 +23,13 @@ SAME = 0.998
 def test_a_model_gives_its_stored_labels(path):
     stored = pickle.loads(path.read_bytes())
     est = pickle.loads(pickle.dumps(stored["estimator"]))
-    assert pairwise_f1_score(stored["labels"], est.predict(read_table()[0])) > SAME
+    table, y = read_table()
+    labels = est.predict(table)
+    if path.stem == "few_labels_v3":  # which version 3 diluted in a larger table
+        assert pairwise_f1_score(stored["labels"], labels) > 0.99
+        assert pairwise_f1_score(y, labels) >= pairwise_f1_score(y, stored["labels"])
+    else:
+        assert pairwise_f1_score(stored["labels"], labels) > SAME
 
 
 @pytest.fixture

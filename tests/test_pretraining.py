@@ -29,7 +29,7 @@ def test_a_table_has_its_rows_and_a_label_for_each(seed, n_rows):
 @pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.__name__)
 def test_records_of_one_thing_agree_more_than_others(subject, monkeypatch):
     monkeypatch.setattr(table, "SUBJECTS", {subject: 1})
-    compared = (examples.compare_table(seed, 80) for seed in range(4))
+    compared = (examples.compare_table(*make_table(seed, 80)) for seed in range(4))
     parts = [(evidence.pairs.similarity, same) for evidence, same in compared]
     similarity, same = map(np.concatenate, zip(*parts, strict=True))
     assert similarity[same].mean() > 1.2 * similarity[~same].mean()
@@ -45,10 +45,14 @@ def test_a_seed_gives_the_same_table_in_every_process():
 def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "make_table", lambda seed, _: make_table(seed, 30))
     monkeypatch.setattr(command, "_TABLES_PER_CONTEXT_TABLE", 2)
-    run, begin = partial(command.pretrain, 0, 8, 2), training.Schedule.on_epoch_begin
+    run, begin = (
+        partial(command.train_first_stage, 0, 8, 2),
+        training.Schedule.on_epoch_begin,
+    )
     expected = run(tmp_path / "whole").weights
     assert {name: matrix.shape for name, matrix in expected.items()} == {
-        name: matrix.shape for name, matrix in load_pretrained().weights.items()
+        name: matrix.shape
+        for name, matrix in load_pretrained().first_stage().weights.items()
     }
 
     def crash(self, net, **_):

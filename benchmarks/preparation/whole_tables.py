@@ -10,7 +10,7 @@ from preparation.records import AS_TEXT, label_entities
 from preparation.sources import Repository
 
 
-def _shuffle(table: pd.DataFrame, labels: np.ndarray | pd.Series) -> pd.DataFrame:
+def shuffle(table: pd.DataFrame, labels: np.ndarray | pd.Series) -> pd.DataFrame:
     """Shuffle the rows, and number the entities in that order."""
     table = table.assign(label=np.asarray(labels)).sample(frac=1, random_state=0)
     return table.assign(label=table["label"].factorize()[0])
@@ -20,7 +20,7 @@ def foreigners(sources: Path) -> pd.DataFrame:
     """Read fictional persons in transliterated spellings."""
     file = Repository("ncn-foreigners/blocking", sources).open("data/foreigners.rda")
     table = rdata.read_rda(file, default_encoding="utf8")["foreigners"]
-    return _shuffle(table, table.pop("true_id"))
+    return shuffle(table, table.pop("true_id"))
 
 
 def febrl3(sources: Path) -> pd.DataFrame:
@@ -28,7 +28,7 @@ def febrl3(sources: Path) -> pd.DataFrame:
     source = Repository("moj-analytical-services/splink_datasets", sources)
     file = source.open("data/febrl/dataset3.csv")
     table = pd.read_csv(file, skipinitialspace=True, **AS_TEXT)
-    return _shuffle(table, table.pop("rec_id").str.split("-").str[1])
+    return shuffle(table, table.pop("rec_id").str.split("-").str[1])
 
 
 def _of_sparker(sources: Path, name: str) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def _of_sparker(sources: Path, name: str) -> pd.DataFrame:
         pd.read_csv(source.open(f"python/datasets/dirty/{name}/{file}.csv"), **AS_TEXT)
         for file in (name, f"{name}_groundtruth")
     )
-    return _shuffle(table, label_entities(table.pop("id"), matches))
+    return shuffle(table, label_entities(table.pop("id"), matches))
 
 
 def census(sources: Path) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def _of_leipzig(
         return table.rename(columns={"name": "title"})
 
     table = pd.concat(read(file).assign(source=name) for name, file in files.items())
-    return _shuffle(table, label_entities(table.pop("id"), read(mapping)))
+    return shuffle(table, label_entities(table.pop("id"), read(mapping)))
 
 
 def dblp_acm(sources: Path) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def _of_multiem(sources: Path, folder: str, numbers: list[int]) -> pd.DataFrame:
     groups = source.text(f"data/{folder}/ground_truth.txt").split()
     group_of = {one: group for group in groups for one in group.split(",")}
     ids = table.pop("tid")
-    return _shuffle(
+    return shuffle(
         table.drop(columns="id", errors="ignore"), ids.map(group_of).fillna(ids)
     )
 
@@ -124,4 +124,4 @@ def imdb_tmdb_tvdb(sources: Path) -> pd.DataFrame:
     matches = pd.concat(read(f"{name}/gt") + sites for name, sites in pairings.items())
     sites = table.pop("source")
     labels = label_entities(table.pop("id") + sites, matches)
-    return _shuffle(table.assign(source=sites), labels)
+    return shuffle(table.assign(source=sites), labels)

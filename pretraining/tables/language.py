@@ -32,9 +32,11 @@ _SCRIPTS = {
 class Language:
     """A script, its syllables, and a vocabulary of ordinary words."""
 
-    def __init__(self, rng: Chance, n_things: int) -> None:
+    def __init__(self, rng: Chance, n_things: int, *, is_latin: bool = False) -> None:
         self.rng = rng
-        consonants, vowels = rng.weighted(_SCRIPTS)
+        consonants, vowels = (
+            next(iter(_SCRIPTS)) if is_latin else rng.weighted(_SCRIPTS)
+        )
         self.is_alphabetic = bool(vowels)
         self.letters, self.vowels = consonants + vowels, vowels
         self.space = " " if vowels or rng.happens(0.5) else ""

@@ -13,6 +13,7 @@ from pretraining.tables.things import change
 _FILLERS = ["unknown", "n/a", "-", "null", "0", "999999999", "tbd", "not given"]
 #: Facts that are numbers in one cell, which no other cell can take in.
 POINTS = "place", "vector"
+_IN_PLACE = *POINTS, "lat", "lon"  # never moved to another column
 
 
 class _Faults(NamedTuple):
@@ -94,7 +95,7 @@ class Source:
         self.fillers = [rng.choice(_FILLERS) * rng.happens(0.08) for _ in columns]
         self.omissions = rng.choice([0, rng.spread(0.02, 0.35)])
         self.shuffles = rng.choice([0, 0, rng.random() * oddness])
-        self.plain = [at for at, c in enumerate(columns) if c[0] not in POINTS]
+        self.plain = [at for at, c in enumerate(columns) if c[0] not in _IN_PLACE]
         self.swaps = rng.choice([0, 0, rng.spread(0.003, 0.1)]) * (len(self.plain) > 1)
         self._rearrange(len(subject.main), oddness)
 

@@ -24,6 +24,8 @@ class Subject(NamedTuple):
     kinship: float = 0.5
     #: How differently sources write of it, at the least, from 0 to 1.
     oddness: float = 0
+    #: The weight of each kind of ``plan_records``, if not the usual ones.
+    plans: Mapping[str, float] | None = None
 
     def narrow(self, shown: set[str]) -> "Subject":
         """Keep the facts that are shown, and those that decide them."""
@@ -33,12 +35,13 @@ class Subject(NamedTuple):
         return self._replace(facts={n: f for n, f in self.facts.items() if n in kept})
 
 
-def _columns(text: str) -> list[Column]:
+def read_columns(text: str) -> list[Column]:
     """Read ``"given+surname born"`` as two columns, the first with two facts."""
     return [tuple(column.split("+")) for column in text.split()]
 
 
-def _address(make: Facts) -> tuple[dict[str, Fact], list[Column]]:
+def draw_address(make: Facts) -> tuple[dict[str, Fact], list[Column]]:
+    """Return the facts of an address, and the columns of its street."""
     rng = make.rng
     facts = {
         "town": make.category(3, 5000),
@@ -56,12 +59,12 @@ def _address(make: Facts) -> tuple[dict[str, Fact], list[Column]]:
         "house street",
         "house+street+road+flat+town+postcode",
     ]
-    return facts, _columns(rng.choice(layouts))
+    return facts, read_columns(rng.choice(layouts))
 
 
 def people(make: Facts) -> Subject:
     """Describe persons, with spouses, twins, parents and namesakes."""
-    rng, (facts, street) = make.rng, _address(make)
+    rng, (facts, street) = make.rng, draw_address(make)
     facts |= {
         "given": make.given_name(),
         "middle": make.given_name(),
@@ -103,19 +106,19 @@ def people(make: Facts) -> Subject:
         own + " born phone",
     ]
     relatives.append("born age job number middle town street house phone email")
-    main = _columns(rng.choice(names)) + _columns("born") * rng.happens(0.55)
+    main = read_columns(rng.choice(names)) + read_columns("born") * rng.happens(0.55)
     optional = "town region postcode sex job country phone number email"
     optional += " age" * rng.happens(0.2)
     has_street = rng.happens(0.55)
     kinship = 0.75 if has_street else 0.25
     return Subject(
-        facts, relatives, main + street * has_street, _columns(optional), kinship
+        facts, relatives, main + street * has_street, read_columns(optional), kinship
     )
 
 
 def firms(make: Facts) -> Subject:
     """Describe firms and shops, with branches and neighbours."""
-    facts, street = _address(make)
+    facts, street = draw_address(make)
     facts |= {
         "trade": make.category(5, 300, 1.3),
         "founder": make.proper_name(),
@@ -133,16 +136,16 @@ def firms(make: Facts) -> Subject:
         "trade founder name ~phone ~house number staff",
     ]
     name = make.rng.choice(["founder+name+form", "founder+name", "name+form", "name"])
-    main = _columns(name) + street * make.rng.happens(0.8)
+    main = read_columns(name) + street * make.rng.happens(0.8)
     optional = "town region postcode phone phone number trade staff about"
-    return Subject(facts, relatives, main, _columns(optional), 0.3)
+    return Subject(facts, relatives, main, read_columns(optional), 0.3)
 
 
 def addresses(make: Facts) -> Subject:
     """Describe dwellings, with the next house and the next flat."""
-    facts, street = _address(make)
+    facts, street = draw_address(make)
     relatives = ["~house", "house", *["~flat"] * any("flat" in c for c in street)]
-    return Subject(facts, relatives, street, _columns("town region postcode"), 0.8)
+    return Subject(facts, relatives, street, read_columns("town region postcode"), 0.8)
 
 
 def products(make: Facts) -> Subject:
@@ -175,7 +178,7 @@ def products(make: Facts) -> Subject:
         0.3
     )
     return Subject(
-        facts, relatives, [("brand", "name", *extras)], _columns(optional), 0.8, 0.5
+        facts, relatives, [("brand", "name", *extras)], read_columns(optional), 0.8, 0.5
     )
 
 
@@ -200,10 +203,10 @@ def publications(make: Facts) -> Subject:
     relatives += ["title authors pages", f"~title ~authors venue {later}"]
     relatives += [later, f"venue {later}"]  # a regular column; a longer version
     whole = "authors+title+venue+pages+year"
-    main = _columns(whole if rng.happens(0.1) else "title authors")
+    main = read_columns(whole if rng.happens(0.1) else "title authors")
     optional = "venue venue year year volume pages publisher town editors month"
     optional += " abstract" * rng.happens(0.2)
-    return Subject(facts, relatives, main, _columns(optional))
+    return Subject(facts, relatives, main, read_columns(optional))
 
 
 def media(make: Facts) -> Subject:
@@ -231,12 +234,12 @@ def media(make: Facts) -> Subject:
     ]
     optional = "artist artist series year track season length genre language released"
     optional += " cast plot" * rng.happens(0.4)
-    return Subject(facts, relatives, _columns("title"), _columns(optional), 0.8)
+    return Subject(facts, relatives, read_columns("title"), read_columns(optional), 0.8)
 
 
 def places(make: Facts) -> Subject:
     """Describe points of interest, with their neighbours and namesakes."""
-    rng, (facts, street) = make.rng, _address(make)
+    rng, (facts, street) = make.rng, draw_address(make)
     facts |= {
         "kind": make.category(5, 200, 1.2),
         "name": make.title(rng.uniform(1.2, 3), "kind"),
@@ -244,9 +247,9 @@ def places(make: Facts) -> Subject:
         "height": make.measure(0.05),
     }
     relatives = ["name kind ~place ~house", "place town street house height"]
-    main = _columns(rng.choice(["name place", "name+kind place", "name latitude"]))
+    main = read_columns(rng.choice(["name place", "name+kind place", "name latitude"]))
     facts["latitude"] = make.point(1, rng.spread(1e-5, 2e-3), 10)
-    optional = street + _columns("kind town region height")
+    optional = street + read_columns("kind town region height")
     return Subject(facts, [r + " ~latitude" for r in relatives], main, optional)
 
 
@@ -259,7 +262,7 @@ def measurements(make: Facts) -> Subject:
     n_axes = rng.count(2, 10)
     noise = rng.spread(0.01, 0.3) * make.n_things ** (-1 / n_axes)
     facts = {f"axis{at}": make.point(1, noise) for at in range(n_axes)}
-    return Subject(facts, [" ".join(facts)], _columns(" ".join(facts)), [])
+    return Subject(facts, [" ".join(facts)], read_columns(" ".join(facts)), [])
 
 
 def anything(make: Facts) -> Subject:

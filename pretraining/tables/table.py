@@ -1,5 +1,7 @@
 """Put a labelled table together."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -24,28 +26,41 @@ _LABEL, _SOURCE = "label", "source"
 
 
 def make_table(seed: int, n_rows: int | None = None) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return a table of records, and the thing that each row stands for."""
+    """Return a table for the first stage, and the thing that each row stands for."""
     rng = Chance(seed)
     n_rows = n_rows or rng.count(*rng.weighted(_SIZES))
-    make = Facts(Language(rng, n_rows), n_rows)
+    return assemble_table(seed, Facts(Language(rng, n_rows), n_rows), SUBJECTS)
+
+
+def assemble_table(
+    seed: int, make: Facts, subjects: Mapping[Callable[[Facts], Subject], float]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Draw a subject, and write a table of it with ``make.n_things`` rows."""
+    rng, n_rows = make.rng, make.n_things
     plan = plan_records(n_rows, rng)
     if seed % _GIANT_EVERY == _GIANT_EVERY - 1 and not plan.is_linked:
         plan = plan.with_giant(n_rows, rng)
     # An export may hold several kinds of thing, each in columns of its own.
     n_subjects = rng.weighted({1: 92, 2: 5, 3: 3}) if n_rows > 100 else 1
-    parts = [
-        _write(rng.weighted(SUBJECTS)(make), n_rows // n_subjects, plan, rng)
-        for _ in range(n_subjects)
-    ]
+    parts = []
+    for _ in range(n_subjects):
+        subject = rng.weighted(subjects)(make)
+        plan = plan_records(n_rows, rng, subject.plans) if subject.plans else plan
+        parts.append(_write(subject, n_rows // n_subjects, plan, rng))
     table = pd.concat(parts, keys=range(n_subjects)).reset_index(level=0, names="part")
     labels = table.groupby(["part", _LABEL]).ngroup().to_numpy()
     unseen = ["part", _LABEL] + [_SOURCE] * (
         not 1 < plan.n_sources < 10 or rng.happens(0.3)
     )
     table = table.drop(columns=unseen).reset_index(drop=True)
-    for at in range(rng.repeats(0.25)):
-        table[f"useless {at}"] = _make_useless_column(make, len(table))
+    add_useless_columns(table, make, rng.repeats(0.25))
     return table, labels
+
+
+def add_useless_columns(table: pd.DataFrame, make: Facts, count: int) -> None:
+    """Add columns that say nothing of the things."""
+    for _ in range(count):
+        table[f"useless {table.shape[1]}"] = _make_useless_column(make, len(table))
 
 
 def _write(subject: Subject, n_rows: int, plan: Plan, rng: Chance) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Draw the things of a table, and say how many records each has."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from pretraining.tables.chance import Chance
@@ -8,6 +8,7 @@ from pretraining.tables.facts import Thing
 from pretraining.tables.subjects import Subject
 
 _MOST_RECORDS, _MOST_OF_GIANT = 400, 2000  # of one thing
+_PLANS = {"none": 5, "linked": 36, "few": 19, "many": 22, "skewed": 18}
 
 
 class Plan(NamedTuple):
@@ -61,10 +62,11 @@ def change(subject: Subject, thing: Thing, names: list[str]) -> Thing:
     return new
 
 
-def plan_records(n_rows: int, rng: Chance) -> Plan:
+def plan_records(
+    n_rows: int, rng: Chance, kinds: Mapping[str, float] | None = None
+) -> Plan:
     """Decide on the sources, and on the sizes of the clusters."""
-    kinds = {"none": 5, "linked": 36, "few": 19, "many": 22, "skewed": 18}
-    kind = rng.weighted(kinds)
+    kind = rng.weighted(kinds or _PLANS)
     if kind == "linked":  # each source lists a thing once, but for slips
         n_sources = rng.choice([2, 2, 2, 2, 3, 3, 4, 5])
         overlap = min(rng.choice([rng.spread(0.03, 1), rng.uniform(0.4, 1.15)]), 1)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from sksupclust._answers.answers import UNDO, Answer, read_answer
 from sksupclust._answers.prompt import summarize_row
-from sksupclust._answers.row_ids import ROW_ID, RowIds
+from sksupclust._answers.row_ids import ROW_ID, KeyIds, RowIds
 from sksupclust._answers.sheet import Line, Sheet, read_sheet, write_sheet
 from sksupclust._columns.cells import shorten
 from sksupclust._input.frames import as_python, column_names, count_rows, get_column
@@ -153,7 +153,9 @@ class AnswerFile:
     def _identify(self, columns: str) -> RowIds:
         if columns not in self._ids:
             try:
-                self._ids[columns] = RowIds(self.table, json.loads(columns))
+                names = json.loads(columns)
+                is_key = self.key and names == sorted(map(str, self.key))
+                self._ids[columns] = (KeyIds if is_key else RowIds)(self.table, names)
             except (TypeError, ValueError) as error:
                 raise ValueError(
                     f"{self.path} names rows by columns that are not in this table. "

@@ -1,7 +1,9 @@
 """A user's answers on pairs of rows, and what those imply."""
 
+import re
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,11 @@ _SPELLINGS = {
     **dict.fromkeys([UNSURE, "u", "not sure", "maybe", "don't know", "?", ""], UNSURE),
     UNDO: UNDO,
 }
+_NOTE = re.compile(r"(?<=\w)(?:[,;:.!(]|\s+[-\u2013\u2014(])")  # as in "yes, she moved"
+_DOUBT = re.compile(
+    r"\?|\b(not sure|unsure|maybe|perhaps|probably|possibly|i think|i guess)\b"
+)
+_SHOWN = 5  # pairs in a warning
 
 
 class Answers:
@@ -86,16 +93,36 @@ class Answers:
                 apart[groups[one]] = apart[one] | apart[other]
         return overruled
 
-    def without(self, pairs: Sequence[tuple[int, int]]) -> "Answers":
-        """Return a copy that lacks the answers for these pairs."""
+    def binding(self) -> "Answers":
+        """Return a copy without the answers that later ones contradict."""
         kept = Answers(self.n_rows)
         kept.by_pair = dict(self.by_pair)
-        kept.update((*pair, UNDO) for pair in pairs)
+        kept.update((*pair, UNDO) for pair in self.find_overruled())
         return kept
+
+    def warn_of_overruled(
+        self, pairs: Sequence[tuple[int, int]], call: Callable[[int], Any] = int
+    ) -> None:
+        """Name some answers that are ignored. ``call`` gives the name of a row."""
+        if pairs:
+            named = (
+                f"{self.by_pair[i, j]} for ({call(i)}, {call(j)})"
+                for i, j in pairs[:_SHOWN]
+            )
+            warnings.warn(
+                f"Later answers contradict {len(pairs)} earlier ones, which are "
+                f"ignored: {', '.join(named)}. Answer the wrong ones again.",
+                stacklevel=3,
+            )
 
 
 def read_answer(value: Any) -> str | None:
-    """Read an answer in any usual spelling; return ``None`` if it is none."""
+    """Read an answer in any usual spelling, perhaps with a note; ``None`` if none."""
     if np.ndim(value):
         return None
-    return UNSURE if is_missing(value) else _SPELLINGS.get(spell(value))
+    if (text := "" if is_missing(value) else spell(value)) in _SPELLINGS:
+        return _SPELLINGS[text]
+    answer, *notes = _NOTE.split(text)
+    if not notes or answer not in _SPELLINGS or answer[0].isdigit():
+        return None
+    return UNSURE if _DOUBT.search(text) else _SPELLINGS[answer]

@@ -5,27 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
 from sklearn.preprocessing import StandardScaler, normalize
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._pairs.metric import distances
 from sksupclust._pairs.neighbours import neighbour_pairs
 from sksupclust._pairs.pair_functions import call_candidates
 from sksupclust._records.candidates import Search, find_candidates
-from sksupclust._records.correction import SPREAD, scale_to_prior
+from sksupclust._records.doubts import Doubts
 from sksupclust._records.fit_model import fit_record_model
-from sksupclust._records.networks import Inputs
-from sksupclust._records.table_summary import draw_by_priority
 
 _NEIGHBOURS = 12
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
 _SHORTLISTED_PER_QUESTION = 10
-_TEMPERATURE = 1.5  # since a model with few answers is too sure
-_LEAST_DOUBT = 0.04  # of any match, since a whole kind of them may be wrong
-_PAIRS_TO_WEIGH, _MOST_PLANNED = 1000, 100
-_INFORMATION = 0.2  # of one answer; p(1 - p) is at most 0.25
+_MOST_PLANNED = 100
 
 
 class Pool(NamedTuple):
@@ -33,8 +27,6 @@ class Pool(NamedTuple):
 
     left: Indices
     right: Indices
-    #: For a table, gives the comparisons of some of them.
-    compare: Callable[[Indices], Inputs] | None = None
 
     @property
     def ends(self) -> tuple[Indices, Indices]:
@@ -49,13 +41,9 @@ def make_pool(read: ReadSet, candidates: Callable[..., Any] | None) -> Pool:
             [Example.unlabelled(read)], 0, Search(), lambda _: given
         )
         pairs = find_candidates(read, record_model.search, given)
-        log_odds = record_model.score_training_set(read, pairs).log_odds
-        order = np.argsort(-log_odds, kind="stable")
-        evidence = record_model.compare(read, pairs)
-        pool = _list_rows(read, pairs.left[order], pairs.right[order])
-        return pool._replace(
-            compare=lambda pair_index: evidence.take(order[pair_index])
-        )
+        model, graph = record_model.for_table(read, pairs)
+        order = np.argsort(-model.conclude(graph).log_odds, kind="stable")
+        return _list_rows(read, pairs.left[order], pairs.right[order])
     table = read.numbers.reshape(len(read), -1).astype(np.float64)
     scale = normalize if sparse.issparse(table) else StandardScaler().fit_transform
     points = scale(table)
@@ -69,46 +57,27 @@ def _list_rows(read: ReadSet, left: Indices, right: Indices) -> Pool:
     return Pool(np.minimum(one, other), np.maximum(one, other))
 
 
-def most_telling(
-    pool: Pool,
-    probabilities: Floats,
-    open_: Indices,
-    answered: Indices,
+def choose_questions(
+    doubts: Doubts,
+    read: ReadSet,
+    find_open: Callable[[Indices, Indices], Mask],
+    groups: Indices,
     n: int,
-    rng: np.random.Generator,
 ) -> Indices:
-    """Order the open pairs so that the first ``n`` settle the most doubtful ones.
+    """Return the ``n`` open pairs of rows whose answers would teach the most.
 
-    Each in turn most lowers the variance that a linear correction leaves on those. So
-    it is typical of many doubtful pairs, and unlike those that have an answer.
+    While that is possible, no two pairs touch one of the rows' ``groups``.
     """
-    assert pool.compare is not None
-    log_odds = (
-        logit(np.nan_to_num(probabilities[open_]).clip(1e-6, 1 - 1e-6)) / _TEMPERATURE
+    left, right = _list_rows(read, doubts.left, doubts.right)
+    is_alike = np.ones(len(left), dtype=bool)  # which nobody could tell apart
+    for name in read.records.varied:
+        codes = read.records.fields[name].values.codes
+        is_alike &= codes[left] == codes[right]
+    order = doubts.order_questions(
+        find_open(left, right) & ~is_alike, min(n, _MOST_PLANNED)
     )
-    doubt = (expit(log_odds) * (expit(-log_odds) + _LEAST_DOUBT)).astype(np.float32)
-    drawn, shares = draw_by_priority(
-        doubt, _PAIRS_TO_WEIGH, rng.random(len(doubt), np.float32)
-    )
-    doubt, weights = doubt[drawn], doubt[drawn] * shares
-    inputs = pool.compare(np.r_[open_[drawn], answered[-_PAIRS_TO_WEIGH:]])
-    features = scale_to_prior(
-        inputs, np.average(inputs[: len(drawn)], 0, weights), SPREAD
-    )
-    new, old = np.split(features, [len(drawn)])
-    precision = np.eye(features.shape[1]) + _INFORMATION * old.T @ old
-    covariance, chosen = new @ np.linalg.solve(precision, new.T), []
-    ends = np.c_[pool.left[open_[drawn]], pool.right[open_[drawn]]]
-    for _ in range(min(n, _MOST_PLANNED)):
-        variances = covariance.diagonal()
-        gains = doubt * (weights @ covariance**2) / (1 + doubt * variances)
-        chosen.append(drawn[best := gains.argmax()])
-        update = covariance[best] / np.sqrt(1 / _INFORMATION + variances[best])
-        covariance = covariance - np.outer(update, update)
-        doubt[np.isin(ends, ends[best]).any(axis=1)] = 0
-    first = np.array(list(dict.fromkeys(chosen)), dtype=np.intp)
-    rest = abs(log_odds).argsort()
-    return np.r_[first, rest[~np.isin(rest, first)]]
+    chosen = order[take_varied(groups[left[order]], groups[right[order]], n)]
+    return np.c_[left[chosen], right[chosen]]
 
 
 def spread_over_ranks(

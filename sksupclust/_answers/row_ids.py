@@ -12,12 +12,14 @@ from decimal import Decimal
 from hashlib import blake2b
 from numbers import Real
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sksupclust._columns.cells import Cells, shorten
+from sksupclust._answers.keys import spell_key
+from sksupclust._columns.cells import Cells
 from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import as_python, count_rows, find_columns, get_column
 
@@ -78,26 +80,34 @@ class RowIds:
         return self._order[start:end]
 
 
-def check_key(table: Any, key: Sequence[Any]) -> None:
-    """Refuse a key that is missing in a row, or that two rows share."""
-    hashes = RowIds(table, key).hashes
-    blank = RowIds([dict.fromkeys(key)], key).hashes[0]
-    _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
-    for row in np.flatnonzero(
-        (first[kind] != np.arange(len(kind))) | (hashes == blank)
-    ):
-        value = shorten(
-            [get_column(table, name)[row : row + 1].tolist()[0] for name in key]
-        )
-        cause = (
-            "has no value"
-            if hashes[row] == blank
-            else f"repeats row {first[kind[row]]}"
-        )
-        raise ValueError(
-            f"The key {list(key)} {cause} in row {row}: {value}. Give every row a key "
-            "of its own, or name more columns."
-        )
+class KeyIds(RowIds):
+    """The ids of rows by their key. "007" and "7" differ in the number that follows."""
+
+    def __init__(self, table: Any, columns: Sequence[Any]) -> None:
+        super().__init__(table, columns)
+        self._cells = [
+            get_column(table, n) for n in find_columns(table, columns, "The table")
+        ]
+
+    def name(self, row: int) -> str:
+        variant = self._hash_spelling(row)
+        return f"r{self.hashes[row]:016x}" + (f"-{variant}" if variant else "")
+
+    def find(self, name: str) -> int | None:
+        match = ROW_ID.fullmatch(name)
+        assert match is not None
+        rows = self._copies(np.uint64(int(match[1], 16))).tolist()
+        if len(rows) > 1:  # and else the only one is meant, even if it lost its zeros
+            rows = [
+                row for row in rows if self._hash_spelling(row) == int(match[2] or 0)
+            ]
+        return rows[0] if rows else None
+
+    def _hash_spelling(self, row: int) -> int:
+        cells = [column[row : row + 1].tolist()[0] for column in self._cells]
+        exact = spell_key(cells)
+        is_plain = exact == spell_key(list(map(_spell, cells)))
+        return 0 if is_plain else 1 + crc32(exact.encode(errors="replace")) % 10**6
 
 
 def _hash(values: Sequence[Any]) -> NDArray[np.uint64]:

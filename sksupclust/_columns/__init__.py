@@ -1,6 +1,6 @@
 """Column types. One file each says how it is recognised, read and compared."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sksupclust._columns.base import Column
@@ -10,11 +10,13 @@ from sksupclust._columns.date import DateColumn
 from sksupclust._columns.meaning import MeaningColumn
 from sksupclust._columns.number import NumberColumn
 from sksupclust._columns.place import PlaceColumn
+from sksupclust._columns.source import SourceColumn
 from sksupclust._columns.text import TextColumn
 from sksupclust._columns.vector import VectorColumn
 
 #: A column gets the first type that recognises it.
 COLUMN_TYPES: dict[str, type[Column]] = {
+    "source": SourceColumn,
     "place": PlaceColumn,
     "vector": VectorColumn,
     "date": DateColumn,
@@ -34,6 +36,12 @@ def map_types(column_types: Mapping[Any, str] | str | None) -> dict[Any, str]:
     if isinstance(column_types, str):
         return {FREE_TEXT: column_types}
     return dict(column_types or {})
+
+
+def ignore_key(column_types: Any, key: Sequence[Any]) -> dict[Any, str]:
+    """Return ``column_types`` such that a key's columns are ignored, but a source."""
+    types = map_types(column_types)
+    return types | {name: IGNORE for name in key if types.get(name) != "source"}
 
 
 def is_column_type(stated: object) -> bool:

@@ -89,6 +89,11 @@ class Column(ABC):
         return False
 
     @staticmethod
+    def new_settings(cells: Cells) -> Settings:
+        """Say how a new model reads the column, where stored ones read it otherwise."""
+        return {}
+
+    @staticmethod
     def measure(values: Values) -> Settings:
         """Learn from the training values which comparisons suit them."""
         return {}

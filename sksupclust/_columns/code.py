@@ -23,6 +23,8 @@ _CALLING_CODE = re.compile(
 _INTERNATIONAL = re.compile(r"\(?(\+|00(?=\d{1,3}[ ()-]))")
 _SHORTEST_PHONE = 9  # digits, with its calling code
 _DUMMY = re.compile(r"0+|(\w)\1{6,}")
+_DECIMAL_MARK = "\N{ARABIC DECIMAL SEPARATOR}"  # which counts as no punctuation
+_DECIMAL = re.compile(r"(?<=\d)\.(?=\d{1,2}[a-z])")
 _ROUNDED = re.compile(r"\d[.,]\d+e\+\d\d")  # as a spreadsheet saves a long number
 
 
@@ -49,12 +51,20 @@ class CodeColumn(TextColumn):
         return index_texts(["" if _is_dummy(code) else code for code in plain], codes)
 
     @staticmethod
+    def new_settings(cells: Cells) -> Settings:
+        return {"keeps decimals": True}
+
+    @staticmethod
     def measure(values: Values) -> Settings:
         return {"short": True, "words": False, "items": False}
 
 
 def spell_codes(texts: Sequence[str], settings: Settings) -> list[str]:
     """Keep the letters and digits of folded texts, less what only dials a country."""
+    if settings.get("keeps decimals"):  # 1.5K is not 15K
+        texts = [
+            _DECIMAL.sub(_DECIMAL_MARK, text) if "." in text else text for text in texts
+        ]
     codes = [text if text.isalnum() else _spell_code(text) for text in texts]
     lengths = Counter(len(code) for code in codes if code.isdigit())
     usual = min(lengths, key=lambda n: (-lengths[n], n), default=0)

@@ -86,7 +86,7 @@ def _parse_objects(cells: Cells, settings: Settings) -> tuple[Any, list[str]]:
     days = [None if format_ else _read_plain_day(value) for value in values]
     texts = [day.isoformat() if day else "" for day in days]
     ordinals = np.array([day.toordinal() if day else np.nan for day in days])
-    seconds = (ordinals - _EPOCH.toordinal()) * _DAY
+    seconds = (ordinals - float(_EPOCH.toordinal())) * _DAY
     dates = {
         at: _read_as_stated(values[at], format_)
         or _split(values[at])

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, rank_in_group
 from sksupclust._columns.fields import Field, Prior
+from sksupclust._columns.roles import SOURCE
 from sksupclust._columns.tokens import split_items
 from sksupclust._kernels import tokens as kernels
 from sksupclust._kernels.tokens import (
@@ -64,6 +65,7 @@ class Encoded(NamedTuple):
     tokens: Tokens
     keys: NDArray[np.uint64]  # of each token id, then of each pooled one
     token_counts: NDArray[np.int32]  # of rows, likewise
+    is_source: NDArray[np.bool_]  # of each value
 
     def own_counts(self) -> Counts:
         """Return the counts among these rows."""
@@ -87,6 +89,8 @@ class Encoded(NamedTuple):
         facts[:, 0], facts[:, 1] = np.log(n_rows / counted), np.log(counted)
         strings, whole = self.find_whole_tokens()
         facts[strings, 0], facts[strings, 1] = rarity[whole], np.log(seen[whole])
+        # All sources are as common, so that sharing a small one says nothing.
+        facts[self.is_source, :2] = np.log(2), np.log(max(n_rows / 2, 1))
         return self._replace(facts=facts, tokens=tokens)
 
     def find_whole_tokens(self) -> tuple[Indices, NDArray[np.uint32]]:
@@ -150,6 +154,7 @@ def encode(fields: Sequence[Field], distinct: Indices) -> Encoded:
         *(values, offsets, counts, facts, chars, starts, is_initial, tokens),
         np.concatenate([keys, pooled_keys]),
         np.concatenate([holders, in_rows]),
+        np.array([field.role == SOURCE for field in fields])[column],
     )
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Column, Settings, Values
+from sksupclust._columns.roles import DESCRIPTION
 from sksupclust._columns.vector import VectorColumn
 
 
@@ -22,11 +23,16 @@ class Field(NamedTuple):
         """The kinds of token into which its values are cut."""
         return self.kind.tokens(self.settings)
 
+    @property
+    def role(self) -> str | None:
+        """What it tells of a thing. Models of format versions up to 3 know no roles."""
+        return self.settings.get("role")
+
     def split(self, name: Any) -> dict[Any, "Field"]:
         """Name this field. A text's vectors become a second, with the same codes."""
         if not self.kind.is_string or self.values.numbers is None:
             return {name: self}
-        settings = {**self.settings, "column": name}
+        settings = {**self.settings, "column": name, "role": self.role and DESCRIPTION}
         return {
             name: self._replace(values=self.values._replace(numbers=None)),
             f"{name} (meaning)": Field(

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._columns.encoded import Encoded, encode
 from sksupclust._columns.fields import Field, Prior
 from sksupclust._columns.fillers import Fillers
+from sksupclust._columns.roles import SOURCE
 
+MOST_SOURCES = 8  # that are told apart
+_NEARLY_BLANK = 0.25  # of what a full row tells
 _CATEGORY_WIDTH, _TEXT_WIDTH = 8, 24  # of what a network reads for a value
 
 
@@ -22,6 +25,7 @@ class Whole(NamedTuple):
     entropies: Floats  # of its columns
     #: Some sorted numbers of each column, if parts are to rank their numbers alike.
     numbers: Sequence[Floats | None] = ()
+    sources: Sequence[int] = ()  # as ``Records.source_hashes``
 
 
 class Records:
@@ -62,12 +66,46 @@ class Records:
     @cached_property
     def varied(self) -> list[Any]:
         """The columns, from the one that had the most values in training."""
-        return sorted(self.fields, key=lambda n: -self.fields[n].settings["distinct"])
+        names = [name for name, field in self.fields.items() if field.role != SOURCE]
+        return sorted(names, key=lambda n: -self.fields[n].settings["distinct"])
+
+    @cached_property
+    def source(self) -> Field | None:
+        """The first column that says where rows come from."""
+        return next((f for f in self.fields.values() if f.role == SOURCE), None)
+
+    @cached_property
+    def source_hashes(self) -> Sequence[int]:
+        """The whole table's largest sources, in order. The others count as one more."""
+        if self.whole is not None or self.source is None:
+            return self.whole.sources if self.whole else ()
+        values = self.source.values
+        sizes = np.bincount(values.codes[self.distinct] + 1)[1:]
+        order = np.argsort(-sizes, kind="stable")[: MOST_SOURCES - 1]
+        return values.hash()[order].tolist()
+
+    def number_sources(self, rows: Indices) -> NDArray[np.int32]:
+        """Return the place of each row's source among those."""
+        if self.source is None:
+            return np.zeros(len(rows), dtype=np.int32)
+        values, known = self.source.values, [*self.source_hashes]
+        places = [known.index(h) if h in known else len(known) for h in values.hash()]
+        return np.array([*places, len(known)], dtype=np.int32)[values.codes[rows]]
 
     @cached_property
     def order(self) -> Any:
         """The numeric column along which rows lie, or ``None``."""
         return next((n for n in self.varied if self.fields[n].kind.is_numeric), None)
+
+    def is_nearly_blank(self, rows: Indices) -> Mask:
+        """Mark the rows that say too little for their copies to be surely one."""
+        fields = [self.fields[name] for name in self.varied]
+        entropies = np.array([field.settings.get("entropy", 0) for field in fields])
+        is_filled = np.array([field.values.codes[rows] >= 0 for field in fields])
+        return (
+            entropies @ is_filled.reshape(-1, len(rows))
+            <= _NEARLY_BLANK * entropies.sum()
+        )
 
     def positions(self, rows: Indices) -> NDArray[np.int32]:
         """Return where rows stand in ``encoded``, or else its blank row."""

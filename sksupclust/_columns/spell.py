@@ -5,8 +5,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
+
+from anyascii import anyascii
 
 from sksupclust._columns.gaps import SEQUENCES, is_empty
 
@@ -53,6 +56,25 @@ def fold(text: str) -> str:
         text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
         text = unicodedata.normalize("NFC", text)
     return " ".join(text.lower().split())
+
+
+def romanize(text: str, below: int) -> str:
+    """Write a folded text's letters in Latin ones, up to some code point."""
+    return text.translate(_list_latin_letters(below)).strip() or text
+
+
+class _LatinLetters(dict[int, str]):
+    def __init__(self, below: int) -> None:
+        self.below = below
+
+    def __missing__(self, point: int) -> str:
+        character = chr(point)
+        is_letter = point < self.below and unicodedata.category(character)[0] in "LM"
+        self[point] = anyascii(character).lower() if is_letter else character
+        return self[point]
+
+
+_list_latin_letters = cache(_LatinLetters)
 
 
 def spell_all(values: Sequence[Any]) -> list[str]:

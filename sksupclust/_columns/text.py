@@ -5,6 +5,7 @@ import numpy as np
 from sksupclust._columns.base import Settings, Values, index_texts
 from sksupclust._columns.category import CategoryColumn, spell_values
 from sksupclust._columns.cells import Cells
+from sksupclust._columns.spell import romanize
 from sksupclust._columns.tokens import (
     split_items,
     split_plain_words,
@@ -18,6 +19,7 @@ WORD_COMPARISONS = [
 _LONGEST_SHORT_TEXT = 50
 _LEAST_SHARE = 0.1  # of the training values, for a comparison to be worth making
 _VALUES_TO_MEASURE = 2000
+_LEAST_LATIN_SHARE, _FIRST_IDEOGRAPH, _ALL_SCRIPTS = 0.25, 0x2E80, 0x110000
 
 
 class TextColumn(CategoryColumn):
@@ -29,7 +31,19 @@ class TextColumn(CategoryColumn):
 
     @staticmethod
     def parse(cells: Cells, settings: Settings) -> Values:
-        return index_texts(spell_values(cells), cells.distinct[1])
+        texts = spell_values(cells)
+        if below := settings.get("romanized below"):
+            texts = [
+                text if text.isascii() else romanize(text, below) for text in texts
+            ]
+        return index_texts(texts, cells.distinct[1])
+
+    @staticmethod
+    def new_settings(cells: Cells) -> Settings:
+        # Many ideographs share one sound, so they stay unless Latin names stand beside.
+        is_latin = [str(value).isascii() for value in cells.sample]
+        is_mixed = bool(is_latin) and np.mean(is_latin) > _LEAST_LATIN_SHARE
+        return {"romanized below": _ALL_SCRIPTS if is_mixed else _FIRST_IDEOGRAPH}
 
     @staticmethod
     def measure(values: Values) -> Settings:

@@ -6,12 +6,14 @@ from sksupclust._answers import prompt
 from sksupclust._answers.answers import UNDO
 from sksupclust.register import Register
 
-_ROUND = 10
+_ROUND = 5
 
 
 def ask(register: Register, n: int) -> None:
     """Ask in rounds, each of which the model learns from."""
     while n > 0 and len(sheet := register.review(min(n, _ROUND))):
+        if doubt := register._read_doubt():
+            print(f"\nThe stability is {doubt[0]:.2f}.")
         words: list[str] = []
         try:
             while len(words) < len(sheet) and (word := _ask_one(sheet, len(words))):

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from sksupclust._answers.keys import spell_key
 from sksupclust._columns import map_types
 from sksupclust._commands.ask import ask
 from sksupclust._commands.output import check_apart, print_table
@@ -19,9 +20,10 @@ from sksupclust._estimators.record import RecordClusterer
 from sksupclust._files.cells import list_cells
 from sksupclust._files.read import EXCEL, PARQUET, read_table
 from sksupclust._files.write import ACTIVE_FORMULA, check_writable, write_table
+from sksupclust._records.doubts import STABLE
+from sksupclust._terminal import printable
 from sksupclust.register import Register
 from sksupclust.register._estimator import describe_estimator
-from sksupclust.register._keys import spell_key
 from sksupclust.register._rows import match_columns
 
 _SOURCE, _POSITION = "source", "row of the input"
@@ -55,6 +57,8 @@ def cluster(args: Namespace) -> None:
 
     before = describe_estimator(stored)
     est = _set_options(stored, table, args).set_params(verbose=sys.stderr.isatty())
+    if is_joined:
+        est.set_params(column_types={_SOURCE: "source"} | map_types(est.column_types))
     with _open_register(args.register, key, est) as register:
         if describe_estimator(est) != before:
             register.refit()
@@ -62,6 +66,7 @@ def cluster(args: Namespace) -> None:
         changes = register.upsert(batch)
         ask(register, args.ask or 0)
         records, types = register.records(), register.column_types_
+        doubt = register._read_doubt()
         if args.entities:
             masters = register.entities().drop(columns=_POSITION, errors="ignore")
             check_writable(args.entities, masters.shape)
@@ -72,6 +77,13 @@ def cluster(args: Namespace) -> None:
     )
     write_table(result, args.out, guarded)
     _summarize(result, {name: types[name] for name in types if name != _POSITION}, key)
+    if doubt is not None:
+        print(f"\nThe stability is {doubt[0]:.2f}.")
+        if doubt[0] < STABLE:
+            print(
+                f"Below {STABLE}, the table can be read in several ways. Most in doubt "
+                f"is {printable(doubt[1])}. To settle that, add --ask 10."
+            )
     if is_kept:
         moved = changes.before.count()
         print(
@@ -170,7 +182,11 @@ def _summarize(result: pd.DataFrame, types: dict[str, str], key: list[str]) -> N
     )
     largest = sizes[sizes > 1][:_N_LARGEST]
     if len(largest):
-        shown = [name for name in result if types.get(name, "ignore") != "ignore"][:3]
+        shown = [
+            name
+            for name in result
+            if types.get(name, "ignore") not in ("ignore", "source")
+        ][:3]
         first = (
             result.drop_duplicates("entity")
             .set_index("entity")

@@ -20,11 +20,13 @@ from sksupclust._distributed.shards import (
     take,
 )
 from sksupclust._records.candidates import (
+    N_ACROSS,
     Search,
     list_sort_columns,
     pair_in_blocks,
     pick_blocks,
     plan_passes,
+    search_task,
 )
 from sksupclust._records.compare import list_jointly_counted
 from sksupclust._records.counts import TableCounts
@@ -49,6 +51,7 @@ class Sketches(NamedTuple):
     sort_keys: Any
     #: A hash of each value that is counted jointly, or -1 for a gap.
     codes: Any
+    sources: Any
 
 
 class Sketched(NamedTuple):
@@ -83,7 +86,13 @@ def sketch_rows(rows: ShardRows, counts: TableCounts, how: Search) -> Sketched:
     sort_keys = _make_sort_keys(records, table, names)
     sort_keys = sort_keys[values[:, list_sort_columns(entropies)]]
     return Sketched(
-        Sketches(rows.ids, signatures, sort_keys, codes),
+        Sketches(
+            rows.ids,
+            signatures,
+            sort_keys,
+            codes,
+            records.number_sources(records.distinct),
+        ),
         _split_large_blocks(blocks, counts.look_up(blocks), signatures),
         name_surroundings(records, by_numbers=how.by_numbers),
         np.append(whole.counts, 0).astype(np.float32)[counted],
@@ -107,9 +116,9 @@ def send_to_blocks(sketched: Sketched, n_shards: int) -> list[Any]:
 
 
 def search_blocks(
-    parts: Sequence[Any], how: Search, n_shards: int
-) -> list[tuple[Found, Found]]:
-    """Send each row's home its best others in these blocks, and its further pairs."""
+    parts: Sequence[Any], how: Search, counts: TableCounts, n_shards: int
+) -> list[tuple[Found, ...]]:
+    """Send each row's home its best here, its best in each source, and more pairs."""
     sketches, (ids, keys, is_near) = map(join, zip(*parts, strict=True))
     rows, n = sketches.ids.searchsorted(ids), len(sketches.ids)
     numbers = np.unique(keys, return_inverse=True)[1]
@@ -120,9 +129,11 @@ def search_blocks(
         [np.unique(one, return_inverse=True)[1] for one in sketches.sort_keys.T]
     ).astype(np.int32)
     best = np.zeros((n, how.per_row), dtype=np.uint32)
+    n_sources = _count_sources(counts)
+    across = np.zeros((n * n_sources, N_ACROSS), dtype=np.uint32)
     for _, tasks in plan_passes(blocks, ranks) if n else ():
         for task in tasks:
-            search.search_blocks(sketches.signatures, *task, best)
+            search_task(sketches.signatures, task, sketches.sources, best, across)
 
     near = np.flatnonzero(is_near)
     near = near[np.lexsort((ranks[rows[near], -1], numbers[near]))]
@@ -133,29 +144,41 @@ def search_blocks(
     search.count_equal_bytes(sketches.signatures, left, right, similarity)
     others = Found(sketches.ids[left], _pack(sketches, left, right, similarity))
 
-    own = np.arange(n, dtype=np.int32).repeat(how.per_row)
-    similarity, other = np.divmod(best.ravel(), 2**search.ROW_BITS)
-    entries = _pack(sketches, own, other.astype(np.int32), similarity) * (
-        similarity > 0
-    )
-    found = Found(sketches.ids, entries.reshape(best.shape)), others
+    def pack(lines: Any, width: int) -> Found:
+        row = np.arange(n, dtype=np.int32).repeat(width)
+        similarity, other = np.divmod(lines.ravel(), 2**search.ROW_BITS)
+        entries = _pack(sketches, row, other.astype(np.int32), similarity)
+        return Found(sketches.ids, (entries * (similarity > 0)).reshape(n, width))
+
+    found = pack(best, how.per_row), pack(across, n_sources * N_ACROSS), others
     dealt = (deal(one, home_of(one.ids), n_shards) for one in found)
     return list(zip(*dealt, strict=True))
 
 
-def merge_found(
-    parts: Sequence[Any], sketched: Sketched, how: Search
-) -> tuple[Found, Any]:
+def merge_found(parts: Sequence[Any], sketched: Sketched) -> tuple[Found, Any]:
     """Return the candidates of a shard's rows, and the standing of each row."""
-    ids = sketched.sketches.ids
-    best = np.zeros((len(ids), how.per_row), dtype=np.int64)
-    for found, _ in parts:
-        own = best[rows := position_of(found.ids)]
-        search.merge_best(own, found.entries)
-        best[rows] = own
-    listed = Found(ids[best.nonzero()[0]], best[best > 0])
+    ids, (nearest, across, further) = sketched.sketches.ids, zip(*parts, strict=True)
+
+    def merge(messages: Sequence[Found], line_width: int) -> Any:
+        best = np.zeros((len(ids), messages[0].entries.shape[1]), dtype=np.int64)
+        for message in messages:
+            lines = best[rows := position_of(message.ids)]
+            search.merge_best(
+                *(a.reshape(-1, line_width) for a in (lines, message.entries))
+            )
+            best[rows] = lines
+        return best
+
+    best = merge(nearest, nearest[0].entries.shape[1])
+    listed = [
+        Found(ids[b.nonzero()[0]], b[b > 0]) for b in (best, merge(across, N_ACROSS))
+    ]
     standing = (best[:, [0, -1]] >> _SIMILARITY_SHIFT).astype(np.uint8)
-    return join([listed, *(further for _, further in parts)]), standing
+    return join([*listed, *further]), standing
+
+
+def _count_sources(counts: TableCounts) -> int:
+    return len(counts.whole.sources) + 1 if len(counts.whole.sources) > 1 else 0
 
 
 def unpack(entries: Any) -> tuple[Any, Indices, Any]:

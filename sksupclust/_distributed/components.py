@@ -13,12 +13,12 @@ LARGEST_GROUP = 50_000  # rows
 FORCED = 1e4  # the log-odds of a must-link
 
 
-def place_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, Indices]:
-    """Return the groups that have edges, and a shard for each."""
+def place_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, ...]:
+    """Return the groups that have edges, and each one's component's shard and size."""
     edges, (groups, sizes) = map(join, zip(*parts, strict=True))
     ends, n = tuple(map(groups.searchsorted, edges[:2])), len(groups)
     if not n:
-        return groups, groups
+        return groups, groups, groups
     labels = components(n, *ends)
     if np.bincount(labels, sizes).max() > LARGEST_GROUP:
         costs = 1 + FORCED - edges.log_odds.astype(np.float64)
@@ -26,7 +26,7 @@ def place_components(parts: Sequence[Any], n_shards: int) -> tuple[Indices, Indi
         labels = components(n, *kept.T)
     totals = np.bincount(labels, sizes)
     shards = (totals.cumsum() - totals) * n_shards // totals.sum()
-    return groups, shards.astype(int)[labels]
+    return groups, shards.astype(int)[labels], totals.astype(int)[labels]
 
 
 def _is_allowed(size: int, other_size: int, cost: float) -> bool:

@@ -66,7 +66,7 @@ def _merge(parts: Sequence[Any], sample: ShardRows, fillers: Fillers) -> TableCo
     order, n_rows = keys.argsort(), max(int(counts[keys == _ROWS_KEY][0]), 1)
     numbers = [field.values.numbers for field in sample.fields.values()]
     ranked = [None if v is None or v.ndim > 1 else v for v in numbers]
-    whole = Whole(n_rows, np.empty(0), ranked)
+    whole = Whole(n_rows, np.empty(0), ranked, _as_records(sample).source_hashes)
     # Any other key is held once; or twice, if some that recur were left out.
     look_up = KeyCounts(keys[order], counts[order], 1 + int(is_cut.any()))
     merged = TableCounts(whole, look_up, fillers)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Indices
+from sksupclust._arrays import Floats, Indices
 from sksupclust._distributed.components import FORCED, LARGEST_GROUP, place_components
 from sksupclust._distributed.rows import Members
 from sksupclust._distributed.scoring import ScoredPairs
@@ -19,22 +19,32 @@ from sksupclust._distributed.shards import (
     each,
     home_of,
     join,
+    position_of,
     scatter,
     send,
     take,
 )
 
 _LIKELY = -3  # log-odds, from which the context may still make a match
+_ALIKE = 90  # a likeness of names, out of 127, from which the second stage may
 _MOST_EDGES = 1_000_000  # that one worker is given
 _MOST_ROUNDS = 40  # each about halves the graph
 # A row may join a neighbour that is this sure, or this near to its best, in log-odds.
 _SURE, _NEARLY_BEST = 4, 2
 
 
+class Links(NamedTuple):
+    """Edges between rows or groups. Each stands once at the home of each end."""
+
+    sources: Indices
+    targets: Indices
+    log_odds: Floats
+
+
 class GroupGraph(NamedTuple):
     """Groups, each named by one of its rows and held at that row's home."""
 
-    edges: ScoredPairs  # between groups, with the log-odds of the best pair
+    edges: Links  # between groups, with the log-odds of the best pair
     groups: Indices
     rows: Indices  # aligned with the groups
 
@@ -43,7 +53,8 @@ def place_rows(edges: Shards, members: Shards, n_linking: int, n_shards: int) ->
     """Tell each row's home the shard in which the row is to be clustered."""
     meeting = send(_send_to_values, members, n_linking, n_shards)
     links = send(_link_equal_values, meeting, n_shards)
-    graph = each(_start, edges, links, members).persist()
+    likely = send(_list_likely, edges, n_shards)
+    graph = each(_start, likely, links, members).persist()
     for number in range(_MOST_ROUNDS):
         if sum(each(_count_edges, graph).compute()) <= _MOST_EDGES:
             break
@@ -62,28 +73,46 @@ def _send_to_values(members: Members, n_linking: int, n_shards: int) -> list[Any
     return deal((keys, members.ids[rows]), scatter(keys, n_shards), n_shards)
 
 
-def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[ScoredPairs]:
+def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[Links]:
     keys, ids = join(parts)
     keys, ids = take((keys, ids), keys.argsort(kind="stable"))
     at = np.flatnonzero(keys[1:] == keys[:-1])
     log_odds = np.full(len(at), FORCED, dtype=np.float32)
-    return ScoredPairs(ids[at], ids[at + 1], log_odds).send_both_ways(n_shards)
+    one, other = ids[at], ids[at + 1]
+    links = Links(np.r_[one, other], np.r_[other, one], np.tile(log_odds, 2))
+    return deal(links, home_of(links.sources), n_shards)
+
+
+def _list_likely(pairs: ScoredPairs, n_shards: int) -> list[Links]:
+    """Keep the likely pairs, and those that the second stage may yet find likely."""
+    is_likely = is_best = pairs.log_odds > _LIKELY
+    if pairs.codes.shape[1]:
+        likeness, rows = pairs.codes[:, -1], position_of(pairs.rows)
+        is_across = np.not_equal(*pairs.sources.T) & (likeness > 0)
+        best = np.zeros(rows.max(initial=0) + 1, dtype=np.int8)
+        np.maximum.at(best, rows[is_across], likeness[is_across])
+        is_likely = is_likely | (likeness > _ALIKE)
+        is_best = is_across & (likeness >= best[rows])
+    # The other row's home does not know that a pair is the best of this one.
+    told = take((pairs.others, pairs.rows, pairs.log_odds), is_best & ~is_likely)
+    links = Links(*join([take(pairs[:3], is_likely | is_best), told]))
+    return deal(links, home_of(links.sources), n_shards)
 
 
 def _start(
-    edges: ScoredPairs, links: Sequence[ScoredPairs], members: Members
+    likely: Sequence[Links], links: Sequence[Links], members: Members
 ) -> GroupGraph:
     ids = np.unique(members.ids)
-    return _merge([(take(edges, edges.log_odds > _LIKELY), (ids, ids))], *links)
+    return _merge([(join(likely), (ids, ids))], *links)
 
 
-def _merge(parts: Sequence[Any], *more: ScoredPairs) -> GroupGraph:
+def _merge(parts: Sequence[Any], *more: Links) -> GroupGraph:
     """Keep the best edge between any two groups, sorted by source."""
     edges, members = zip(*parts, strict=True)
     return GroupGraph(_keep_best(join([*edges, *more])), *join(members))
 
 
-def _keep_best(edges: ScoredPairs) -> ScoredPairs:
+def _keep_best(edges: Links) -> Links:
     edges = take(edges, edges.sources != edges.targets)
     edges = take(edges, np.lexsort((edges.targets, edges.sources)))
     steps = np.diff(edges.sources, prepend=-1) | np.diff(edges.targets, prepend=-1)
@@ -123,9 +152,7 @@ def _look_up(ids: Indices, table: tuple[Indices, Indices], default: Indices) -> 
 def _rename_sources(graph: GroupGraph, moves: Any, n_shards: int) -> list[Any]:
     """Send each edge to its other end, and the rows of each group to its new home."""
     sources, targets, log_odds = graph.edges
-    edges = _keep_best(
-        ScoredPairs(targets, _look_up(sources, moves, sources), log_odds)
-    )
+    edges = _keep_best(Links(targets, _look_up(sources, moves, sources), log_odds))
     groups = _look_up(graph.groups, moves, graph.groups)
     members = deal((groups, graph.rows), home_of(groups), n_shards)
     return list(
@@ -135,14 +162,12 @@ def _rename_sources(graph: GroupGraph, moves: Any, n_shards: int) -> list[Any]:
 
 def _rename_targets(parts: Sequence[Any], moves: Any, n_shards: int) -> list[Any]:
     (sources, targets, log_odds), members = map(join, zip(*parts, strict=True))
-    edges = _keep_best(
-        ScoredPairs(_look_up(sources, moves, sources), targets, log_odds)
-    )
+    edges = _keep_best(Links(_look_up(sources, moves, sources), targets, log_odds))
     dealt = deal(edges, home_of(edges.sources), n_shards)
     return list(zip(dealt, deal(members, home_of(members[0]), n_shards), strict=True))
 
 
-def _summarize(graph: GroupGraph) -> tuple[ScoredPairs, Any]:
+def _summarize(graph: GroupGraph) -> tuple[Links, Any]:
     """Return each edge once, and the size of each group that has one."""
     groups, sizes = np.unique(graph.groups, return_counts=True)
     edges = take(graph.edges, graph.edges.sources < graph.edges.targets)
@@ -150,5 +175,9 @@ def _summarize(graph: GroupGraph) -> tuple[ScoredPairs, Any]:
 
 
 def _announce(graph: GroupGraph, places: Any, n_shards: int) -> list[Any]:
-    shards = _look_up(graph.groups, places, home_of(graph.groups))
-    return deal((graph.rows, shards), home_of(graph.rows), n_shards)
+    """Send each row's home its shard, and the number of rows that meet it there."""
+    groups, shards, totals = places
+    _, index, sizes = np.unique(graph.groups, return_inverse=True, return_counts=True)
+    shards = _look_up(graph.groups, (groups, shards), home_of(graph.groups))
+    totals = _look_up(graph.groups, (groups, totals), sizes[index])
+    return deal((graph.rows, shards, totals), home_of(graph.rows), n_shards)

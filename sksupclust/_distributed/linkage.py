@@ -7,11 +7,21 @@ import numpy as np
 
 from sksupclust._arrays import Indices
 from sksupclust._columns.base import rank_values
-from sksupclust._distributed.rows import Members
+from sksupclust._distributed.counts import read_rows
+from sksupclust._distributed.rows import Members, ShardRows, join_rows
 from sksupclust._distributed.scoring import ScoredPairs
-from sksupclust._distributed.shards import deal, home_of, join, position_of, take
+from sksupclust._distributed.shards import (
+    deal,
+    home_of,
+    join,
+    list_by_shard,
+    position_of,
+    take,
+)
 from sksupclust._model.rules import make_rules, name_rule_columns
 from sksupclust._records.context import PairGraph
+from sksupclust._records.counts import TableCounts
+from sksupclust._records.evidence import Evidence, compare_further
 from sksupclust._records.table_model import TableModel
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._choices import given_assigner, make_assigner
@@ -21,33 +31,50 @@ from sksupclust.assign._edge_scores import EdgeScores
 
 
 def send_components(
-    places: Sequence[Any], members: Members, edges: ScoredPairs, n_shards: int
-) -> list[tuple[Members, ScoredPairs]]:
-    """Send each row, with all of its edges, to the shard of its component."""
-    ids, shards = join(places)
-    shards = shards[ids.argsort()]
-    dealt = (
+    places: Sequence[Any],
+    members: Members,
+    edges: ScoredPairs,
+    rows: ShardRows,
+    model: TableModel,
+    n_shards: int,
+) -> list[tuple[Members, ScoredPairs, ShardRows]]:
+    """Send each row, with all of its edges, to the shard of its component.
+
+    The rows of a large component bring their cells, for the pairs from across it.
+    """
+    ids, shards, sizes = take(announced := join(places), announced[0].argsort())
+    dealt = [
         deal(one, shards[position_of(one[0])], n_shards) for one in (members, edges)
-    )
-    return list(zip(*dealt, strict=True))
+    ]
+    is_large = (sizes >= model.settings.large_cluster) & (model.settings.far_rounds > 0)
+    large = np.flatnonzero(is_large[: len(rows.ids)])
+    cells = [rows.take(ids[large[at]]) for at in list_by_shard(shards[large], n_shards)]
+    return list(zip(*dealt, cells, strict=True))
 
 
 def link_components(
-    parts: Sequence[Any], model: TableModel, est: Any, n_shards: int
+    parts: Sequence[Any],
+    model: TableModel,
+    counts: TableCounts,
+    est: Any,
+    n_shards: int,
 ) -> list[Any]:
     """Send each row's cluster to its home. A cluster is named by its first row."""
-    members, edges = map(join, zip(*parts, strict=True))
-    members = take(members, members.ids.argsort(kind="stable"))
+    members, edges, cells = zip(*parts, strict=True)
+    members = take(joined := join(members), joined.ids.argsort(kind="stable"))
     clusters = members.places
     if len(clusters):
-        labels = _link(members, edges, model, est)
+        graph = _score(
+            np.unique(members.ids), join(edges), model, join_rows(cells), counts
+        )
+        labels = _link(members, graph, model, est)
         clusters = clusters[np.unique(labels, return_index=True)[1]][labels]
     return deal((members.places, clusters), home_of(members.places), n_shards)
 
 
-def _link(members: Members, edges: ScoredPairs, model: TableModel, est: Any) -> Indices:
-    ids, first, element = np.unique(members.ids, return_index=True, return_inverse=True)
-    scores = EdgeScores([_weigh_context(ids, edges, model)])
+def _link(members: Members, graph: PairGraph, model: TableModel, est: Any) -> Indices:
+    _, first, element = np.unique(members.ids, return_index=True, return_inverse=True)
+    scores = EdgeScores([graph.as_edges()])
     columns, codes = iter(members.rule_values.T), {}
     for rule, names in name_rule_columns(est).items():
         hashes = [next(columns) for _ in names]
@@ -59,25 +86,40 @@ def _link(members: Members, edges: ScoredPairs, model: TableModel, est: Any) -> 
         wording=Wording(members.labels.__getitem__),
     )
     assigner = given_assigner(est.assigner) or make_assigner(est._model.auto_choice)
-    copies = Copies(element, members.together[first])
+    assert graph.sources is not None
+    copies = Copies(element, model.judge_copies(members.together[first], graph.sources))
     (labels,) = assign_labels(assigner, scores, [constraints], [copies])
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _weigh_context(ids: Indices, edges: ScoredPairs, model: TableModel) -> Any:
+def _score(
+    ids: Indices,
+    edges: ScoredPairs,
+    model: TableModel,
+    cells: ShardRows,
+    counts: TableCounts,
+) -> PairGraph:
     """Return the graph among some rows. Their edges to others serve as context."""
-    n, left = len(ids), ids.searchsorted(edges.sources)
-    right = ids.searchsorted(edges.targets)
-    is_outside = ids[right.clip(max=n - 1)] != edges.targets
-    others, index = np.unique(edges.targets[is_outside], return_inverse=True)
+    n, left = len(ids), ids.searchsorted(edges.rows)
+    right = ids.searchsorted(edges.others)
+    is_outside = ids[right.clip(max=n - 1)] != edges.others
+    others, index = np.unique(edges.others[is_outside], return_inverse=True)
     right[is_outside] = n + index
     kept = np.flatnonzero(left < right)
     kept = kept[(left[kept] * (n + len(others)) + right[kept]).argsort()]
-    left, right, log_odds = left[kept], right[kept], edges.log_odds[kept]
-    is_inside = right < n
-    graph = model.weigh_context(
-        PairGraph(left, right, log_odds, n + len(others)), is_inside
-    )
-    return PairGraph(
-        left[is_inside], right[is_inside], graph.log_odds[is_inside], n
-    ).as_edges()
+    graph = take(edges, kept).as_graph(left[kept], right[kept], n + len(others))
+    graph = model.settle(graph, wanted=graph.right < n)[1].take(graph.right < n)
+    assert graph.sources is not None
+    graph = graph._replace(n_rows=n, sources=graph.sources[:n])
+    if len(cells.ids):
+        read, standing = (
+            read_rows(cells, counts),
+            np.ascontiguousarray(cells.standing.T),
+        )
+
+        def compare(*ends: Indices) -> Evidence:
+            one, other = (cells.ids.searchsorted(ids[end]) for end in ends)
+            return compare_further(read, tuple(standing), model.names, one, other)
+
+        graph = model.add_far_pairs(graph, compare, np.isin(ids, cells.ids))
+    return model.conclude(graph)

@@ -9,7 +9,7 @@ import pandas as pd
 from sksupclust._arrays import Indices, Mask
 from sksupclust._distributed.pairs import Pairs
 from sksupclust._distributed.rows import ShardRows
-from sksupclust._distributed.scoring import compare_pairs
+from sksupclust._distributed.scoring import ScoredPairs, compare_pairs
 from sksupclust._distributed.shards import (
     Shards,
     deal,
@@ -28,8 +28,9 @@ from sksupclust._records.adaptation import (
 )
 from sksupclust._records.context import Sample
 from sksupclust._records.counts import TableCounts
+from sksupclust._records.gate import leave_open
 from sksupclust._records.model import RecordModel
-from sksupclust._records.networks import Inputs, Networks
+from sksupclust._records.networks import Inputs
 from sksupclust._records.table_model import TableModel
 
 _PAIRS_TO_READ = 100_000  # so that even rare matches are among them
@@ -39,10 +40,9 @@ _SHARDS_PER_PIECE, _MOST_PIECES = 3, 16  # so that one task reads few rows
 
 
 class Hop(NamedTuple):
-    """The pairs that one step from the rows reached so far has added."""
+    """The pairs that one step from the rows reached so far has added, each once."""
 
-    left: Indices
-    right: Indices
+    pairs: ScoredPairs
     inputs: Inputs
 
 
@@ -58,13 +58,14 @@ def adapt_model(
     n_pieces = min(1 + n_shards // _SHARDS_PER_PIECE, _MOST_PIECES)
     reached = each(_list_seeds, each(_draw_seeds, rows, counts, model).gather())
     hops: list[Shards] = []
+    seeds = reached = reached.persist()
     for _ in range(N_HOPS):
         if hops:
-            reached = each(_reach, reached, hops[-1], model, start).persist()
+            reached = each(_reach, reached, hops[-1]).persist()
         new = each(join, each(_take_new, pairs, reached).gather())
-        pieces = each(_compare, send(_send_ends, rows, new, n_pieces), counts, model)
-        hops.append(each(join, pieces.gather()).persist())
-    return each(_adapt, model, start, counts, n_pairs, *hops)
+        pieces = each(_compare, send(_send_ends, rows, new, n_pieces), counts, start)
+        hops.append(each(_join_hops, pieces.gather()).persist())
+    return each(_adapt, model, start, counts, n_pairs, seeds, *hops)
 
 
 def _count_pairs(pairs: Pairs) -> int:
@@ -102,13 +103,16 @@ def _start(
     counts: TableCounts,
     model: RecordModel,
     n_pairs: int,
-) -> Networks:
+) -> TableModel:
     """Have the pretrained model write the networks for the table."""
-    if not n_pairs:
-        return model.start
-    evidence = compare_pairs(pairs, parts, counts, model.names)[0]
-    evidence.n_rows, n_read = counts.whole.n_rows, model.settings.pairs_to_read
-    return model.pretrained.write_networks(evidence, n_read, n_pairs / len(evidence))
+    start = model.start
+    if n_pairs:
+        evidence = compare_pairs(pairs, parts, counts, model.names)[0]
+        evidence.n_rows, n_read = counts.whole.n_rows, model.settings.pairs_to_read
+        start = model.pretrained.write_networks(
+            evidence, n_read, n_pairs / len(evidence)
+        )
+    return model.begin(start, len(counts.whole.sources))
 
 
 def _draw_seeds(rows: ShardRows, counts: TableCounts, model: RecordModel) -> Indices:
@@ -128,35 +132,51 @@ def _take_new(pairs: Pairs, reached: tuple[Indices, Indices]) -> Pairs:
     return take(pairs, is_new & ~is_old)
 
 
-def _compare(parts: Sequence[Any], counts: TableCounts, model: RecordModel) -> Hop:
+def _compare(parts: Sequence[Any], counts: TableCounts, model: TableModel) -> Hop:
     hosted, rows = zip(*parts, strict=True)
     if not len((pairs := join(hosted)).hosts):
-        no_inputs = np.empty((0, len(model.names)), np.int8)
-        return Hop(pairs.hosts, pairs.guests, no_inputs)
+        codes, inputs = (
+            np.empty((0, n), np.int8) for n in (model.n_codes, len(model.names))
+        )
+        none = pairs.hosts, pairs.guests, np.empty(0, np.float32), codes
+        return Hop(ScoredPairs(*none, np.empty((0, 2), np.int8)), inputs)
     evidence, left, right = compare_pairs(pairs, rows, counts, model.names)
-    return Hop(left, right, evidence.take())
+    evidence.keep()
+    graph = model.score_pairs(leave_open(evidence))
+    return Hop(ScoredPairs.of(graph, left, right), evidence.take())
 
 
-def _reach(
-    reached: Any, hop: Hop, model: RecordModel, start: Networks
-) -> tuple[Indices, Indices]:
-    """Go on to the rows of the likely pairs; if too many, of the likeliest."""
-    old, log_odds = (
-        np.union1d(*reached),
-        model.begin(start).score_inputs(hop.inputs),
+def _join_hops(hops: Sequence[Hop]) -> Hop:
+    return Hop(
+        join([hop.pairs for hop in hops]), np.vstack([hop.inputs for hop in hops])
     )
+
+
+def _reach(reached: Any, hop: Hop) -> tuple[Indices, Indices]:
+    """Go on to the rows of the likely pairs; if too many, of the likeliest."""
+    old, log_odds = np.union1d(*reached), hop.pairs.log_odds
     likely = np.argsort(-log_odds, kind="stable")[: (log_odds > HOP_FLOOR).sum()]
-    ends = pd.unique(np.column_stack(hop[:2])[likely].ravel())
+    ends = pd.unique(np.column_stack(hop.pairs[:2])[likely].ravel())
     return old, ends[~np.isin(ends, old)][:_MOST_ROWS_PER_HOP]
 
 
 def _adapt(
-    model: RecordModel, start: Networks, counts: TableCounts, n_pairs: int, *hops: Hop
+    stored: RecordModel,
+    model: TableModel,
+    counts: TableCounts,
+    n_pairs: int,
+    seeds: Any,
+    *hops: Hop,
 ) -> TableModel:
-    left, right, inputs = join(hops)
-    n_rows, n_inner = counts.whole.n_rows, len(hops[0].left)
-    order = np.lexsort((right, left))
-    ends = np.unique(np.r_[left[order], right[order]], return_inverse=True)[1]
+    (pairs, inputs), n_rows = _join_hops(hops), counts.whole.n_rows
+    order, n_inner = np.lexsort((pairs.others, pairs.rows)), len(hops[0].inputs)
+    pairs = take(pairs, order)
+    ids, ends = np.unique(np.r_[pairs.rows, pairs.others], return_inverse=True)
     left, right = ends.astype(np.int32).reshape(2, -1)
-    sample = Sample(order < n_inner, n_rows * max(n_inner, 1) / max(n_pairs, 1), n_rows)
-    return model.for_sample(start, ComparedSample(left, right, inputs[order], sample))
+    graph = pairs.as_graph(left, right, len(ids))
+    n_seen = n_rows * max(n_inner, 1) / max(n_pairs, 1)
+    sample = Sample(order < n_inner, n_seen, n_rows, np.isin(ids, seeds[1]))
+    compared = ComparedSample(
+        *graph[:2], inputs[order], sample, graph.codes, graph.sources
+    )
+    return stored.for_sample(model, compared)

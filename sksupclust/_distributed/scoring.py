@@ -13,8 +13,10 @@ from sksupclust._distributed.rows import ShardRows, join_rows
 from sksupclust._distributed.shards import deal, home_of, join
 from sksupclust._records.candidates import Candidates
 from sksupclust._records.compare import Name
+from sksupclust._records.context import PairGraph
 from sksupclust._records.counts import TableCounts
 from sksupclust._records.evidence import Evidence
+from sksupclust._records.networks import Inputs
 from sksupclust._records.table_model import TableModel
 
 _MOST_GUESTS = 150_000  # that are read at once, in about 0.3 GB
@@ -23,14 +25,33 @@ _MOST_GUESTS = 150_000  # that are read at once, in about 0.3 GB
 class ScoredPairs(NamedTuple):
     """Scored pairs. Each stands twice, once at the home of each of its rows."""
 
-    sources: Indices
-    targets: Indices
+    rows: Indices
+    others: Indices
     log_odds: Floats
+    codes: Inputs  # as in ``PairGraph``
+    sources: Any  # (pairs, 2), of the row and of the other
+
+    @classmethod
+    def of(cls, graph: PairGraph, left: Indices, right: Indices) -> "ScoredPairs":
+        """Give a graph's pairs the ids of their rows. Each then stands once."""
+        assert graph.codes is not None
+        assert graph.sources is not None
+        sources = graph.sources.astype(np.int8)[np.c_[graph.left, graph.right]]
+        return cls(left, right, graph.log_odds, graph.codes, sources)
 
     def send_both_ways(self, n_shards: int) -> list["ScoredPairs"]:
         """Send pairs that stand once to both of their homes."""
-        both = join([self, ScoredPairs(self.targets, self.sources, self.log_odds)])
-        return deal(both, home_of(both.sources), n_shards)
+        back = self._replace(
+            rows=self.others, others=self.rows, sources=self.sources[:, ::-1]
+        )
+        both = join([self, back])
+        return deal(both, home_of(both.rows), n_shards)
+
+    def as_graph(self, left: Indices, right: Indices, n_rows: int) -> PairGraph:
+        """Return the pairs as a graph, given new numbers for their rows."""
+        sources = np.zeros(n_rows, dtype=np.int32)
+        sources[left], sources[right] = self.sources.T
+        return PairGraph(left, right, self.log_odds, n_rows, self.codes, sources)
 
 
 def send_guests(
@@ -71,6 +92,8 @@ def score_pairs(
         evidence, left, right = compare_pairs(
             join(pairs), [own, *guests], counts, model.names
         )
-        scored.append(ScoredPairs(left, right, model.score_pairs(model.gate(evidence))))
+        scored.append(
+            ScoredPairs.of(model.score_pairs(model.gate(evidence)), left, right)
+        )
         del evidence  # before the next takes as much memory
     return join(scored).send_both_ways(n_shards)

@@ -46,11 +46,11 @@ def cluster_table(
     hosted = send(scoring.send_guests, paired, rows, n)
     edges = each(join, send(scoring.score_pairs, hosted, rows, counts, model, n))
     edges = edges.persist()
-    del rows, paired, hosted  # so that the workers may let go of them
+    del paired, hosted  # so that the workers may let go of them
 
     places = place_rows(edges, members, len(name_rule_columns(est)["must_link_on"]), n)
-    met = send(linkage.send_components, places, members, edges, n)
-    clusters = send(linkage.link_components, met, model, shared, n)
+    met = send(linkage.send_components, places, members, edges, rows, model, n)
+    clusters = send(linkage.link_components, met, model, counts, shared, n)
     return as_table(partial(_add_clusters, label=label), meta, raw, clusters)
 
 
@@ -69,8 +69,8 @@ def _find_pairs(
     """Return the rows with their standing, and the pairs at their guests' homes."""
     sketched = each(candidates.sketch_rows, rows, counts, how).persist()
     blocks = send(candidates.send_to_blocks, sketched, n)
-    best = send(candidates.search_blocks, blocks, how, n)
-    found = each(candidates.merge_found, best, sketched, how).persist()
+    best = send(candidates.search_blocks, blocks, how, counts, n)
+    found = each(candidates.merge_found, best, sketched).persist()
     asked = send(pairs.send_to_values, found, sketched, counts, n)
     paired = each(join, send(pairs.count_agreeing, asked, n))
     return each(_with_standing, rows, found).persist(), paired.persist()

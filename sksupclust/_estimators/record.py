@@ -1,18 +1,25 @@
 """Records that stand for the same thing."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from sksupclust._base import SupervisedClusterer
+from sksupclust._columns import IGNORE
+from sksupclust._input.read_set import ReadSet
 from sksupclust._model.fit import fit_estimator
 from sksupclust._model.partly_labelled import predict_beside_labels
+from sksupclust._model.result import Result
 from sksupclust._params import Allowed
 from sksupclust._records.candidates import MOST_ROWS
+from sksupclust._records.doubts import STABLE, Doubts
 from sksupclust._records.scorer import RecordScorer
 from sksupclust._shared_params import N_JOBS, SHARED_PARAMS
+from sksupclust._subjects import begin_with_set
+from sksupclust._threads import use_threads
 from sksupclust.assign._base import Assigner
 
 
@@ -20,13 +27,16 @@ class RecordClusterer(SupervisedClusterer):
     """Group the rows of a table that stand for the same person, firm or product.
 
     It needs no labels, since it starts from a model that has learned from thousands of
-    generated tables. Any labels that you have move it from there. It compares each row
-    with a dozen candidates, column by column, and adapts itself to each table that it
-    clusters. Time and memory grow with the rows, and there is nothing to tune. See
-    :ref:`records`.
+    real and generated tables. Any labels that you have move it from there. It compares
+    each row with a dozen candidates, column by column, and adapts itself to each table
+    that it clusters. Time and memory grow with the rows, and there is nothing to tune.
+    See :ref:`records`.
 
     Parameters
     ----------
+    features : column name or list of them, default=None
+        The columns that describe the thing. By default all are compared. A column
+        that ``column_types`` calls a ``"source"`` is read too.
     must_link_on : column name or list of them, default=None
         Rows with an equal value in this column, or in one of these, share a cluster.
         A gap or a filler joins nothing.
@@ -67,12 +77,14 @@ default="auto"
     __module__ = "sksupclust"
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         **SHARED_PARAMS,
+        "features": SHARED_PARAMS["features"]
+        | Allowed("a column name", lambda value: isinstance(value, str)),
         "n_jobs": N_JOBS,
     }
     _has_network = False
 
     # The other estimators have these as parameters.
-    features = max_time = None
+    max_time = None
     min_cluster_size = 1
     max_set_size = MOST_ROWS
     validation_fraction = 0.2
@@ -80,6 +92,7 @@ default="auto"
     def __init__(
         self,
         *,
+        features: Any = None,
         column_types: Mapping[Any, str] | str | None = None,
         distinct: Any = None,
         must_link_on: Any = None,
@@ -91,6 +104,7 @@ default="auto"
         verbose: bool | int = 0,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
+        self.features = features
         self.column_types = column_types
         self.distinct = distinct
         self.must_link_on = must_link_on
@@ -137,8 +151,73 @@ default="auto"
             The labelled rows have their own ids, and judgements on pairs are honoured.
             The other rows join them or get new ids, as with ``known`` in
             :meth:`predict`.
+
+        Warns
+        -----
+        UserWarning
+            If there are no labels, and the :meth:`stability <predict_stability>` is
+            below 0.7.
         """
-        return predict_beside_labels(self, X, y, fit_estimator(self, X, y))
+        sets = fit_estimator(self, X, y)
+        labels = predict_beside_labels(self, X, y, sets)
+        if y is None:
+            self._warn_if_unstable(sets)
+        return labels
+
+    def predict_stability(self, X: Any) -> Any:
+        """Measure how far other models that fit as well would agree with this one.
+
+        It is their mean pairwise F1 with the result of :meth:`predict`, and no estimate
+        of its accuracy. Below 0.7, the table can be read in several ways, and you
+        should :ref:`answer some questions <active>`.
+
+        Parameters
+        ----------
+        X : set or sequence of sets
+            With the columns of the training sets.
+
+        Returns
+        -------
+        float, or a list of them
+            Between 0 and 1.
+        """
+        result = Result.of(self, X)
+        stabilities = [
+            self._find_doubts(read).measure_stability() if len(read) else 1.0
+            for read in result.sets
+        ]
+        return stabilities[0] if result.one_set else stabilities
+
+    def _refuse_compared_key(self, key: Sequence[Any]) -> None:
+        types = self.column_types_
+        if used := [
+            name for name in key if types.get(name, IGNORE) not in (IGNORE, "source")
+        ]:
+            raise ValueError(
+                f"estimator compares the key columns {used}, which must only name "
+                "rows. Fit it without them."
+            )
+
+    def _find_doubts(self, read: ReadSet) -> Doubts:
+        scorer: Any = self._model.scorer
+        with use_threads(self.n_jobs):
+            return scorer.find_doubts(read)
+
+    def _warn_if_unstable(self, sets: Sequence[ReadSet]) -> None:
+        doubts = {read.number: self._find_doubts(read) for read in sets if len(read)}
+        stabilities = {number: d.measure_stability() for number, d in doubts.items()}
+        if (
+            stabilities[number := min(stabilities, key=stabilities.__getitem__)]
+            < STABLE
+        ):
+            subject = "This table" if len(sets) == 1 else begin_with_set(number)
+            warnings.warn(
+                f"{subject} can be read in several ways: its stability is "
+                f"{stabilities[number]:.2f}. Most in doubt is "
+                f"{doubts[number].describe()}. Answer about ten questions with "
+                "sksupclust.active.ActiveLabeler.",
+                stacklevel=3,
+            )
 
     @property
     def _n_threads(self) -> int | None:

@@ -90,6 +90,11 @@ class ReadSet:
         assert self.element is not None
         return self.element[rows].astype(np.intp)
 
+    def list_first_copies(self) -> Indices:
+        """Return the row that stands for each of the user's; a blank one is its own."""
+        element = self.elements_of()
+        return np.where(element < 0, np.arange(len(element)), self.rows[element])
+
     def judge_known(self, left: Indices, right: Indices) -> tuple[Mask, Mask]:
         """Mark the pairs in which both have a known id, and those where it is one."""
         if self.known is None:

@@ -15,6 +15,8 @@ from sksupclust._columns.encoded import find_common_tokens
 from sksupclust._columns.fields import Field, Prior
 from sksupclust._columns.fillers import Fillers, blank_fillers
 from sksupclust._columns.records import Records
+from sksupclust._columns.roles import infer_roles
+from sksupclust._columns.source import behaves_as_source, numbers_the_rows
 from sksupclust._input.frames import (
     column_names,
     count_rows,
@@ -83,7 +85,9 @@ class Schema:
         ends, found = np.cumsum([0, *map(count_rows, sets.values())]), {}
         for at, index in enumerate(sets):
             parsed = {n: v.take(slice(*ends[at : at + 2])) for n, v in columns.items()}
-            compared = {name: parsed[name] for name in self.compared}
+            compared = {
+                n: parsed[n] for n in self.compared if self.types[n] != "source"
+            }
             found[index] = parsed | blank_fillers(compared, self.fillers)
         return found
 
@@ -138,7 +142,7 @@ def infer_schema(
             f"The table has {len(schema.names)} columns, but at most {MOST_COLUMNS} "
             "can be compared. Drop some, or hold an embedding as one column of vectors."
         )
-    columns, varying, plain = {}, [], True
+    columns = {}
     for cells in _read_cells(sets, schema.names):
         name = cells.name
         stated = schema.types[name] or _infer_type(cells)
@@ -151,16 +155,49 @@ def infer_schema(
         if type_ == IGNORE:
             continue
         kind, settings = COLUMN_TYPES[type_], {"format": format_} if format_ else {}
+        settings |= kind.new_settings(cells)
         values = columns[name] = kind.parse(cells, settings)
         distinct = {"distinct": int(values.codes.max()) + 1}
         schema.settings[name] = settings | kind.measure(values) | distinct
-        if values.codes.min() < values.codes.max():
-            varying.append(name)
-            plain &= kind.is_numeric and not np.isnan(values.of_rows()).any()
+    _find_bookkeeping(schema, columns, given, drops_row_numbers=always_table)
+    for name, role in infer_roles(columns, schema.types, schema.settings).items():
+        schema.settings[name] |= role
+    varying = [n for n, v in columns.items() if v.codes.min() < v.codes.max()]
+    is_plain = all(
+        name in schema.numeric and not np.isnan(columns[name].of_rows()).any()
+        for name in varying
+    )
     schema.compared = (
-        (varying or schema.names) if always_table else [] if plain else varying
+        (varying or schema.names) if always_table else [] if is_plain else varying
     )
     return schema, schema.split(columns, sets)
+
+
+def _find_bookkeeping(
+    schema: Schema,
+    columns: Parsed,
+    given: Mapping[Any, str],
+    *,
+    drops_row_numbers: bool,
+) -> None:
+    """Retype the columns that say where a row is from, or which row it is."""
+    types, inferred = schema.types, [name for name in columns if name not in given]
+    sources = [name for name in columns if types[name] == "source"]
+    if not sources:
+        categories = (name for name in inferred if types[name] == "category")
+        sources = [name for name in categories if behaves_as_source(name, columns)]
+        if len(sources) == 1:
+            types[sources[0]] = "source"
+    source = columns[sources[0]] if len(sources) == 1 else None
+    for name in inferred if drops_row_numbers else ():
+        is_alone = len(columns) - len(sources) < 2
+        if (
+            types[name] == "number"
+            and not is_alone
+            and numbers_the_rows(columns[name], source)
+        ):
+            types[name] = IGNORE
+            del columns[name], schema.settings[name]
 
 
 def _infer_type(cells: Cells) -> str:

@@ -122,3 +122,36 @@ def _take_step(
         square[at] += (_ONE - _MEMORY) * (slope * slope - square[at])
         change = mean[at] / (np.sqrt(square[at]) + _EPSILON)
         weights[at] -= rate * (change + decay * weights[at])
+
+
+@vectorized_kernel
+def apply_layers(inputs: Any, first: Any, second: Any, last: Any, out: Any) -> None:
+    """Run a network of two hidden layers.
+
+    ``inputs`` is int8 (pairs, inputs), and ``out`` float32 (pairs, outputs). Each layer
+    is float32 (its inputs + 1, its outputs), with the biases in the last row.
+    """
+    batch = np.zeros((BATCH_SIZE, inputs.shape[1]), np.float32)
+    hidden = np.empty((BATCH_SIZE, first.shape[1]), np.float32)
+    deeper = np.empty((BATCH_SIZE, second.shape[1]), np.float32)
+    outputs = np.empty((BATCH_SIZE, last.shape[1]), np.float32)
+    for start in range(0, len(inputs), BATCH_SIZE):
+        count = min(BATCH_SIZE, len(inputs) - start)
+        for row in range(count):
+            for at in range(inputs.shape[1]):
+                batch[row, at] = inputs[start + row, at] * INPUT_SCALE
+        np.dot(batch, first[:-1], hidden)
+        _rectify(hidden, first)
+        np.dot(hidden, second[:-1], deeper)
+        _rectify(deeper, second)
+        np.dot(deeper, last[:-1], outputs)
+        for row in range(count):
+            for at in range(out.shape[1]):
+                out[start + row, at] = outputs[row, at] + last[-1, at]
+
+
+@vectorized_kernel
+def _rectify(hidden: Any, layer: Any) -> None:
+    for row in range(len(hidden)):
+        for unit in range(hidden.shape[1]):
+            hidden[row, unit] = max(hidden[row, unit] + layer[-1, unit], _ZERO)

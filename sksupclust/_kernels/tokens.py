@@ -13,6 +13,8 @@ N_KINDS = 6
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE, _COMMA = 32, 44
 _SHORTEST_CODE = 3
+MOST_PIECES = 32  # of one value
+_FIRST_IDEOGRAPH = 0x2E80
 _CRC_START = 0xFFFFFFFF
 _CRC_TABLE = np.arange(256)
 for _ in range(8):
@@ -199,3 +201,67 @@ def count_rows(
                     token = pooled[ids[at]]
                     counts[token] += last[token] != row + 1
                     last[token] = row + 1
+
+
+@kernel
+def _read_roman(chars: Any, start: int, end: int) -> int:
+    """Return the value of a numeral of i, v and x, or 0 if it is none."""
+    total = largest = 0
+    for at in range(end - 1, start - 1, -1):
+        digit = (chars[at] == 105) + 5 * (chars[at] == 118) + 10 * (chars[at] == 120)
+        if not digit:
+            return 0
+        total += digit if digit >= largest else -digit
+        largest = max(largest, digit)
+    return max(total, 0)
+
+
+@kernel
+def list_pieces(chars: Any, starts: Any, is_wanted: Any, ends: Any, out: Any) -> int:
+    """Cut the wanted values into runs of letters, of digits, and single ideographs.
+
+    ``ends`` is int64 (values + 1,), and gets where each value's pieces end. ``out`` is
+    int64 (pieces, 6), and gets a piece's start and length, its hash, its word's hash,
+    a bit for each of its characters, and flags: 1 for a number, 2 inside brackets.
+    """
+    count = 0
+    for value in range(len(is_wanted)):
+        at, end = starts[2 * value], starts[2 * value + 1]
+        depth, word_end, word = 0, at, 0
+        while is_wanted[value] and at < end and count - ends[value] < MOST_PIECES:
+            first, at = at, at + 1
+            if _is_separator(np.int64(chars[first])):
+                depth += int(chars[first] == 40) - int(chars[first] == 41)
+                continue
+            if first >= word_end:
+                word_end = first
+                while word_end < end and not _is_separator(np.int64(chars[word_end])):
+                    word_end += 1
+                word = _crc(chars, first, word_end, first < 0)
+            is_digit = 48 <= chars[first] <= 57
+            while (
+                at < word_end
+                and max(chars[first], chars[at]) < _FIRST_IDEOGRAPH
+                and is_digit == (48 <= chars[at] <= 57)
+            ):
+                at += 1
+            number, letters = -1, 0
+            for place in range(first, at):
+                letters |= 1 << chars[place] % 61
+                if is_digit:
+                    number = (10 * max(number, 0) + chars[place] - 48) % 2**31
+            # A lone letter at the start is an initial.
+            if (
+                not is_digit
+                and at - first <= 5
+                and (at - first > 1 or count > ends[value])
+            ):
+                number = _read_roman(chars, first, at) or -1
+            out[count, 0], out[count, 1], out[count, 3] = first, at - first, word
+            out[count, 2] = (
+                -1 - number if number >= 0 else _crc(chars, first, at, first < 0)
+            )
+            out[count, 4], out[count, 5] = letters, (number >= 0) + 2 * (depth > 0)
+            count += 1
+        ends[value + 1] = count
+    return count

@@ -126,10 +126,25 @@ def fit_reader(
     keeps_raw = needs.pair_features is not None or needs.candidates is not None
     reader = SetReader(type(est).__name__, keeps_raw, needs.any_shape)
     settings = ReaderSettings(
-        est.features, types, needs.pair_features is not None, needs.always_table, seed
+        _list_features(est),
+        types,
+        needs.pair_features is not None,
+        needs.always_table,
+        seed,
     )
     with encode_on(getattr(est, "device", "auto")):
         return reader, reader.read(sets, settings)
+
+
+def _list_features(est: Any) -> Any:
+    """Return ``features``, and with a list of names the stated sources too."""
+    if est.features is None or hasattr(est.features, "fit"):
+        return est.features
+    names = list(est.features) if np.ndim(est.features) else [est.features]
+    stated = map_types(est.column_types).items()
+    return names + [
+        name for name, kind in stated if kind == "source" and name not in names
+    ]
 
 
 def _read(
@@ -175,7 +190,7 @@ def _find_leaks(
         return []
     if list(map(count_rows, sets)) != list(map(len, targets)):
         return []  # which is refused once the sets have been read
-    names = column_names(sets[0]) if est.features is None else list(est.features)
+    names = column_names(sets[0]) if est.features is None else _list_features(est)
     if names is None or len(names) < 2:
         return []
     suspects = [name for name in names if name not in map_types(est.column_types)]

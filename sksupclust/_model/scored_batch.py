@@ -145,11 +145,13 @@ def find_copies(
     together = np.ones(len(read))
     is_new = True if read.known is None else read.known == UNKNOWN
     doubtful = np.flatnonzero(read.gaps & (counts > 1) & is_new)
+    if read.is_table and len(doubtful):
+        doubtful = doubtful[read.records.is_nearly_blank(read.rows[doubtful])]
     size = len(read) if scorer.traits.is_sparse else _COPIES_PER_DENSE_SET
     for start in range(0, len(doubtful), size):
         some = doubtful[start : start + size]
-        together[some] = _judge_copies(scorer, device, read, some)
-    return Copies(element, together), order
+        together[some] = _judge_copies(scorer, device, read, some).clip(max=1 - 1e-7)
+    return Copies(element, scorer.judge_copies(read, together)), order
 
 
 def _judge_copies(

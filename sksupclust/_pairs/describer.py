@@ -162,8 +162,13 @@ class PairDescriber:
             return left, right, odds
         by_numbers = self.record_model is None or self.record_model.by_numbers
         pairs = find_candidates(read, THOROUGH._replace(by_numbers=by_numbers), given)
-        if self.record_model is not None:
-            odds = self.record_model.for_table(read, pairs, adapts=adapts)[1].log_odds
+        if self.record_model is not None and read.candidates is not None:
+            odds = self.record_model.begin(self.record_model.start).score_alone(
+                read, pairs
+            )
+        elif self.record_model is not None:
+            model, graph = self.record_model.for_table(read, pairs, adapts=adapts)
+            odds = model.conclude(graph).log_odds
         return pairs.left.astype(np.intp), pairs.right.astype(np.intp), odds
 
     def call_candidates(self, read: ReadSet) -> Pairs | None:

@@ -10,13 +10,15 @@ SETTINGS = {
     "pairs_to_read": 4000,
     "fewest_rows": 200,
     "trust": 0.5,
-    "ample_rows": 500,
     "fewest_gated": 100_000,
     "gate_loss": 0.002,
     "gate_limit": -5.0,
     "context_floor": -6.0,
     "threshold": 0.4,
     "support": 4.0,
+    "large_cluster": 30,
+    "far_per_row": 3,
+    "far_rounds": 0,
     "growth_per_round": 3.0,
     "most_rounds": 3,
     "first_threshold": 0.5,
@@ -31,6 +33,7 @@ SETTINGS = {
 
 def migrate_supervised(state: dict[str, Any]) -> dict[str, Any]:
     """Migrate each record model that a supervised estimator holds."""
+    state = {"features": None, **state}  # which RecordClusterer lacked
     if "_model" not in state:
         return state
     scorer = _migrate_scorer(state["_model"]["scorer"])
@@ -55,13 +58,11 @@ def _migrate_scorer(old: Mapping[str, Any]) -> dict[str, Any]:
 def _migrate_record_model(old: Mapping[str, Any] | None) -> dict[str, Any] | None:
     if old is None:
         return None
-    state = dict(old)
-    networks, context = state.pop("learned"), state.pop("context")
-    lesson = {"networks": networks, "context": context, "n_rows": state["n_rows"]}
-    had_many_labels = state["adapter"] is not None
-    return state | {
-        "pretrained": {"architecture": "hypernetwork", "weights": state["pretrained"]},
-        "settings": SETTINGS,
-        "trained": lesson if had_many_labels else None,
-        "corrections": [] if had_many_labels or networks is None else [lesson],
+    return {
+        **old,
+        "pretrained": {"architecture": "hypernetwork", "weights": old["pretrained"]},
+        # What a few labels taught was added to the whole of the pretrained log-odds.
+        "settings": SETTINGS | ({"trust": 1.0} if old["adapter"] is None else {}),
+        "posterior": None,
+        "columns": (),
     }

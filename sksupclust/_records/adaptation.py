@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices, Mask, components
 from sksupclust._records.context import PairGraph, Sample
@@ -35,14 +36,17 @@ class ComparedSample(NamedTuple):
     right: Indices
     inputs: Inputs
     sample: Sample
+    codes: Inputs | None = None  # these as in ``PairGraph``, if each row has a pair
+    sources: NDArray[np.int32] | None = None
 
     def score(self, networks: Networks) -> PairGraph:
         """Return the pairs' graph, with its rows numbered from 0 in their order."""
-        is_used = np.zeros(self.right.max(initial=0) + 1, dtype=bool)
+        is_used = np.zeros(self.right.max(initial=-1) + 1, dtype=bool)
         is_used[self.left] = is_used[self.right] = True
         position = is_used.cumsum(dtype=np.int32) - 1
         ends = position[self.left], position[self.right]
-        return PairGraph(*ends, networks.predict(self.inputs), int(is_used.sum()))
+        log_odds, n_rows = networks.predict(self.inputs), int(is_used.sum())
+        return PairGraph(*ends, log_odds, n_rows, self.codes, self.sources)
 
 
 class Adapter(NamedTuple):
@@ -75,7 +79,7 @@ class Adapter(NamedTuple):
         linkage = settings.first_threshold, settings.first_support
         for number in range(min(n_rounds, settings.most_rounds)):
             strict = replace(model, shift=shift - settings.growth_power * growth)
-            links = link_edges(strict.weigh_context(graph).as_edges(), *linkage)
+            links = link_edges(strict.settle(graph)[1].as_edges(), *linkage)
             clusters = components(graph.n_rows, *links[:2])
             drawn = rng.permutation(np.flatnonzero(sample.is_inner))[:_MOST_PAIRS]
             same = clusters[graph.left[drawn]] == clusters[graph.right[drawn]]

@@ -5,6 +5,7 @@ rows whose signatures are most like its own. None of this needs labels.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -28,8 +29,10 @@ from sksupclust._subjects import begin_with_set
 from sksupclust._threads import count_threads, cut, run_all
 
 MOST_ROWS = 2**search.ROW_BITS
+N_ACROSS = 4  # further candidates of a row, in each other source
 
 _LARGEST_SEARCHED_WHOLE = 4000  # rows; about there, blocks become the faster way
+_LARGEST_SEARCHED_ACROSS = 12_000  # rows; sources often share no rare word
 _BLOCKS_PER_ROW, _LARGEST_RARE_BLOCK, _LARGEST_SMALL_BLOCK = 8, 6, 64
 _WINDOW, _N_ORDERS = 10, 4  # in a larger block, the rows that each meets, and how often
 _ROWS_PER_TASK, _PAIRS_PER_TASK = 2**15, 2**18
@@ -139,14 +142,20 @@ def _search(
     n_searchers = min(
         count_threads(), _MOST_SEARCHERS, 1 + n // _LARGEST_SEARCHED_WHOLE
     )
-    best, *more = (np.zeros((n, count), dtype=np.uint32) for _ in range(n_searchers))
-    idle: SimpleQueue[NDArray[np.uint32]] = SimpleQueue()
-    for thread_best in (best, *more):
-        idle.put(thread_best)
+    sources = records.number_sources(read.rows)
+    n_lines = n * count_sources(sources)
+    searchers = [
+        (np.zeros((n, count), np.uint32), np.zeros((n_lines, N_ACROSS), np.uint32))
+        for _ in range(n_searchers)
+    ]
+    idle: SimpleQueue[Any] = SimpleQueue()
+    for searcher in searchers:
+        idle.put(searcher)
 
     def work(task: tuple[Any, ...]) -> None:
-        search.search_blocks(signatures, *task, thread_best := idle.get())
-        idle.put(thread_best)
+        searcher = idle.get()
+        search_task(signatures, task, sources, *searcher)
+        idle.put(searcher)
 
     if n <= _LARGEST_SEARCHED_WHOLE:
         whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
@@ -157,15 +166,48 @@ def _search(
             everything, tasks = next(passes)
             run_all(work, everything + tasks)
 
-    def merge(chunk: slice) -> None:
-        for thread_best in more:
-            search.merge_best(best[chunk], thread_best[chunk])
-
-    run_all(merge, cut(n, _ROWS_PER_TASK))
+    (best, across), *others = searchers
+    if n_lines and _LARGEST_SEARCHED_WHOLE < n <= _LARGEST_SEARCHED_ACROSS:
+        whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
+        search.search_across(signatures, *whole, sources, across)
+    for other_best, other_across in others:
+        run_all(partial(_merge, best, other_best), cut(n, _ROWS_PER_TASK))
+        search.merge_best(across, other_across)
     further = pair_in_blocks(blocks, signatures, best) if needs_blocks else []
+    further.append(list_pairs_across(across, n))
     if n <= LARGEST_CACHED:
         read.cache["search", count] = signatures, best, further
     return signatures, best, further
+
+
+def count_sources(sources: NDArray[np.int32]) -> int:
+    """Return the number of sources in which each row seeks candidates; 0 for one."""
+    return int(sources.max()) + 1 if len(sources) and np.ptp(sources) else 0
+
+
+def search_task(
+    signatures: NDArray[np.uint8],
+    task: tuple[Any, ...],
+    sources: NDArray[np.int32],
+    best: NDArray[np.uint32],
+    across: NDArray[np.uint32],
+) -> None:
+    """Keep each row's best in some blocks, and its best in each other source."""
+    search.search_blocks(signatures, *task, best)
+    if len(across):
+        search.search_across(signatures, *task, sources, across)
+
+
+def list_pairs_across(across: NDArray[np.uint32], n_rows: int) -> Pairs:
+    """Pair each row with its best in the other sources."""
+    line, at = np.nonzero(across >> search.ROW_BITS)
+    return line * n_rows // max(len(across), 1), (across[line, at] % MOST_ROWS).astype(
+        np.intp
+    )
+
+
+def _merge(best: NDArray[np.uint32], more: NDArray[np.uint32], chunk: slice) -> None:
+    search.merge_best(best[chunk], more[chunk])
 
 
 def list_sort_columns(entropies: Floats) -> Indices:

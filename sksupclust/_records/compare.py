@@ -98,7 +98,7 @@ def count_agreeing_rows(records: Records, left: Positions, right: Positions) -> 
 def list_jointly_counted(records: Records) -> Indices:
     """Return the columns whose agreement is counted, one for each bit of a pattern."""
     position = {name: at for at, name in enumerate(records.fields)}
-    return np.array([position[n] for n in records.varied[:_MOST_JOINTLY_COUNTED]])
+    return np.array([position[n] for n in records.varied[:_MOST_JOINTLY_COUNTED]], int)
 
 
 def count_holders(

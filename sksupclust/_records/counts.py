@@ -42,7 +42,9 @@ class TableCounts(NamedTuple):
     @classmethod
     def of(cls, records: Records) -> "TableCounts":
         """Count a table that is in memory."""
-        whole = Whole(len(records.distinct), measure_entropies(records))
+        whole = Whole(
+            len(records.distinct), measure_entropies(records), (), records.source_hashes
+        )
         look_up = KeyCounts(*count_keys(records, records.encoded))
         return cls(whole, look_up, records.fillers)
 

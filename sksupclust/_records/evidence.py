@@ -24,6 +24,8 @@ from sksupclust._records.compare import (
 from sksupclust._records.kernels import search
 from sksupclust._records.kernels import values as whole_values
 from sksupclust._records.networks import Inputs
+from sksupclust._records.signatures import measure_entropies, sign
+from sksupclust._threads import cut, run_all
 
 #: How a pair's signatures compare, and how that stands among each row's candidates.
 STANDING: list[Name] = [
@@ -46,6 +48,7 @@ _FACTORS = {
     "similarity": 1,
 }
 FACTOR_OF_SHARES = 100
+_PAIRS_PER_TASK = 2**13
 MOST_KEPT_BYTES = 2**27  # of comparisons
 
 
@@ -120,12 +123,13 @@ class Evidence:
         self._factors = np.array(
             [_FACTORS.get(what, FACTOR_OF_SHARES) for _, what in names], np.float32
         )
-        self._ends = pairs.left, pairs.right
+        #: Of each pair's rows, in ``records.encoded``.
+        self.positions = pairs.left, pairs.right
         if read.rows is not records.distinct:
             positions = records.positions(read.rows)
-            self._ends = positions[pairs.left], positions[pairs.right]
+            self.positions = positions[pairs.left], positions[pairs.right]
         if agreeing is None:
-            agreeing = count_agreeing_rows(records, *self._ends).astype(np.float16)
+            agreeing = count_agreeing_rows(records, *self.positions).astype(np.float16)
         self._agreeing = agreeing
         self._kept: Inputs | None = None
 
@@ -154,15 +158,18 @@ class Evidence:
 
     def apply(self, predict: Callable[[Inputs], Floats]) -> Floats:
         """Return a number for each pair, from a chunk of comparisons at a time."""
-        if self._kept is not None:
-            return predict(self._kept)
         outputs = np.empty(len(self), dtype=np.float32)
-
-        def store(chunk: slice, inputs: Inputs) -> None:
-            outputs[chunk] = predict(inputs)
-
-        self._run(slice(None), store)
+        self.visit(lambda chunk, inputs: outputs.__setitem__(chunk, predict(inputs)))
         return outputs
+
+    def visit(self, use: Callable[[slice, Inputs], None]) -> None:
+        """Hand each chunk's comparisons to ``use``, in any order and on any thread."""
+        if (kept := self._kept) is None:
+            self._run(slice(None), use)
+        else:
+            run_all(
+                lambda chunk: use(chunk, kept[chunk]), cut(len(self), _PAIRS_PER_TASK)
+            )
 
     def _run(self, chosen: Indices | slice, use: Callable[[slice, Any], None]) -> None:
         left, right, similarity = (part[chosen] for part in self.pairs[:3])
@@ -176,5 +183,27 @@ class Evidence:
             network.quantize(results, self._factors, rounded)
             use(chunk, rounded)
 
-        one, other = self._ends
+        one, other = self.positions
         self._comparer.run(one[chosen], other[chosen], finish, unknown=0)
+
+
+def compare_further(
+    read: ReadSet,
+    standing: tuple[Any, ...],
+    names: Sequence[Name],
+    left: Indices,
+    right: Indices,
+) -> Evidence:
+    """Return the evidence on pairs that are not among a set's candidates.
+
+    ``standing`` has the ``best`` and the ``last`` of those.
+    """
+    records, (rows, ends) = read.records, np.unique([left, right], return_inverse=True)
+    values = records.encoded.values[records.positions(read.rows[rows])]
+    signatures = sign(records, values, measure_entropies(records))
+    one, other = ends.reshape(2, -1).astype(np.int32)
+    search.count_equal_bytes(
+        signatures, one, other, similarity := np.empty(len(left), np.uint8)
+    )
+    left, right = left.astype(np.int32), right.astype(np.int32)
+    return Evidence(read, Candidates(left, right, similarity, *standing), names)

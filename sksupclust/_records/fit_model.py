@@ -1,6 +1,6 @@
 """Move the record model from its pretrained start, as far as the labels allow.
 
-A few labels support only a linear correction, and many support small networks.
+A few labels move its posterior. Many train small networks in place of its second stage.
 """
 
 from collections.abc import Sequence
@@ -8,32 +8,28 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats
 from sksupclust._columns.records import Records
-from sksupclust._input.pair_lists import PairList
-from sksupclust._input.read_set import Example, ReadSet
+from sksupclust._input.read_set import Example
 from sksupclust._records.adaptation import Adapter
 from sksupclust._records.candidates import Search, find_candidates
 from sksupclust._records.compare import Name
 from sksupclust._records.context import Contexts, PairGraph
-from sksupclust._records.correction import (
-    SPREAD,
-    find_exceptions,
-    fit_correction,
-    sample_sure_pairs,
-)
 from sksupclust._records.evidence import (
     FACTOR_OF_SHARES,
     find_gap_columns,
     name_evidence,
 )
-from sksupclust._records.model import Lesson, RecordModel
+from sksupclust._records.linear_pass import fit_linear_pass
+from sksupclust._records.model import RecordModel
 from sksupclust._records.networks import N_UNITS, Inputs, Networks, train_networks
 from sksupclust._records.pretrained import load_pretrained
 from sksupclust._records.settings import PredictionSettings
+from sksupclust._records.teaching import teach
 from sksupclust._records.training_pairs import (
+    LIKELY,
+    LOOKALIKE_WEIGHT,
     N_FOLDS,
     Lister,
     TrainingPairs,
@@ -44,13 +40,11 @@ from sksupclust._records.training_pairs import (
 # All of these were chosen on the record tables of the benchmarks.
 _MANY = 300  # pairs that are apart; and clusters, a large one counting for several
 _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
-_CONTEXT_SPREAD = 0.3  # of the prior
-_MOST_MATCHES = 300  # that count against it, since pairs of one cluster are alike
+_MOST_MATCHES = 300  # that count against a prior, since pairs of one cluster are alike
 _MOST_HARM, _SUREST = 1.2, 6  # a ratio of two losses; and the log-odds that they read
 _N_STEPS = 1500
+_THRESHOLD_OF_MANY = 0.4  # lower, as no doubt draws the probabilities towards a half
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
-_LIKELY = 2.2  # log-odds; a probability of 0.9
-_LOOKALIKE_WEIGHT = 0.5  # of a pair with an unlabelled row
 _RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
 _GAPPY_PAIRS, _GAPPY_COLUMNS = 0.25, 0.35  # the shares that are blanked in their place
 _ROWS_TO_TRY, _LEAST_GAIN = 3000, 0.01
@@ -79,18 +73,21 @@ def fit_record_model(
     )
     pairs = find_candidates(largest, how, given := lister(largest))
     model = replace(model, start=model.write_start(largest, pairs))
+    untaught = model.open_to_answers(largest.records)
     if not train:
-        return model
+        return untaught
     describe = partial(describe_pairs, model, how=how, lister=lister, rng=rng)
-    sample = describe(labelled if has_many else train)
-    if given is not None and not (sample.targets >= 0).any():
+    sample = describe(labelled) if has_many or given is not None else None
+    if given is not None and sample and not (sample.targets >= 0).any():
         raise ValueError(
             "No candidate pair has two labelled rows, so there is nothing to learn "
             "from. Label more rows, or let candidates return more pairs."
         )
-    if not has_many or len(np.unique(sample.targets)) < 2:
-        return _add_correction(model, sample)
+    if not (has_many and sample and len(np.unique(sample.targets)) > 1):
+        return teach(untaught, train, how, lister)
 
+    settings = model.settings._replace(threshold=_THRESHOLD_OF_MANY)
+    model = replace(model, pretrained=model.pretrained.first_stage(), settings=settings)
     sizes = [len(example.read) for example in labelled]
     networks, log_odds = _train(model, sample, np.ones(len(sample.targets)), seed)
     sure_per_row, n_rows, context = 0.0, max(sizes), None
@@ -109,7 +106,7 @@ def fit_record_model(
     kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
     sure = float(np.median(log_odds[sample.targets == 1])), sure_per_row
     adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
-    return replace(model, trained=Lesson(networks, context, n_rows), adapter=adapter)
+    return replace(model, learned=networks, context=context, adapter=adapter)
 
 
 def _has_many_labels(examples: Sequence[Example]) -> bool:
@@ -125,56 +122,6 @@ def _has_many_labels(examples: Sequence[Example]) -> bool:
     return bool(min(n_joined, n_apart) >= _MANY)
 
 
-def teach_pairs(model: RecordModel, read: ReadSet, judged: Indices) -> RecordModel:
-    """Correct a fitted model by answers ``(row, row, same)`` on a new table."""
-    one, other = read.elements_of(judged[:, :2]).T
-    is_usable = (one != other) & (one >= 0) & (other >= 0)
-    if not is_usable.any():
-        return model
-    answers = PairList.of(
-        one[is_usable], other[is_usable], judged[is_usable, 2], len(read)
-    )
-    rng, examples = np.random.default_rng(0), [Example(read, answers)]
-    sample = describe_pairs(model, examples, model.search, lambda _: None, rng)
-    return _add_correction(model, sample)
-
-
-def _add_correction(model: RecordModel, sample: TrainingPairs) -> RecordModel:
-    """Learn from a few labels: by the comparisons, and what remains by the context."""
-    log_odds = np.concatenate(
-        [
-            model.score_training_set(read, pairs).log_odds[chosen]
-            for read, pairs, chosen in sample.sets
-        ]
-    )
-    targets = _judge_lookalikes(sample.targets, log_odds)
-    targets = sample.targets if targets is None else targets
-    # An unknown pair is to stay as it is, or matches alone would only raise the odds.
-    targets = np.where(targets < 0, expit(log_odds), targets)
-    weights = _weigh(sample.targets) * sample.novelty
-    weights[find_exceptions(log_odds, sample.targets)] = 0
-    *sets, (read, pairs, chosen) = sample.sets
-    of_last = model.score_training_set(read, pairs).log_odds
-    last = slice(len(log_odds) - len(chosen), None)
-    sure, shares = sample_sure_pairs(
-        of_last, chosen, sample.targets[last], weights[last]
-    )
-    inputs = np.r_[sample.inputs, model.compare(read, pairs).take(sure)]
-    sets.append((read, pairs, np.r_[chosen, sure]))
-    targets, weights = np.r_[targets, expit(of_last[sure])], np.r_[weights, shares]
-    log_odds = np.r_[log_odds, of_last[sure]]
-    networks = fit_correction(inputs, log_odds, targets, weights, SPREAD)
-    lesson = Lesson(networks, None, max(model.n_rows, len(read)))
-    halfway, parts = replace(model, corrections=[*model.corrections, lesson]), []
-    for read, pairs, chosen in sets:
-        graph = halfway.score_training_set(read, pairs)
-        parts.append((Contexts(graph).describe(chosen), graph.log_odds[chosen]))
-    inputs, log_odds = map(np.concatenate, zip(*parts, strict=True))
-    context = fit_correction(inputs, log_odds, targets, weights, _CONTEXT_SPREAD)
-    lesson = lesson._replace(context=context)
-    return replace(model, corrections=[*model.corrections, lesson])
-
-
 def _fit_context(
     model: RecordModel, sample: TrainingPairs, log_odds: Floats
 ) -> tuple[RecordModel, Networks]:
@@ -186,7 +133,7 @@ def _fit_context(
     for read, _, chosen in sample.sets:  # each alone, as in a prediction
         span = slice(n_pairs, n_pairs + len(chosen))
         ends = sample.left[span] - n_rows, sample.right[span] - n_rows
-        graph = table_model.weigh_context(PairGraph(*ends, log_odds[span], len(read)))
+        graph = table_model.settle(PairGraph(*ends, log_odds[span], len(read)))[1]
         parts.append(graph.log_odds)
         n_rows, n_pairs = n_rows + len(read), span.stop
 
@@ -195,11 +142,8 @@ def _fit_context(
         plausible = np.flatnonzero(log_odds > model.settings.context_floor)
         inputs, targets = Contexts(graph).describe(plausible), sample.targets[plausible]
         weight = _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES)
-        weights = np.full(len(plausible), weight)
-        step = fit_correction(
-            inputs, log_odds[plausible], targets, weights, _CONTEXT_SPREAD
-        )
-        corrected = replace(table_model, passes=[step]).weigh_context(graph).log_odds
+        step = fit_linear_pass(inputs, log_odds[plausible], targets, weight)
+        corrected = replace(table_model, passes=[step]).settle(graph)[1].log_odds
         against = corrected.clip(-_SUREST, _SUREST) * (1 - 2 * sample.targets)
         return step, np.logaddexp(0, against).mean()
 
@@ -214,14 +158,14 @@ def _judge_lookalikes(targets: Floats, log_odds: Floats) -> Floats | None:
 
     Return ``None`` if so many are that most clusters were labelled only in part.
     """
-    may_match = (targets < 0) & (log_odds > _LIKELY)
+    may_match = (targets < 0) & (log_odds > LIKELY)
     if may_match.sum() > (targets == 1).sum():
         return None
     return np.where(may_match, np.float32(-1), targets.clip(min=0))
 
 
 def _weigh(targets: Floats) -> Floats:
-    return np.where(targets < 0, _LOOKALIKE_WEIGHT, 1)
+    return np.where(targets < 0, LOOKALIKE_WEIGHT, 1)
 
 
 def _train(

@@ -5,43 +5,25 @@ Given a table or a sample of one, it returns the ``TableModel`` that scores its 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from sksupclust._columns.records import Records
 from sksupclust._input.read_set import ReadSet
 from sksupclust._records.adaptation import Adapter, ComparedSample, draw_sample
 from sksupclust._records.candidates import LARGEST_CACHED, Candidates, Search
 from sksupclust._records.compare import Name
 from sksupclust._records.context import PairGraph
 from sksupclust._records.evidence import Evidence
-from sksupclust._records.gate import GatedPairs
 from sksupclust._records.networks import Networks
+from sksupclust._records.posterior import MOST_COLUMNS, Posterior, make_prior
 from sksupclust._records.pretrained import Pretrained
 from sksupclust._records.settings import PredictionSettings
 from sksupclust._records.table_model import TableModel
 
 _SMALLEST_CACHED = 200  # rows; a smaller set is scored again at little cost
-
-
-class Lesson(NamedTuple):
-    """What some labels add to the log-odds: by the comparisons, and by the context."""
-
-    networks: Networks
-    context: Networks | None
-    n_rows: int  # of the largest set that had those labels
-
-    def get_state(self) -> dict[str, Any]:
-        """Return it as plain values."""
-        context = self.context and self.context.weights
-        return self._asdict() | {"networks": self.networks.weights, "context": context}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> "Lesson":
-        """Undo ``get_state``."""
-        context = state["context"]
-        context = None if context is None else Networks.from_state(context)
-        return cls(Networks.from_state(state["networks"]), context, state["n_rows"])
+_NETWORKS = "start", "learned", "context"
 
 
 @dataclass(frozen=True)
@@ -54,34 +36,37 @@ class RecordModel:
     settings: PredictionSettings
     n_rows: int  # of the largest training set
     start: Networks  # what the pretrained model wrote for that set
-    #: What many labels taught, and what their table was like.
-    trained: Lesson | None = None
+    #: What many labels taught: by the comparisons, by the context, and of their table.
+    learned: Networks | None = None
+    context: Networks | None = None
     adapter: Adapter | None = None
-    corrections: Sequence[Lesson] = ()  # what a few labels or answers taught
+    #: What answers or a few labels taught, and the columns that it has a term for.
+    posterior: Posterior | None = None
+    columns: Sequence[Any] = ()
 
     def get_state(self) -> dict[str, Any]:
         """Return the model as plain values."""
-        return vars(self) | {
-            "pretrained": self.pretrained._asdict(),
-            "settings": self.settings._asdict(),
-            "start": self.start.weights,
-            "trained": self.trained and self.trained.get_state(),
-            "adapter": self.adapter and self.adapter._asdict(),
-            "corrections": [lesson.get_state() for lesson in self.corrections],
-        }
+        state = dict(vars(self))
+        for name in ("pretrained", "settings", "adapter", "posterior"):
+            state[name] = state[name] and state[name]._asdict()
+        return state | {name: state[name] and state[name].weights for name in _NETWORKS}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "RecordModel":
         """Undo ``get_state``."""
         parts = {
-            "pretrained": Pretrained.from_state(**state["pretrained"]),
-            "settings": PredictionSettings(**state["settings"]),
-            "start": Networks.from_state(state["start"]),
-            "trained": state["trained"] and Lesson.from_state(state["trained"]),
-            "adapter": state["adapter"] and Adapter(**state["adapter"]),
-            "corrections": list(map(Lesson.from_state, state["corrections"])),
+            n: Networks.from_state(state[n]) for n in _NETWORKS if state[n] is not None
         }
-        return cls(**{**state, **parts})
+        return cls(
+            **{
+                **state,
+                **parts,
+                "pretrained": Pretrained.from_state(**state["pretrained"]),
+                "settings": PredictionSettings(**state["settings"]),
+                "adapter": state["adapter"] and Adapter(**state["adapter"]),
+                "posterior": state["posterior"] and Posterior(**state["posterior"]),
+            }
+        )
 
     @property
     def search(self) -> Search:
@@ -89,49 +74,61 @@ class RecordModel:
         counts = self.settings.n_candidates, self.settings.n_candidates_if_small
         return Search(*counts, self.by_numbers)
 
+    def open_to_answers(self, records: Records) -> "RecordModel":
+        """Return the model with a posterior. If it has none, that is the prior."""
+        if self.posterior is not None:
+            return self
+        columns = records.varied[:MOST_COLUMNS]
+        prior = make_prior(self.pretrained.prior, len(columns))
+        return replace(self, posterior=prior, columns=columns)
+
     def for_table(
         self, read: ReadSet, pairs: Candidates, *, adapts: bool = True
     ) -> tuple[TableModel, PairGraph]:
-        """Return the model of a table that is in memory, and its scored candidates."""
-        start = self.write_start(read, pairs)
-        model = self.begin(start)
-        if read.candidates is not None:  # a few pairs, which have no context
-            model = replace(self._correct(model, len(read)), passes=[])
-            return model, model.score(read, pairs)
+        """Return the model of a table in memory, and its pairs before ``conclude``."""
 
-        def gate() -> GatedPairs:
+        def settle() -> tuple[TableModel, PairGraph]:
+            model = self.begin(
+                self.write_start(read, pairs), len(read.records.source_hashes)
+            )
             gated = model.gate(self.compare(read, pairs))
-            if _is_cached(read):
-                gated.evidence.keep()
-            return gated
+            if self.adapter and adapts:
+                rng = np.random.default_rng(self.adapter.seed)
+                compared = draw_sample(gated.evidence, model.networks, rng)
+                model = self.adapter.adapt(model, compared, rng)
+                del compared
+            graph = model.score_pairs(gated)
+            del gated
+            return model.settle(graph)
 
-        gated = gate() if self.trained else self._recall("gate", read, pairs, gate)
-        if self.adapter and adapts:
-            rng = np.random.default_rng(self.adapter.seed)
-            compared = draw_sample(gated.evidence, model.networks, rng)
-            model = self.adapter.adapt(model, compared, rng)
-            del compared
-        model = self._correct(model, len(read))
-        graph = PairGraph(pairs.left, pairs.right, model.score_pairs(gated), len(read))
-        del gated
-        return model.settle(graph)
+        if self.posterior is None:
+            return settle()
+        # Answers change only the posterior, so a labeler's next round starts here.
+        model, graph = self._recall(
+            ("graph", id(self.learned), adapts), read, pairs, settle
+        )
+        return replace(model, posterior=self.posterior), graph
 
-    def for_sample(self, start: Networks, compared: ComparedSample) -> TableModel:
-        """Return the model of a table of which only a sample is at hand."""
-        model = self.begin(start)
+    def for_sample(self, model: TableModel, compared: ComparedSample) -> TableModel:
+        """Finish what ``begin`` gave, for a table of which only a sample is at hand."""
         if self.adapter:
             rng = np.random.default_rng(self.adapter.seed)
             model = self.adapter.adapt(model, compared, rng)
-        model = self._correct(model, compared.sample.n_rows)
         return model.settle(compared.score(model.networks), compared.sample)[0]
 
-    def begin(self, start: Networks) -> TableModel:
-        """Add what many labels taught to the pretrained networks for a table."""
-        passes: list[Any] = self.pretrained.list_passes()
-        if self.trained is not None:
-            start = start * self.settings.trust + self.trained.networks
-            passes += filter(None, [self.trained.context])
-        return TableModel(self.names, self.settings, start, passes)
+    def begin(self, start: Networks, n_sources: int = 0) -> TableModel:
+        """Add what labels taught to the pretrained networks for a table."""
+        passes: list[Any] = [
+            *self.pretrained.list_passes(),
+            *filter(None, [self.context]),
+        ]
+        if self.learned is not None:
+            start = start * self.settings.trust + self.learned
+        refinement = self.pretrained.make_refinement(n_sources)
+        taught = self.posterior, self.columns
+        return TableModel(
+            self.names, self.settings, start, passes, 0, refinement, *taught
+        )
 
     def write_start(self, read: ReadSet, pairs: Candidates) -> Networks:
         """Return the pretrained model's networks for a set."""
@@ -146,39 +143,19 @@ class RecordModel:
 
         return self._recall("start", read, pairs, write)
 
-    def score_training_set(self, read: ReadSet, pairs: Candidates) -> PairGraph:
-        """Score a set whose labels are to correct this model."""
-        if self.trained or self.corrections:
-            return self.for_table(read, pairs)[1]
-        return self._recall(
-            "graph", read, pairs, lambda: self.for_table(read, pairs)[1]
-        )
-
     def compare(self, read: ReadSet, pairs: Candidates) -> Evidence:
         """Return the comparisons of a set's candidates."""
         return self._recall(
             "evidence", read, pairs, lambda: Evidence(read, pairs, self.names)
         )
 
-    def _correct(self, model: TableModel, n_rows: int) -> TableModel:
-        for networks, context, n_taught in self.corrections:
-            share = min(n_taught / min(n_rows, self.settings.ample_rows), 1)
-            passes = [*model.passes, *([context * share] if context else [])]
-            networks = model.networks + networks * share
-            model = replace(model, networks=networks, passes=passes)
-        return model
-
     def _recall(
-        self, what: str, read: ReadSet, pairs: Candidates, make: Callable[[], Any]
+        self, what: Any, read: ReadSet, pairs: Candidates, make: Callable[[], Any]
     ) -> Any:
-        """Keep with a set what no label changes, for the labeler's next round."""
-        if not _is_cached(read):
+        """Keep with a set what no answer changes."""
+        if not _SMALLEST_CACHED <= len(read) <= LARGEST_CACHED:
             return make()
         key = what, id(self.pretrained.weights), len(self.names), self.settings
         if read.cache.get(key, [None])[0] is not pairs:
             read.cache[key] = pairs, make()
         return read.cache[key][1]
-
-
-def _is_cached(read: ReadSet) -> bool:
-    return _SMALLEST_CACHED <= len(read) <= LARGEST_CACHED

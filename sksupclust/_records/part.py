@@ -53,4 +53,5 @@ def add_blanked_rows(records: Records, rows: Indices, kept: Mask) -> Records:
     added = np.where(kept, table.values[records.positions(rows)], np.int32(-1))
     extended.encoded = table._replace(values=np.concatenate([table.values, added]))
     extended.element = np.r_[records.element, len(table.values) + np.arange(len(rows))]
+    extended.source = None  # which says nothing of a pair's cells
     return extended

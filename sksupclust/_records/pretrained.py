@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cache, reduce
 from importlib.resources import files
 from operator import add
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sksupclust._arrays import Floats
 from sksupclust._records.evidence import Evidence
 from sksupclust._records.hypernetwork import (
     GAP,
@@ -18,6 +19,7 @@ from sksupclust._records.hypernetwork import (
     Hypernetwork,
 )
 from sksupclust._records.networks import Inputs, Networks
+from sksupclust._records.refinement import Layers, Refinement
 from sksupclust._records.table_summary import (
     Summary,
     find_layout,
@@ -26,10 +28,13 @@ from sksupclust._records.table_summary import (
 )
 
 #: Each layer's matrices, one for each member of an ensemble or each pass over a table.
-Weights = dict[str, NDArray[np.float16]]
+Weights = dict[str, Floats]
 
 #: What this release can run, the newest last. Other layers or inputs need a new name.
-ARCHITECTURES = ("hypernetwork",)
+ARCHITECTURES = FIRST_STAGE, BOTH_STAGES = (
+    "hypernetwork",
+    "hypernetwork, refined by roles",
+)
 
 _MOST_CELLS = 200_000  # that are read, which bounds a wide table's time
 
@@ -37,12 +42,12 @@ _MOST_CELLS = 200_000  # that are read, which bounds a wide table's time
 class PassWriter(NamedTuple):
     """A pass over the context whose networks are still to be written for a table."""
 
-    hypernetwork: ContextHypernetwork
+    weights: Weights
 
     def write(self, contexts: Inputs, n_pairs: float, n_rows: int) -> Networks:
         """Read the contexts of a sample of a table's ``n_pairs`` plausible pairs."""
         shares = np.full((1, len(contexts)), n_pairs / len(contexts), dtype=np.float32)
-        written = self.hypernetwork.write(
+        written = ContextHypernetwork(self.weights, np).write(
             contexts[None] / np.float32(UNIT), shares, np.full(1, n_rows, np.float32)
         )
         weights, (biases,), outputs, ((bias,),) = (part[0] for part in written)
@@ -70,6 +75,23 @@ class Pretrained(NamedTuple):
         arrays: Any = {"architecture": np.array(self.architecture), **self.weights}
         np.savez_compressed(path, **arrays)
 
+    @property
+    def prior(self) -> Floats | None:
+        """The covariance of the corrections that tables have needed."""
+        return self.weights.get("prior")
+
+    def make_refinement(self, n_sources: int) -> Refinement | None:
+        """Return the second stage, for a table with so many sources that have names."""
+        if self.architecture == FIRST_STAGE:
+            return None
+        pair, standing = (Layers.of(self.weights, n) for n in ("pair", "standing"))
+        return Refinement(pair, standing, n_sources + 1)
+
+    def first_stage(self) -> "Pretrained":
+        """Return the model without its second stage."""
+        names = [*ColumnHypernetwork.layers, *ContextHypernetwork.layers]
+        return Pretrained(FIRST_STAGE, {name: self.weights[name] for name in names})
+
     def without_context(self) -> "Pretrained":
         """Return the model with no pass over the context."""
         empty = {name: self.weights[name][:0] for name in ContextHypernetwork.layers}
@@ -93,8 +115,8 @@ class Pretrained(NamedTuple):
         batch, members = Summary(*(np.asarray(part)[None] for part in summary)), []
         of_columns, of_pairs = find_layout(records, names)
         filled = np.arange(0, of_columns.size, of_columns.shape[1])
-        for hypernetwork in self._list_members(ColumnHypernetwork):
-            *_, (written, _) = hypernetwork.run(batch)
+        for member in self._list_members(ColumnHypernetwork):
+            *_, (written, _) = ColumnHypernetwork(member, np).run(batch)
             weights, (biases,), outputs, ((bias, *_),) = (part[0] for part in written)
             biases = biases + weights[filled].sum(axis=0)
             weights[filled] *= -UNIT / GAP  # since the kernels read "missing"
@@ -103,15 +125,15 @@ class Pretrained(NamedTuple):
             members.append(Networks.of_layer(placed[:-1], biases, outputs[:, 0], bias))
         return reduce(add, members) * (1 / len(members))
 
-    def _list_members(self, kind: type[Hypernetwork]) -> Iterator[Any]:
+    def _list_members(self, kind: type[Hypernetwork]) -> Iterator[Weights]:
         for matrices in zip(*(self.weights[name] for name in kind.layers), strict=True):
             layers = (matrix.astype(np.float32) for matrix in matrices)
-            yield kind(dict(zip(kind.layers, layers, strict=True)), np)
+            yield dict(zip(kind.layers, layers, strict=True))
 
 
 @cache
-def load_pretrained() -> Pretrained:
-    """Read the model that ships with the package."""
-    with (files(__package__) / "pretrained.npz").open("rb") as file:
+def load_pretrained(path: Path | None = None) -> Pretrained:
+    """Read a file of weights; by default the one that ships with the package."""
+    with (path or files(__package__) / "pretrained.npz").open("rb") as file:
         weights = dict(np.load(file))
     return Pretrained.from_state(str(weights.pop("architecture")), weights)

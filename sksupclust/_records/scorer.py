@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from scipy import sparse
 
+from sksupclust._arrays import Floats
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._records.candidates import Search, find_candidates
+from sksupclust._records.candidates import Candidates, Search, find_candidates
+from sksupclust._records.context import PairGraph
+from sksupclust._records.doubts import Doubts
+from sksupclust._records.evidence import compare_further
 from sksupclust._records.fit_model import fit_record_model
 from sksupclust._records.model import RecordModel
 from sksupclust._records.settings import PredictionSettings
@@ -52,6 +57,19 @@ class RecordScorer(PairScorer):
     def score(self, sets: Sequence[ReadSet], device: Any) -> EdgeScores:
         return EdgeScores(list(map(self._score, sets)))
 
+    def judge_copies(self, read: ReadSet, together: Floats) -> Floats:
+        if (model := self._recall_table_model(read)) is None:  # on Dask, not yet known
+            return together
+        return model.judge_copies(together, read.records.number_sources(read.rows))
+
+    def find_doubts(self, read: ReadSet) -> Doubts:
+        """Return what is in doubt in a set, which need not be scored again."""
+        posterior, doubts = read.cache.get("doubts", (None, None))
+        if posterior is None or posterior is not self.model.posterior:
+            model = self.model.open_to_answers(read.records)
+            doubts = Doubts(*model.for_table(read, find_candidates(read, model.search)))
+        return doubts
+
     def get_state(self) -> dict[str, Any]:
         return {"model": self.model.get_state(), "shape": self.shape}
 
@@ -62,13 +80,25 @@ class RecordScorer(PairScorer):
     def _settings(self) -> PredictionSettings:
         return self.model.settings
 
+    def _recall_table_model(self, read: ReadSet) -> TableModel | None:
+        return read.cache.get("table model")
+
     def _score(self, read: ReadSet) -> sparse.csr_array:
         pairs = find_candidates(read, self.model.search)
-        return self.model.for_table(read, pairs)[1].as_edges()
+        if read.candidates is not None:
+            return _score_listed(self.model.begin(self.model.start), read, pairs)
+        model, graph = self.model.for_table(read, pairs)
+        read.cache["table model"] = model
+        if model.posterior is not None:
+            read.cache["doubts"] = model.posterior, Doubts(model, graph)
+        graph = model.add_far_pairs(
+            graph, partial(compare_further, read, pairs[3:], model.names)
+        )
+        return model.conclude(graph).as_edges()
 
 
 class TableScorer(RecordScorer):
-    """Scores parts of the one table that a model has been adapted to."""
+    """Judges the copies in the one table that a model has been adapted to."""
 
     def __init__(self, table_model: TableModel, search: Search) -> None:
         self.table_model, self.search = table_model, search
@@ -77,7 +107,15 @@ class TableScorer(RecordScorer):
     def _settings(self) -> PredictionSettings:
         return self.table_model.settings
 
+    def _recall_table_model(self, read: ReadSet) -> TableModel:
+        return self.table_model
+
     def _score(self, read: ReadSet) -> sparse.csr_array:
-        return self.table_model.score(
-            read, find_candidates(read, self.search)
-        ).as_edges()
+        return _score_listed(self.table_model, read, find_candidates(read, self.search))
+
+
+def _score_listed(
+    model: TableModel, read: ReadSet, pairs: Candidates
+) -> sparse.csr_array:
+    log_odds = model.score_alone(read, pairs)
+    return PairGraph(pairs.left, pairs.right, log_odds, len(read)).as_edges()

@@ -22,8 +22,6 @@ class PredictionSettings(NamedTuple):
     fewest_rows: int = 200
     #: The factor for the pretrained log-odds, beside networks that many labels trained.
     trust: float = 0.5
-    #: A few labels on a smaller table mostly mend errors that a larger one prevents.
-    ample_rows: int = 500
 
     #: The gate: the pairs from which it pays, the share of the matches that it may
     #: lose, and the highest log-odds that it may close.
@@ -34,8 +32,12 @@ class PredictionSettings(NamedTuple):
     context_floor: float = -6.0
 
     #: Of average linkage, as in ``Agglomerative``.
-    threshold: float = 0.4
+    threshold: float = 0.45
     support: float = 4.0
+    #: A cluster of so many rows gets pairs from across it: for each row, and how often.
+    large_cluster: int = 30
+    far_per_row: int = 3
+    far_rounds: int = 2
 
     #: Adaptation learns anew for each such factor by which a table differs.
     growth_per_round: float = 3.0

@@ -7,12 +7,14 @@ from scipy.special import entr
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.encoded import KINDS
 from sksupclust._columns.records import Records
+from sksupclust._columns.roles import AMOUNT, DESCRIPTION, SOURCE
 from sksupclust._records.kernels import search
 from sksupclust._threads import cut, run_all
 
 # These come from all columns together, and find values that stand in another column.
 _POOLED_BYTES = 48
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.25, 3
+_ROLE_WEIGHTS: dict[str | None, float] = {SOURCE: 0, DESCRIPTION: 0.2, AMOUNT: 0.3}
 _ITEMS_PER_TASK = 2**14
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -62,7 +64,11 @@ def sign(
     table, fields = records.encoded, list(records.fields.values())
     n_pooled = _POOLED_BYTES if any(field.tokens for field in fields) else 0
     # The root, so that a column of few values is heard too.
-    shares, n_own = np.sqrt(entropies + 1e-9).cumsum(), search.WIDTH - n_pooled
+    by_role = [_ROLE_WEIGHTS.get(field.role, 1) for field in fields]
+    shares, n_own = (
+        np.sqrt(entropies * by_role + 1e-9).cumsum(),
+        search.WIDTH - n_pooled,
+    )
     columns = shares.searchsorted((np.arange(n_own) + 0.5) * shares[-1] / n_own)
     ways = n_pooled + np.arange(n_own) - columns.searchsorted(columns)
 
@@ -87,6 +93,8 @@ def sign(
         cut(len(wanted), _ITEMS_PER_TASK),
     )
     for at, field in enumerate(fields):
+        if field.role == DESCRIPTION:  # whose many words would drown a name's few
+            least[table.offsets[at] : table.offsets[at + 1], :n_pooled] = 2**16 - 1
         if not field.tokens:
             bins = least[table.offsets[at] : table.offsets[at + 1], n_pooled:]
             bins[:] = _bin_ranks(*_rank_values(records, at), bins.shape[1])

@@ -93,13 +93,18 @@ def draw_by_priority(
 
 def sample_pairs(pairs: Candidates, count: int) -> tuple[Indices, Floats]:
     """Draw by a hash of each pair, so that no seed and no further pair changes much."""
-    bits = pairs.left.view(np.uint32) * np.uint32(0x9E3779B1)
-    bits += pairs.right.view(np.uint32)
+    chances = hash_pairs(pairs.left, pairs.right)
+    return draw_by_priority(rate_pairs(pairs.similarity), count, chances)
+
+
+def hash_pairs(left: Indices, right: Indices) -> Floats:
+    """Return a uniform number for each pair."""
+    bits = left.astype(np.uint32) * np.uint32(0x9E3779B1)
+    bits += right.astype(np.uint32)
     for factor in (0x85EBCA6B, 0xC2B2AE35):
         bits ^= bits >> np.uint32(15)
         bits *= np.uint32(factor)
-    chances = np.multiply(bits, 2**-32, dtype=np.float32)
-    return draw_by_priority(rate_pairs(pairs.similarity), count, chances)
+    return np.multiply(bits, 2**-32, dtype=np.float32)
 
 
 def _describe_columns(records: Records) -> Floats:

@@ -16,6 +16,8 @@ from sksupclust._records.networks import Inputs
 Lister = Callable[[ReadSet], Pairs | None]
 
 N_FOLDS = 4
+LIKELY = 2.2  # log-odds; a probability of 0.9
+LOOKALIKE_WEIGHT = 0.5  # of a pair with an unlabelled row
 _MOST_ROWS = 20_000  # labelled ones; more teach these small networks little
 
 
@@ -27,7 +29,6 @@ class TrainingPairs(NamedTuple):
     inputs: Inputs
     log_odds: Floats  # of the pretrained model, before the context
     targets: Floats  # -1 where a row has no label
-    novelty: Floats  # such that a large cluster counts little more than a pair
     fold: Indices  # one for all pairs that start in one cluster
     #: Each set, all of its candidates, and the positions of those that are here.
     sets: list[tuple[ReadSet, Candidates, Indices]]
@@ -74,14 +75,8 @@ def describe_pairs(
         inputs = model.compare(read, pairs).take(chosen)
         log_odds = model.write_start(read, pairs).predict(inputs)
         fold = folds[np.where(groups[left] >= 0, left, right)]
-        novelty = np.ones(len(chosen))
-        if target.clusters is not None:
-            sizes = np.bincount(groups + 1)[groups + 1] * (groups >= 0)
-            novelty /= (np.maximum(sizes[left], sizes[right]) / 2).clip(min=1) ** 2
         targets = judged[chosen].astype(np.float32)
-        parts.append(
-            (first + left, first + right, inputs, log_odds, targets, novelty, fold)
-        )
+        parts.append((first + left, first + right, inputs, log_odds, targets, fold))
         sets.append((read, pairs, chosen))
         first += len(read)
     return TrainingPairs._make([*map(np.concatenate, zip(*parts, strict=True)), sets])

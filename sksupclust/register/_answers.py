@@ -1,56 +1,81 @@
 """The answers that a register keeps, and the sheets on which they come back."""
 
-import re
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sksupclust._answers.answers import UNDO, UNSURE, YES, read_answer
+from sksupclust._answers.answers import NO, UNDO, UNSURE, YES, Answers, read_answer
+from sksupclust._answers.keys import show_key, spell_key
 from sksupclust._arrays import Indices, components
-from sksupclust._columns.cells import shorten
+from sksupclust._columns.cells import as_objects, shorten
 from sksupclust._files.cells import list_cells
-from sksupclust._input.frames import plain_name
+from sksupclust._input.frames import find_columns, get_column, plain_name
 from sksupclust.register._file import LISTED, Transaction
-from sksupclust.register._keys import find_row, list_matches, show_key, spell_key
+from sksupclust.register._keys import find_row, list_matches
 from sksupclust.register._rows import match_columns
 
 SIDES, SAME = ("left", "right"), "same"
 
-_NOTE = re.compile(r"(?<=\w)(?:[,;:.!(]|\s+[-\u2013\u2014(])")  # as in "yes, she moved"
+
+def _list_answers(db: Transaction) -> tuple[Answers, dict[tuple[int, int], bool]]:
+    """Return all answers, on the rows' ids and in their order; and which train."""
+    stored = db.run("SELECT one, other, same, trains FROM answers ORDER BY rowid")
+    answers = Answers(0)
+    answers.update((one, other, YES if same else NO) for one, other, same, _ in stored)
+    return answers, {(one, other): trains for one, other, _, trains in stored}
+
+
+def _load_binding(db: Transaction) -> Indices:
+    answers, trains = _list_answers(db)
+    rows = sorted(answers.binding().as_pair_list().tolist())
+    return np.array([(*row, trains[*row[:2]]) for row in rows], np.intp).reshape(-1, 4)
 
 
 def load_answers(db: Transaction, ids: Indices) -> Indices:
-    """Return the answers among some sorted rows: two positions, same, and trains."""
-    found = db.run("SELECT one, other, same, trains FROM answers ORDER BY one, other")
-    answers = np.array(found, dtype=np.intp).reshape(-1, 4)
+    """Return what binds among some sorted rows: two positions, same, and trains."""
+    answers = _load_binding(db)
     answers = answers[np.isin(answers[:, :2], ids).all(axis=1)]
     answers[:, :2] = ids.searchsorted(answers[:, :2])
     return answers
 
 
 def store_sheet(db: Transaction, sheet: pd.DataFrame) -> tuple[Indices, bool]:
-    """Store a sheet's new answers; return their rows, and whether any trains."""
-    rows: set[int] = set()
-    any_trains, stored = False, db.run("SELECT one, other, same, trains FROM answers")
-    old = {(one, other): rest for one, other, *rest in stored}
+    """Store a sheet's answers; return the rows of what changed, and if that trains."""
+    (old, trains), before = _list_answers(db), _load_binding(db)
     audited = set(db.run("SELECT one, other FROM asked WHERE audit IS NOT NULL"))
     for pair, word in _read_sheet(db, sheet).items():
         same = None if word == UNDO else word == YES
-        was_same, trains = old.get(pair, (None, pair not in audited))
         db.run("UPDATE asked SET same = ? WHERE one = ? AND other = ?", same, *pair)
-        if same != was_same:
-            db.run("REPLACE INTO answers VALUES (?, ?, ?, ?)", *pair, same, trains)
-            rows, any_trains = rows | {*pair}, any_trains or bool(trains)
+        does_train = trains.get(pair, pair not in audited)
+        db.run("REPLACE INTO answers VALUES (?, ?, ?, ?)", *pair, same, does_train)
     db.run("DELETE FROM answers WHERE same IS NULL")
-    return np.array(sorted(rows), dtype=np.intp), any_trains
+    answers, known = _list_answers(db)[0], old.find_overruled()
+    answers.warn_of_overruled(
+        [pair for pair in answers.find_overruled() if pair not in known],
+        lambda row: show_key(db.column("SELECT key FROM rows WHERE id = ?", row)[0]),
+    )
+    changed = {*map(tuple, before.tolist())} ^ {*map(tuple, _load_binding(db).tolist())}
+    rows = np.unique(np.array([answer[:2] for answer in changed], dtype=np.intp))
+    return rows, any(answer[3] for answer in changed)
+
+
+def make_sheet_of_labeler(labeler: Any, key: list[str]) -> pd.DataFrame:
+    """Write a labeler's answers as a sheet, by the key's columns in its table."""
+    table, judged = labeler._table, labeler.judgements_
+    names = find_columns(table, key, "For the register's key, the labeler's table")
+    columns = {
+        f"{side}_{name}": as_objects(get_column(table, own)[rows].tolist())
+        for side, rows in zip(SIDES, judged[:, :2].T, strict=True)
+        for name, own in zip(key, names, strict=True)
+    }
+    return pd.DataFrame(columns | {SAME: judged[:, 2] == 1})
 
 
 def hand_on_answers(db: Transaction, gone: Indices) -> None:
     """Drop the answers on deleted rows, but keep what they imply for the others."""
-    found = db.run("SELECT one, other, same, trains FROM answers")
-    answers = np.array(found, dtype=np.intp).reshape(-1, 4)
+    answers = _load_binding(db)
     rows, ends = np.unique(answers[:, :2], return_inverse=True)
     ends, is_gone = ends.reshape(-1, 2), np.isin(rows, gone)
     group = components(len(rows), *ends[answers[:, 2] == 1].T)
@@ -83,8 +108,7 @@ def _read_sheet(db: Transaction, sheet: pd.DataFrame) -> dict[tuple[int, int], s
         line = (
             f"The sheet's line for {' and '.join(show_key(spell_key(k)) for k in keys)}"
         )
-        word = read_answer(given) or read_answer(_NOTE.split(str(given).strip())[0])
-        if word is None:
+        if (word := read_answer(given)) is None:
             raise ValueError(
                 f"{line} has the answer {shorten(given)}. Write yes or no, or leave it "
                 "blank, and put notes into another column."

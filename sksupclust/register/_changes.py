@@ -6,6 +6,7 @@ import pandas as pd
 from sksupclust._arrays import Indices
 from sksupclust._columns.base import Values
 from sksupclust._columns.fillers import list_suspects
+from sksupclust._columns.records import MOST_SOURCES
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._model.rules import name_rule_columns
 from sksupclust._records.counts import TableCounts
@@ -57,12 +58,24 @@ def take_in(db: Transaction, model: RegisterModel, changed: Indices) -> pd.DataF
         cells = rows.list_columns(settings["columns"])
         columns, has_other_format = parse_cells(counts.inform(model.schema), cells)
     # Only the whole column can accept a format, or show that a value is a filler.
-    if has_other_format or _may_bring_filler(model, counts, columns):
+    if (
+        has_other_format
+        or _may_bring_filler(model, counts, columns)
+        or _brings_source(model, columns)
+    ):
         return refit(db, est, "upsert", changed)
     readings = give_readings(db, model, rows, write_readings(columns.values()))
     if not any(name_rule_columns(est).values()):
         changed = changed[(readings != rows.readings) | (rows.entities == NONE)]
     return regroup_around(db, model, "upsert", changed)
+
+
+def _brings_source(model: RegisterModel, columns: dict[str, Values]) -> bool:
+    """Say whether a batch has a new source, whose habits the model could learn."""
+    if not 0 < len(model.sources) < MOST_SOURCES - 1:
+        return False
+    name = next(name for name in columns if model.schema.types[name] == "source")
+    return not np.isin(columns[name].hash(), model.sources).all()
 
 
 def _may_bring_filler(

@@ -25,12 +25,7 @@ def copy_estimator(given: Any, key: list[str]) -> RecordClusterer:
     if is_fitted(given):
         if not hasattr(given, "feature_names_in_"):
             raise ValueError("estimator was fitted on no named columns. Refit it.")
-        schema: Any = given._model.reader.schema
-        if used := [name for name in key if name in schema.compared]:
-            raise ValueError(
-                f"estimator compares the key columns {used}, which must only name "
-                "rows. Fit it without them."
-            )
+        given._refuse_compared_key(key)
     state = given.__getstate__()
     if isinstance(given.random_state, np.random.RandomState):
         state["random_state"] = draw_seed(given.random_state)

@@ -51,7 +51,7 @@ def explain_rows(db: Transaction, model: RegisterModel, ids: list[int]) -> pd.Da
     scored = score_rows(db, model, rows, (elements[:1], elements[1:]))
     weights, odds = _share_out(scored, ends)
     for at in np.flatnonzero(
-        (np.column_stack(scored.pairs[:2]) == elements).all(axis=1)
+        (np.column_stack(scored.graph[:2]) == elements).all(axis=1)
     ):
         odds = float(scored.log_odds[at])  # with its context, which two copies lack
 
@@ -89,7 +89,7 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
     The columns are added to two blank rows one by one, in many orders. A column that
     only one row fills is there from the start, since its words may stand in another.
     """
-    model, _, read, pairs, _ = scored
+    model, _, read, pairs, *_ = scored
     fields, columns = read.records.fields, read.records.columns
     shared = [
         n for n in dict.fromkeys(columns) if fields[n].values.codes[ends].min() >= 0
@@ -113,11 +113,8 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
     own = read.elements_of(rows)
     listed = find_candidates(variants, model.search)
     listed = listed._replace(best=pairs.best[own], last=pairs.last[own])
-    odds = (
-        model.table_model.score(variants, listed)
-        .log_odds.reshape(len(ranks), -1)
-        .astype(float)
-    )
+    odds = model.table_model.score_alone(variants, listed).astype(float)
+    odds = odds.reshape(len(ranks), -1)
     gains = np.take_along_axis(np.diff(odds), ranks, axis=1).mean(axis=0)
     return dict(zip(shared, gains.tolist(), strict=True)), odds[0, -1]
 

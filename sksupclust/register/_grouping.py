@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sksupclust._answers.keys import show_key
 from sksupclust._arrays import Floats, Indices, Mask, components
 from sksupclust._model.rules import name_rule_columns, read_rules
 from sksupclust._model.scored_batch import make_batch
@@ -15,7 +16,6 @@ from sksupclust.assign._edge_scores import EdgeScores
 from sksupclust.register._answers import load_answers
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._ids import continue_ids, log_change
-from sksupclust.register._keys import show_key
 from sksupclust.register._model import RegisterModel
 from sksupclust.register._rows import NONE, Rows, load_rows
 from sksupclust.register._scoring import Scored, find_around, score_rows
@@ -55,7 +55,7 @@ def find_touched(scored: Scored, changed: Indices) -> Indices:
     rows, element, (left, right) = (
         scored.rows,
         scored.read.elements_of(),
-        scored.pairs[:2],
+        scored.graph[:2],
     )
     is_changed = np.isin(rows.ids, changed)
     reached = np.zeros(len(scored.read) + 1, dtype=bool)
@@ -99,7 +99,7 @@ def regroup(
     changed: Indices | None = None,
 ) -> pd.DataFrame:
     """Cluster the entities of the ``touched`` rows, or all; return what changed."""
-    model, rows, read, _, odds = scored
+    model, rows, read, *_, odds = scored
     constraints = read_rules_and_answers(db, scored)
     is_open = np.ones(len(rows.ids), dtype=bool)
     is_changed = np.isin(rows.ids, () if changed is None else changed)
@@ -138,7 +138,7 @@ def regroup(
 
 
 def _make_scores(scored: Scored, odds: Floats, kept: Mask | slice) -> EdgeScores:
-    left, right = (end[kept] for end in scored.pairs[:2])
+    left, right = (end[kept] for end in scored.graph[:2])
     return EdgeScores([PairGraph(left, right, odds[kept], len(scored.read)).as_edges()])
 
 

@@ -1,56 +1,38 @@
-"""Name a row by the cells of its key, whichever dtype they come in."""
+"""Find a register's rows by their keys, even if those have lost their zeros."""
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sksupclust._columns.cells import LARGEST_EXACT_FLOAT, shorten
-from sksupclust._columns.gaps import is_missing
+from sksupclust._answers.keys import (
+    check_unique,
+    show_key,
+    spell_key,
+    spell_keys,
+    split_key,
+)
+from sksupclust._columns.cells import shorten
 from sksupclust._input.frames import as_python
 from sksupclust.register._file import LISTED, Transaction
 
-_BETWEEN_PARTS = "\x1f"
 _WHOLE = re.compile(r"(\d+)(?:\.0*)?")
-
-
-def spell_key(parts: Sequence[Any]) -> str:
-    """Return a key as the register stores it. 7, 7.0 and "7" are one; "007" is not."""
-    return _BETWEEN_PARTS.join(map(_spell_part, parts))
-
-
-def show_key(text: str) -> str:
-    """Quote a stored key in a message."""
-    parts = text.split(_BETWEEN_PARTS)
-    return shorten(tuple(parts) if len(parts) > 1 else text)
 
 
 def spell_batch_keys(db: Transaction, columns: Sequence[list[Any]]) -> list[str]:
     """Return the keys of a batch, given its key's columns; refuse gaps and repeats."""
-    parts = [list(map(_spell_part, cells)) for cells in columns]
-    for name, own in zip(db.settings["key"], parts, strict=True):
-        if "" in own:
-            raise ValueError(
-                f"Row {own.index('')} of the batch has no value in the key column "
-                f"{name!r}. Give every row a key."
-            )
-    keys = list(map(_BETWEEN_PARTS.join, zip(*parts, strict=True)))
+    keys = spell_keys(db.settings["key"], columns, "the batch")
+    padded = {
+        len(t) for key in keys for t in split_key(key) if t[0] == "0" and t.isdecimal()
+    }
     for at, cells in enumerate(zip(*columns, strict=True)) if _widths(db) else ():
         if not all(isinstance(cell, str) for cell in cells):  # zeros may have been lost
             found = _choose(list_matches(db, cells), cells)
             keys[at] = keys[at] if found is None else found
-    first: dict[str, int] = {}
-    for at, key in enumerate(keys):
-        if first.setdefault(key, at) != at:
-            raise ValueError(
-                f"Rows {first[key]} and {at} of the batch have the same key, "
-                f"{show_key(key)}. Keep one, or use a key that tells them apart."
-            )
-    padded = {len(t) for own in parts for t in own if t[0] == "0" and t.isdecimal()}
+    check_unique(keys, "the batch")
     db.set(padded_widths=sorted({*_widths(db), *padded} - {1}))
     return keys
 
@@ -58,12 +40,12 @@ def spell_batch_keys(db: Transaction, columns: Sequence[list[Any]]) -> list[str]
 def list_matches(db: Transaction, parts: Sequence[Any]) -> dict[str, int]:
     """Find the keys that this one may be, once a spreadsheet has had it; with rows."""
     options = []
-    for text in map(_spell_part, parts):
+    for text in split_key(spell_key(parts)):
         own = {text, text.removeprefix("'")}
         if whole := _WHOLE.fullmatch(text):
             own |= {whole[1].zfill(width) for width in (0, *_widths(db))}
         options.append(own)
-    keys = list(map(_BETWEEN_PARTS.join, product(*options)))
+    keys = list(map(spell_key, product(*options)))
     return dict(db.run(f"SELECT key, id FROM rows WHERE key IN {LISTED}", keys))
 
 
@@ -110,20 +92,3 @@ def _choose(matches: dict[str, int], parts: Sequence[Any]) -> str | None:
 def _widths(db: Transaction) -> list[int]:
     """Return the lengths of the stored keys that begin with a zero."""
     return db.settings.get("padded_widths", [])
-
-
-def _spell_part(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    if is_missing(value):
-        return ""
-    if (
-        isinstance(value, float | np.floating)
-        and abs(float(value)) >= LARGEST_EXACT_FLOAT
-    ):
-        raise ValueError(
-            f"The key {value} is a float that has lost its last digits. Read the key's "
-            "column from its source as text, as with dtype=str."
-        )
-    is_whole = isinstance(value, float | np.floating | Decimal) and value == int(value)
-    return str(int(value)) if is_whole else str(value).removesuffix(" 00:00:00")

@@ -24,11 +24,14 @@ from sksupclust.register._rows import load_rows
 def _name_the_models_parts(db: Transaction, model: Any) -> dict[str, Any]:
     schema, networks, entropies, fillers, search = model
     networks["passes"] = networks.pop("contexts")
+    networks |= {"refinement": None, "posterior": None, "columns": ()}
     return {
         "schema": schema,
         "table_model": networks | {"settings": version_3.SETTINGS},
         "entropies": entropies,
         "fillers": fillers,
+        "sources": (),
+        "doubt": None,
         "search": (version_3.SETTINGS["n_candidates"], *search),
     }
 
@@ -54,6 +57,10 @@ def _hash_fillers_by_value(db: Transaction, model: Any) -> dict[str, Any]:
     return model | {"fillers": fillers, "commonest": commonest}
 
 
+def _describe_features(db: Transaction) -> None:
+    db.set(estimator=db.settings["estimator"] | {"features": dumps(None)})
+
+
 def _of_model(
     change: Callable[[Transaction, Any], Any],
 ) -> Callable[[Transaction], None]:
@@ -69,6 +76,7 @@ def _of_model(
 MIGRATIONS: dict[str, Callable[[Transaction], None]] = {
     "name the model's parts": _of_model(_name_the_models_parts),
     "hash fillers by value": _of_model(_hash_fillers_by_value),
+    "describe the estimator's features": _describe_features,
 }
 
 

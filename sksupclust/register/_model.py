@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from sksupclust._arrays import Floats, Indices
-from sksupclust._columns import IGNORE, map_types
+from sksupclust._columns import ignore_key
 from sksupclust._columns.fillers import Fillers, count_commonest
 from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
@@ -23,11 +23,13 @@ from sksupclust._records.candidates import (
     count_candidates,
     find_candidates,
 )
+from sksupclust._records.context import PairGraph
 from sksupclust._records.counts import TableCounts
-from sksupclust._records.fit_model import teach_pairs
+from sksupclust._records.doubts import Doubts
 from sksupclust._records.model import RecordModel
 from sksupclust._records.signatures import measure_entropies
 from sksupclust._records.table_model import TableModel
+from sksupclust._records.teaching import teach_pairs
 from sksupclust.register._estimator import (
     is_fitted,
     load_estimator,
@@ -49,10 +51,12 @@ class RegisterModel(NamedTuple):
     entropies: Floats  # of the columns
     fillers: Fillers
     commonest: dict[str, list[int]]  # the highest counts of each column's values
+    sources: Sequence[int]  # as ``Records.source_hashes``
+    doubt: tuple[float, str] | None  # the stability, and what is most in doubt
 
     def counts(self, db: Transaction) -> TableCounts:
         """Return the counts of the register as it is now."""
-        whole = Whole(db.settings["n_readings"], self.entropies)
+        whole = Whole(db.settings["n_readings"], self.entropies, (), self.sources)
         return TableCounts(whole, partial(look_up_counts, db), self.fillers)
 
     def name_columns(self, rule: str) -> list[str]:
@@ -82,15 +86,22 @@ class RegisterModel(NamedTuple):
 
 
 def fit_table(
-    given: RecordClusterer, table: pd.DataFrame, key: Sequence[str], judged: Indices
-) -> tuple[RegisterModel, ReadSet, Candidates, Floats]:
+    given: RecordClusterer,
+    table: pd.DataFrame,
+    key: Sequence[str],
+    judged: Indices,
+    *,
+    needs_posterior: bool,
+) -> tuple[RegisterModel, ReadSet, Candidates, PairGraph]:
     """Fit a copy of an estimator to a table and its answers, or teach a fitted one.
 
-    Return too the table as it was read, its candidates and their log-odds.
+    Return too the table as it was read, its candidates and their graph.
     """
     fit = _teach if is_fitted(given) else partial(_fit_anew, key=key)
     schema, record_model, read = fit(given, table, judged)
     how, records = record_model.search, read.records
+    if needs_posterior:
+        record_model = record_model.open_to_answers(records)
     pairs = find_candidates(read, how)
     table_model, graph = record_model.for_table(read, pairs)
     read.cache.clear()
@@ -100,15 +111,27 @@ def fit_table(
         name: count_commonest(records.fields[name].values, records.distinct)
         for name in schema.compared
     }
-    known = measure_entropies(records), records.fillers, commonest
-    model = RegisterModel(given, schema, table_model, of_parts, *known)
-    return model, read, pairs, graph.log_odds
+    doubt = None
+    if table_model.posterior is not None:
+        doubts = Doubts(table_model, graph)
+        doubt = doubts.measure_stability(), doubts.describe()
+    model = RegisterModel(
+        *(given, schema, table_model, of_parts),
+        *(
+            measure_entropies(records),
+            records.fillers,
+            commonest,
+            records.source_hashes,
+        ),
+        doubt,
+    )
+    return model, read, pairs, graph
 
 
 def _fit_anew(
     given: Any, table: pd.DataFrame, judged: Indices, key: Sequence[str]
 ) -> tuple[Schema, RecordModel, ReadSet]:
-    types = map_types(given.column_types) | dict.fromkeys(key, IGNORE)
+    types = ignore_key(given.column_types, key)
     est = clone(given).set_params(column_types=types, target="pair_list")
     est.set_params(n_jobs=None, random_state=est.random_state or 0)
     est.validation_fraction = 0

@@ -15,8 +15,9 @@ from sksupclust._files.read import read_table
 from sksupclust._params import POSITIVE_COUNT, check_value
 from sksupclust._progress import show_progress
 from sksupclust._threads import use_threads
+from sksupclust.active import ActiveLabeler
 from sksupclust.register import _changes
-from sksupclust.register._answers import store_sheet
+from sksupclust.register._answers import make_sheet_of_labeler, store_sheet
 from sksupclust.register._audit import draw_audit, measure_quality, store_audit
 from sksupclust.register._estimator import (
     copy_estimator,
@@ -298,13 +299,13 @@ class Register:
         with self._file.read() as db, self._run():
             if not db.settings["n_rows"]:
                 raise ValueError("The register has no rows. Call upsert first.")
-            scored = score_all(db, load_estimator(db))
+            scored = score_all(db, load_estimator(db), needs_posterior=not audit)
             (change,) = db.column("SELECT max(id) FROM changes")
-            rng = np.random.default_rng(db.column("SELECT count(*) FROM asked"))
             if audit:
+                rng = np.random.default_rng(db.column("SELECT count(*) FROM asked"))
                 pairs, strata, sizes = draw_audit(db, scored, n, rng)
             else:
-                pairs = choose_pairs(db, scored, n, rng)
+                pairs = choose_pairs(db, scored, n)
         ids = scored.rows.ids[pairs]
         with self._file.write() as later:  # apart, so that no writer had to wait
             if audit:
@@ -317,14 +318,16 @@ class Register:
         """Take in the answers of a sheet. They hold from now on.
 
         The model learns from them too, and all rows are clustered anew, unless all the
-        answers are an audit's. A new answer for a pair replaces the earlier one.
+        answers are an audit's. A new answer for a pair replaces the earlier one. Where
+        answers contradict one another, it warns and follows the later ones.
 
         Parameters
         ----------
-        sheet : DataFrame or path
+        sheet : DataFrame, path or ActiveLabeler
             As from :meth:`review`, in any order and with any further columns. Only the
             key's columns and ``same`` are read. That holds "yes", "n", ``True`` and the
-            like, nothing for unsure, or "undo".
+            like, nothing for unsure, or "undo". A labeler's table must have the key's
+            columns.
 
         Returns
         -------
@@ -333,6 +336,8 @@ class Register:
         """
         if isinstance(sheet, str | PathLike):
             sheet = read_table(Path(sheet))
+        elif isinstance(sheet, ActiveLabeler):
+            sheet = make_sheet_of_labeler(sheet, self.key)
         with self._write() as db:
             rows, trains = store_sheet(db, as_pandas(sheet, "The sheet"))
             if trains:
@@ -382,6 +387,11 @@ class Register:
     def close(self) -> None:
         """Close the file. Every change has been saved already."""
         self._file.close()
+
+    def _read_doubt(self) -> tuple[float, str] | None:
+        """Return the stability at the last fit, and what was most in doubt."""
+        with self._file.read() as db:
+            return self._model(db).doubt if "model" in db.settings else None
 
     def _create(self, key: list[str] | None, estimator: Any) -> None:
         if not key:

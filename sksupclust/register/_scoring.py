@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from sksupclust._records.candidates import (
     Candidates,
     find_candidates,
 )
+from sksupclust._records.context import PairGraph
+from sksupclust._records.evidence import compare_further
 from sksupclust._records.keys import count_keys
 from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import load_answers
@@ -46,15 +49,36 @@ class Scored(NamedTuple):
     rows: Rows
     read: ReadSet
     pairs: Candidates
+    #: The candidates and the far pairs; and their log-odds after ``conclude``.
+    graph: PairGraph
     log_odds: Floats
+
+    @classmethod
+    def of(
+        cls,
+        model: RegisterModel,
+        rows: Rows,
+        read: ReadSet,
+        pairs: Candidates,
+        graph: PairGraph,
+    ) -> "Scored":
+        """Take the table model's last steps."""
+        table_model = model.table_model
+        compare = partial(compare_further, read, pairs[3:], table_model.names)
+        graph = table_model.add_far_pairs(graph, compare)
+        return cls(
+            model, rows, read, pairs, graph, table_model.conclude(graph).log_odds
+        )
 
     @property
     def ends(self) -> tuple[Indices, Indices]:
         """The first row of each pair's two elements."""
-        return self.read.rows[self.pairs.left], self.read.rows[self.pairs.right]
+        return self.read.rows[self.graph.left], self.read.rows[self.graph.right]
 
 
-def score_all(db: Transaction, est: RecordClusterer) -> Scored:
+def score_all(
+    db: Transaction, est: RecordClusterer, *, needs_posterior: bool = False
+) -> Scored:
     """Fit the model to all rows and the answers that train, and score the rows."""
     rows = load_rows(db)
     cells, answers = (
@@ -69,15 +93,19 @@ def score_all(db: Transaction, est: RecordClusterer) -> Scored:
         )
     judged = answers[answers[:, 3] == 1, :3]
     with naming_sets("the register"):
-        model, read, pairs, log_odds = fit_table(
-            est, make_table(cells), db.settings["key"], judged
+        model, read, pairs, graph = fit_table(
+            est,
+            make_table(cells),
+            db.settings["key"],
+            judged,
+            needs_posterior=needs_posterior,
         )
-    return Scored(model, rows, read, pairs, log_odds)
+    return Scored.of(model, rows, read, pairs, graph)
 
 
 def rebuild_index(db: Transaction, scored: Scored) -> Scored:
     """Store the model and the index of ``score_all``; give the rows their readings."""
-    model, rows, read, pairs, _ = scored
+    model, rows, read, pairs, *_ = scored
     for table in ("readings", "counts", "postings"):
         db.run(f"DELETE FROM {table}")
     model.store(db)
@@ -157,7 +185,8 @@ def score_rows(
     """Score some rows, not all blank. ``required`` has pairs of their elements."""
     read, standing = read_rows(db, model, rows)
     read = replace(read, required=required)
-    return Scored(model, rows, read, *_score(db, model, read, standing))
+    pairs = _find_pairs(db, model, read, standing)
+    return Scored.of(model, rows, read, pairs, model.table_model.score(read, pairs))
 
 
 def score_stranger(
@@ -178,7 +207,8 @@ def score_stranger(
     read.candidates = np.arange(len(ids)), np.full(len(ids), len(ids))
     standing = (*best, sorted(best)[len(best) // 2]), (*last, 0)
     new = None if text in texts else count_keys(alone.records, alone.records.encoded)[0]
-    return ids, _score(db, model, read, standing, new)[1]
+    pairs = _find_pairs(db, model, read, standing, new)
+    return ids, model.table_model.score_alone(read, pairs)
 
 
 def store_standing(db: Transaction, scored: Scored) -> None:
@@ -191,15 +221,14 @@ def store_standing(db: Transaction, scored: Scored) -> None:
     )
 
 
-def _score(
+def _find_pairs(
     db: Transaction, model: RegisterModel, read: ReadSet, standing: Any, new: Any = None
-) -> tuple[Candidates, Floats]:
+) -> Candidates:
     model.counts(db).place(read.records, new)
     pairs = find_candidates(read, model.search)
     # A reading at the edge of the part has likelier candidates outside it.
     best, last = np.maximum(pairs[3:], np.array(standing, dtype=np.uint8))
-    pairs = pairs._replace(best=best, last=last)
-    return pairs, model.table_model.score(read, pairs).log_odds
+    return pairs._replace(best=best, last=last)
 
 
 def _load_readings(db: Transaction, ids: Indices) -> list[Any]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from sksupclust._answers.keys import spell_key
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_empty
 from sksupclust._model.rules import has_rules, read_rules
 from sksupclust._subjects import naming_sets
 from sksupclust.register._file import LISTED, Transaction
-from sksupclust.register._keys import spell_key
 from sksupclust.register._model import RegisterModel
 from sksupclust.register._readings import is_blank, parse_cells, write_readings
 from sksupclust.register._rows import load_rows, make_table, match_columns

@@ -74,7 +74,10 @@ def test_a_key_survives_edits_and_is_never_compared(tmp_path):
     assert "id" not in labeler.estimator_.feature_names_in_
     edited = KEYED.assign(name=X.name + "x", id=X.index)[::-1]
     assert load(edited, tmp_path / "a", key="id") == ANSWERS
-    for ids, cause in [(1, "repeats row 0 in row 1"), (None, "has no value in row 0")]:
+    for ids, cause in [
+        (1, "Rows 0 and 1 .* same key"),
+        (None, "has no value in row 0"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             ActiveLabeler(X.assign(id=ids), key="id")
 

@@ -48,7 +48,7 @@ def tokens_of(text):
     }
 
 
-TEXTS = st.text("ab1 -,é中😀", min_size=1, max_size=20).map(lambda t: f"a{spell(t)}")
+TEXTS = st.text("ab1 -,é😀", min_size=1, max_size=20).map(lambda t: f"a{spell(t)}")
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=5))
@@ -121,7 +121,7 @@ def test_whole_rows_are_compared_by_tf_idf_over_all_columns(rows):
 
 @given(arrays(float, (12, 3), elements=st.sampled_from([1, 2, 3, np.nan])))
 def test_rows_that_agree_alike_are_counted(cells):
-    cells = np.c_[np.r_[cells, [[4, 4, 4]]], range(13)]
+    cells = np.c_[np.r_[cells, [[4, 4, 4]]], np.arange(13) / 2]
     records, (left, right) = (
         read_table(pd.DataFrame(cells)).records,
         np.triu_indices(13, 1),

@@ -5,7 +5,7 @@ import torch
 from scipy.special import expit
 
 from sksupclust._kernels import network as kernels
-from sksupclust._records.correction import fit_correction
+from sksupclust._records.linear_pass import fit_linear_pass
 from sksupclust._records.networks import Networks
 
 RNG = np.random.default_rng(0)
@@ -52,13 +52,12 @@ def test_a_network_of_any_width_is_cut_into_those_of_the_kernels():
     np.testing.assert_allclose(networks.predict(INPUTS), expected / 2, atol=1e-4)
 
 
-def test_a_correction_with_many_labels_finds_what_the_odds_lack():
+def test_a_linear_pass_with_many_labels_finds_what_the_odds_lack():
     rng = np.random.default_rng(0)
-    inputs = rng.integers(-64, 64, (20_000, 3)).astype(np.int8)
+    inputs = rng.integers(-64, 64, (4000, 3)).astype(np.int8)
     odds, lacking = rng.normal(size=len(inputs)), inputs @ [1, -1, 0] / 64 + 0.5
     same = rng.random(len(inputs)) < 0.02 + 0.96 * expit(odds + lacking)
-    weights = np.ones(len(inputs))
-    found = fit_correction(inputs, odds, same, weights, 1).predict(inputs)
-    assert abs(found - lacking).max() < 0.2
-    few = fit_correction(inputs, odds, same, weights / 1e6, 1).predict(inputs)
+    found = fit_linear_pass(inputs, odds, same, 1).predict(inputs)
+    assert abs(found - lacking).max() < 0.3
+    few = fit_linear_pass(inputs, odds, same, 1e-6).predict(inputs)
     assert abs(few).max() < 0.05

@@ -10,7 +10,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from pretraining.examples import compare_table
-from pretraining.modules import ColumnModule, ContextModule
+from pretraining.modules import ColumnModule, ContextModule, RefinementModule
+from pretraining.refinement import describe_table
+from pretraining.tables import make_table
+from sksupclust import RecordClusterer
+from sksupclust._records.candidates import find_candidates
 from sksupclust._records.context import Contexts, PairGraph
 from sksupclust._records.pretrained import load_pretrained
 from sksupclust._records.settings import PredictionSettings
@@ -20,7 +24,7 @@ from sksupclust._records.table_summary import draw_by_priority, summarize
 
 def load_modules(kind):
     weights = load_pretrained().weights
-    for matrices in zip(*(weights[name] for name in kind.kind.layers), strict=True):
+    for matrices in zip(*(weights[name] for name in kind.shapes), strict=True):
         module = kind().requires_grad_(False)
         for layer, matrix in zip(module.layers.values(), matrices, strict=True):
             layer.weight.copy_(torch.tensor(matrix[:-1].T))
@@ -34,7 +38,7 @@ def as_batch(**parts):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_kernels_give_what_torch_gives(seed):
-    evidence, _ = compare_table(seed, n_rows=100)
+    evidence, _ = compare_table(*make_table(seed, 100))
     ones, n_rows = np.ones(len(evidence), np.float32), np.float32(evidence.n_rows)
     batch = as_batch(**summarize(evidence, evidence.take(), ones)._asdict())
     expected = np.mean(
@@ -54,8 +58,29 @@ def test_the_kernels_give_what_torch_gives(seed):
         batch = as_batch(
             contexts=inputs, odds=odds[some], weights=ones[some], n_rows=n_rows
         )
-        odds = model.weigh_context(graph).log_odds
+        odds = model.settle(graph)[1].log_odds
         np.testing.assert_allclose(odds[some], module(**batch)[0, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_second_stage_predicts_what_it_was_trained_to(seed):
+    table, labels = make_table(seed, 40)
+    weights, module = (
+        load_pretrained().weights,
+        RefinementModule().requires_grad_(False),
+    )
+    for name, layer in module.layers.items():
+        layer.weight.copy_(torch.tensor(weights[name][:-1].T))
+        layer.bias.copy_(torch.tensor(weights[name][-1]))
+    parts = describe_table(table, labels, load_pretrained().first_stage(), 0)
+    inputs = {name: parts[name] for name in ("features", "standing", "odds")}
+    expected = module(**as_batch(**inputs))[0, 0]
+
+    model = RecordClusterer().fit(table)._model
+    record_model, (read,) = model.scorer.model, model.reader.read([table])
+    _, graph = record_model.for_table(read, find_candidates(read, record_model.search))
+    # The package rounds a pair's codes to bytes.
+    np.testing.assert_allclose(np.sort(graph.log_odds), np.sort(expected), atol=0.15)
 
 
 def test_the_weights_are_small_and_no_pickle():

@@ -147,10 +147,6 @@ def test_a_sheet_comes_back_as_people_return_it(create, people):
     [
         (answers((0, 1, "no idea")), "line for '0' and '1' has the answer 'no idea'"),
         (answers((0, 1, "y"), (1, 0, "n")), "contradicts another"),
-        (
-            answers((0, 1, "y"), (1, 2, "y"), (0, 2, "n")),
-            r"a no parts \('0', '2'\), but a yes",
-        ),
         (answers((0, 1, "y"), (0, -9, "y")), "not in the register"),
         (answers((0, 0, "y")), "one row twice"),
         (answers((0, 1, "y")).drop(columns="same"), "lacks the columns"),

@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
+from sksupclust import _nearest
 from sksupclust._input.targets import ClusterLabels
 from sksupclust._pairs import neighbours
 from sksupclust._pairs.judged_pairs import draw_pairs
@@ -36,8 +37,8 @@ def test_a_small_set_is_fully_connected(n):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_the_forest_finds_most_neighbours_and_none_twice(monkeypatch, form):
-    monkeypatch.setattr(neighbours, "_MOST_SEARCHED_EXACTLY", 0)
-    monkeypatch.setattr(neighbours, "_LEAF_SIZE", 150)
+    monkeypatch.setattr(_nearest, "_MOST_SEARCHED_EXACTLY", 0)
+    monkeypatch.setattr(_nearest, "_LEAF_SIZE", 150)
     points, _ = make_blobs(1000, 30, centers=25, random_state=0)
     found = neighbours.nearest(form(points), 5)
     ranks = true_ranks(points, found)

@@ -188,6 +188,34 @@ def search_blocks(
 
 
 @kernel
+def search_across(
+    signatures: UInt8s,
+    rows: Int32s,
+    starts: Int64s,
+    stops: Int64s,
+    windows: Int64s,
+    sources: Int32s,
+    best: Entries,
+) -> None:
+    """Do the same across sources, with a line for each row and source."""
+    n_sources = len(best) // len(sources)
+    for block in range(len(starts)):
+        for at in range(starts[block], stops[block] - 1):
+            one = np.int64(rows[at])
+            for later in range(at + 1, min(stops[block], at + 1 + windows[block])):
+                other, count = np.int64(rows[later]), np.uint8(0)
+                if sources[one] == sources[other]:
+                    continue
+                for byte in range(WIDTH):
+                    of_one = signatures[one, byte]
+                    is_equal = (of_one == signatures[other, byte]) & (of_one != _GAP)
+                    count = np.uint8(count + np.uint8(is_equal))
+                score = np.int64(count) << ROW_BITS
+                _insert(best, one * n_sources + sources[other], score | other)
+                _insert(best, other * n_sources + sources[one], score | one)
+
+
+@kernel
 def merge_best(best: Entries, more: Entries) -> None:
     """Take in what another thread has found."""
     for row in range(len(best)):
