@@ -319,14 +319,15 @@ class ActiveLabeler:
             est: Any = copy.copy(self._start)  # which copies the model too
             scorer = est._model.scorer
             taught: Any = self._start._model.scorer
-            scorer.model = teach_pairs(taught.model, self._read, judgements)
+            scorer.model = teach_pairs(
+                taught.model, self._read, judgements, len(judgements)
+            )
             return est
-        est = clone(self._unfitted)
-        if self._is_pretrained:  # every answer is too dear to hold out
-            est.validation_fraction = 0
-        fit_estimator(
-            est, self._table, judgements, reading=(self._reader, [self._read])
-        )
+        est, reading = clone(self._unfitted), (self._reader, [self._read])
+        if isinstance(est, RecordClusterer):
+            est._fit_answers(self._table, judgements, len(judgements), reading)
+        else:
+            fit_estimator(est, self._table, judgements, reading=reading)
         return est
 
     def _record(self, answers: Sequence[Answer]) -> None:

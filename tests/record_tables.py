@@ -109,3 +109,36 @@ def make_every_type(n_people, seed, n_names=None):
     table["empty"] = None
     table = table.reindex([*range(n), 0, n]).astype(object)
     return table.where(table.notna(), None).to_dict("list"), [*y, y[0], n_people]
+
+
+def make_lists(n_things, seed):
+    """Return two lists of titles, each with no duplicates but with lookalikes."""
+    rng = np.random.default_rng(seed)
+    words = np.array(["".join(w) for w in rng.choice(SYLLABLES, (4 * n_things, 3))])
+    titles = words.reshape(-1, 4)
+    titles[1::2, :3] = titles[::2, :3]
+    full = [" ".join(title) for title in titles]
+    shared = np.flatnonzero(rng.random(n_things) < 0.6)
+    retyped = [full[at][:4] + full[at][4 + at % 2 :] for at in shared]
+    sources = ["shop"] * n_things + ["web"] * len(shared)
+    table = pd.DataFrame({"title": full + retyped, "source": sources})
+    return table, np.r_[:n_things, shared]
+
+
+def make_chains(n_chains, length):
+    """Return rows of ten words, each with one word that the row before it lacks."""
+    rng = np.random.default_rng(length)
+    words = rng.choice(SYLLABLES, (n_chains, length + 10, 3))
+    chains = [["".join(word) for word in chain] for chain in words]
+    texts = [" ".join(chain[at : at + 10]) for chain in chains for at in range(length)]
+    return pd.DataFrame({"text": texts}), np.arange(len(texts)) // length
+
+
+def make_branches(n_firms):
+    """Return firms with two branches each, which may be one thing or two."""
+    rng, y = np.random.default_rng(0), np.arange(2 * n_firms) // 2
+    words = np.array(["".join(w) for w in rng.choice(SYLLABLES, (4 * n_firms, 3))])
+    names = [" ".join(pair) for pair in words[: 2 * n_firms].reshape(-1, 2)]
+    streets = [f"{rng.integers(1, 200)} {word} road" for word in words[2 * n_firms :]]
+    names = np.char.add(np.array(names)[y], [" north", " south"] * n_firms)
+    return pd.DataFrame({"name": names, "address": streets}), y

@@ -25,7 +25,9 @@ from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition
 from tests.record_tables import (
     linker,
+    make_chains,
     make_every_type,
+    make_lists,
     make_lookalikes,
     make_namesakes,
     make_records,
@@ -78,6 +80,19 @@ def test_many_labels_adapt_to_the_table_as_in_predict(monkeypatch):
     est, (table, truth) = well_taught(), make_lookalikes(1500, 1)
     adapted, plain = (cluster(one, table) for one in (est, without_adaptation(est)))
     assert pairwise_f1_score(truth, adapted) > pairwise_f1_score(truth, plain) + 0.015
+
+
+def test_sources_count_as_in_predict():
+    table, _ = make_lists(500, 0)
+    est = RecordClusterer().fit(table)
+    assert pairwise_f1_score(est.predict(table), cluster(est, table)) > 0.97
+
+
+def test_a_chain_of_lookalikes_makes_no_giant_cluster():
+    est = RecordClusterer(random_state=0).fit(*make_chains(20, 10))
+    table = make_chains(1, 600)[0]
+    largest = np.bincount(est.predict(table)).max()
+    assert np.unique(cluster(est, table), return_counts=True)[1].max() < 1.25 * largest
 
 
 def test_a_filler_that_is_rare_in_each_shard_is_known_to_all():
@@ -172,7 +187,7 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
         for v in (dealt, members)
     )
     inboxes = groups.place_rows(edges, members, 0, 3)
-    place = dict(zip(*shards.join(inboxes.compute()), strict=True))
+    place = dict(zip(*shards.join(inboxes.compute())[:2], strict=True))
     places = np.array([place[one] for one in ids])
     assert np.ptp(places.reshape(-1, 10), axis=1).max() == 0
     assert 100 <= np.bincount(places).min() <= np.bincount(places).max() <= 300

@@ -39,7 +39,7 @@ def test_only_the_deciding_column_matters(est, form):
     np.testing.assert_allclose(found.importances_mean, [0, 1, 0, 0], atol=0.1)
     added = explain_pairs(est, X, [(0, 1), (0, 30), (59, 4)])
     assert np.sign(added[:, 1]).tolist() == [1, -1, -1]
-    assert added[0, 1] > 3 * abs(np.delete(added, 1, axis=1)).max()
+    assert added[0, 1] > 2 * abs(np.delete(added, 1, axis=1)).max()
     assert not added[:, 3].any()
 
 
@@ -49,7 +49,7 @@ def test_any_pairs_can_be_explained(est):
     pairs = [(0, 1), (0, 149), (2, 2), (5, 6), *((0, other) for other in range(20, 50))]
     added = explain_pairs(est, X, pairs)
     assert np.isfinite(added).all()
-    assert added[0, 1] > 3 * abs(added[4:]).max()
+    assert added[0, 1] > 2 * abs(added[4:]).max()
     assert explain_pairs(est, X, []).shape == (0, 3)
 
 

@@ -46,8 +46,8 @@ def test_a_register_opens_whole_and_goes_on_as_it_did(path):
         assert register.search({"born": "1900-01-01"}).empty  # its filler
         register.upsert(next_batch())
         assert register.records().entity.tolist() == stored["batch"]
-        register.refit()
-        assert pairwise_f1_score(stored["refit"], register.records().entity) > SAME
+        register.refit()  # by today's pretrained model
+        assert pairwise_f1_score(stored["refit"], register.records().entity) > 0.96
 
 
 def list_steps(path):

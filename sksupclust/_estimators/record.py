@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
+from sksupclust._arrays import Indices
 from sksupclust._base import SupervisedClusterer
 from sksupclust._columns import IGNORE
 from sksupclust._input.read_set import ReadSet
@@ -82,6 +83,7 @@ default="auto"
         "n_jobs": N_JOBS,
     }
     _has_network = False
+    _n_asked = 0
 
     # The other estimators have these as parameters.
     max_time = None
@@ -188,6 +190,15 @@ default="auto"
         ]
         return stabilities[0] if result.one_set else stabilities
 
+    def _fit_answers(
+        self, X: Any, judged: Indices, n_asked: int, reading: Any = None
+    ) -> Sequence[ReadSet]:
+        """Fit to a pair list, of which ``n_asked`` answer the model's own questions."""
+        self.validation_fraction, self._n_asked = 0, n_asked  # too dear to hold out
+        sets = fit_estimator(self, X, judged if len(judged) else None, reading=reading)
+        del self._n_asked
+        return sets
+
     def _refuse_compared_key(self, key: Sequence[Any]) -> None:
         types = self.column_types_
         if used := [
@@ -224,7 +235,7 @@ default="auto"
         return self.n_jobs
 
     def _make_scorer(self) -> RecordScorer:
-        return RecordScorer()
+        return RecordScorer(self._n_asked)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

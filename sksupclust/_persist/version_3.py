@@ -14,6 +14,7 @@ SETTINGS = {
     "gate_loss": 0.002,
     "gate_limit": -5.0,
     "context_floor": -6.0,
+    "averaged_share": 0.3,
     "threshold": 0.4,
     "support": 4.0,
     "large_cluster": 30,

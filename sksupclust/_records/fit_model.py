@@ -51,7 +51,11 @@ _ROWS_TO_TRY, _LEAST_GAIN = 3000, 0.01
 
 
 def fit_record_model(
-    train: Sequence[Example], seed: int, how: Search, lister: Lister = lambda _: None
+    train: Sequence[Example],
+    seed: int,
+    how: Search,
+    lister: Lister = lambda _: None,
+    n_asked: int = 0,
 ) -> RecordModel:
     """Learn from the labelled rows, if any, and from their unlabelled lookalikes."""
     rng, largest = np.random.default_rng(seed), max((e.read for e in train), key=len)
@@ -84,7 +88,7 @@ def fit_record_model(
             "from. Label more rows, or let candidates return more pairs."
         )
     if not (has_many and sample and len(np.unique(sample.targets)) > 1):
-        return teach(untaught, train, how, lister)
+        return teach(untaught, train, how, lister, n_asked)
 
     settings = model.settings._replace(threshold=_THRESHOLD_OF_MANY)
     model = replace(model, pretrained=model.pretrained.first_stage(), settings=settings)

@@ -27,6 +27,7 @@ from sksupclust.assign._edge_scores import EdgeScores
 class RecordScorer(PairScorer):
     """Scores each row's few candidates, with a model that it fits to the table."""
 
+    n_asked: int = 0  # of the answers to be fitted, as against those that users chose
     model: RecordModel = field(init=False, repr=False)
     shape: tuple[int, ...] = field(init=False, default=())
 
@@ -51,7 +52,9 @@ class RecordScorer(PairScorer):
     def fit(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
-        self.model = fit_record_model(train, budget.seed, Search())
+        self.model = fit_record_model(
+            train, budget.seed, Search(), n_asked=self.n_asked
+        )
         self.shape = train[0].read.numbers.shape[1:]
 
     def score(self, sets: Sequence[ReadSet], device: Any) -> EdgeScores:

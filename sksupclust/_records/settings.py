@@ -31,8 +31,12 @@ class PredictionSettings(NamedTuple):
     #: No context brings back a pair with lower log-odds.
     context_floor: float = -6.0
 
+    #: The share of the posterior's variance over which probabilities are averaged. The
+    #: networks have learned the rest already, from tables that differ.
+    averaged_share: float = 0.3
+
     #: Of average linkage, as in ``Agglomerative``.
-    threshold: float = 0.45
+    threshold: float = 0.43
     support: float = 4.0
     #: A cluster of so many rows gets pairs from across it: for each row, and how often.
     large_cluster: int = 30

@@ -178,8 +178,10 @@ class TableModel:
 
     def conclude(self, graph: PairGraph) -> PairGraph:
         """Average each pair's probability over the models that fit the answers."""
-        if (posterior := self.posterior) is None:
+        if self.posterior is None:
             return graph
+        mean, covariance = self.posterior
+        posterior = Posterior(mean, self.settings.averaged_share * covariance)
         log_odds = graph.log_odds.copy()
 
         def average(pair_index: Indices) -> None:

@@ -22,19 +22,21 @@ _LEAST_LABELLED_SHARE = 0.1
 _SIDES = {False: (-5, 0), True: (0, np.inf)}
 _PAIRS_PER_SIDE = 2000
 #: How far the typical pair of a side may move: at first, and more for each answer that
-#: confirms the model on that side, and for any answer. Chosen by simulated answers.
-_SPREAD, _PER_CONFIRMATION, _PER_ANSWER = 0.3, 2, 0.03
+#: confirms the model on that side, for each that the model asked for, and for any. They
+#: were chosen by simulated answers.
+_SPREAD, _PER_CONFIRMATION, _PER_QUESTION, _PER_ANSWER = 0.3, 2, 0.25, 0.02
 
 
-def teach_pairs(model: RecordModel, read: ReadSet, judged: Indices) -> RecordModel:
+def teach_pairs(
+    model: RecordModel, read: ReadSet, judged: Indices, n_asked: int
+) -> RecordModel:
     """Add answers ``(row, row, same)`` on a table to what a fitted model knows."""
     one, other = read.elements_of(judged[:, :2]).T
     answers = PairList.of(one, other, judged[:, 2], len(read))
     if not len(answers.array):
         return model
-    return teach(
-        model.open_to_answers(read.records), [Example(read, answers)], model.search
-    )
+    model, examples = model.open_to_answers(read.records), [Example(read, answers)]
+    return teach(model, examples, model.search, n_asked=n_asked)
 
 
 def teach(
@@ -42,8 +44,12 @@ def teach(
     examples: Sequence[Example],
     how: Search,
     lister: Lister = lambda _: None,
+    n_asked: int = 0,
 ) -> RecordModel:
-    """Return the model with the posterior that some sets' labels give."""
+    """Return the model with the posterior that some sets' labels give.
+
+    ``n_asked`` of them answer the model's own questions.
+    """
     assert model.posterior is not None
     parts = []
     sides: dict[bool, list[Floats]] = {side: [] for side in _SIDES}
@@ -61,20 +67,23 @@ def teach(
             typical = inside[:: 1 + len(inside) * len(examples) // _PAIRS_PER_SIDE]
             sides[side].append(table_model.describe(graph, typical))
     log_odds, features, same, weights = map(np.concatenate, zip(*parts, strict=True))
-    # Users often report only the errors. Until they confirm some pairs too, those may
-    # be rare, and the bulk of the table should stay as it is.
+    # Unasked, users often report only the errors. Until they confirm some pairs too,
+    # those may be rare, and the bulk of the table should stay as it is.
     prior = model.posterior
+    spread = _SPREAD + _PER_QUESTION * n_asked + _PER_ANSWER * weights.sum()
     for side, described in sides.items():
         if len(rows := np.concatenate(described)):
             n_confirmed = weights[(same == side) & ((log_odds > 0) == side)].sum()
-            freedom = _PER_CONFIRMATION * n_confirmed + _PER_ANSWER * weights.sum()
-            prior = prior.narrow(rows.mean(axis=0, dtype=float), _SPREAD + freedom)
+            typical_pair = rows.mean(axis=0, dtype=float)
+            prior = prior.narrow(typical_pair, spread + _PER_CONFIRMATION * n_confirmed)
     # Where the model is sure and right, a few pairs stand for many.
     rates = weights * (0.02 + expit(np.where(same, 3 - log_odds, 3 + log_odds)))
     chances = np.random.default_rng(0).random(len(rates))
     drawn, shares = draw_by_priority(rates, _MOST_PAIRS, chances)
-    posterior = prior.update(
-        log_odds[drawn], features[drawn], same[drawn], weights[drawn] * shares
+    answers = log_odds[drawn], features[drawn], same[drawn], weights[drawn] * shares
+    # That caution is no knowledge, so it leaves the doubt as it is.
+    posterior = model.posterior.update(*answers)._replace(
+        mean=prior.update(*answers).mean
     )
     return replace(model, posterior=posterior)
 

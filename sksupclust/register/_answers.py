@@ -41,12 +41,25 @@ def load_answers(db: Transaction, ids: Indices) -> Indices:
     return answers
 
 
-def store_sheet(db: Transaction, sheet: pd.DataFrame) -> tuple[Indices, bool]:
+def count_asked(db: Transaction) -> int:
+    """Count the answers that train, and that a model asked for."""
+    (count,) = db.column(
+        "SELECT count(*) FROM answers "
+        "WHERE trains AND (one, other) IN (SELECT one, other FROM asked)"
+    )
+    return count
+
+
+def store_sheet(
+    db: Transaction, sheet: pd.DataFrame, *, were_asked: bool
+) -> tuple[Indices, bool]:
     """Store a sheet's answers; return the rows of what changed, and if that trains."""
     (old, trains), before = _list_answers(db), _load_binding(db)
     audited = set(db.run("SELECT one, other FROM asked WHERE audit IS NOT NULL"))
     for pair, word in _read_sheet(db, sheet).items():
         same = None if word == UNDO else word == YES
+        if were_asked and pair not in trains:
+            db.run("INSERT INTO asked (one, other) VALUES (?, ?)", *pair)
         db.run("UPDATE asked SET same = ? WHERE one = ? AND other = ?", same, *pair)
         does_train = trains.get(pair, pair not in audited)
         db.run("REPLACE INTO answers VALUES (?, ?, ?, ?)", *pair, same, does_train)

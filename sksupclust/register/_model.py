@@ -15,7 +15,6 @@ from sksupclust._columns.records import Whole
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import Schema
-from sksupclust._model.fit import fit_estimator
 from sksupclust._model.rules import name_rule_columns
 from sksupclust._records.candidates import (
     Candidates,
@@ -90,6 +89,7 @@ def fit_table(
     table: pd.DataFrame,
     key: Sequence[str],
     judged: Indices,
+    n_asked: int,
     *,
     needs_posterior: bool,
 ) -> tuple[RegisterModel, ReadSet, Candidates, PairGraph]:
@@ -98,7 +98,7 @@ def fit_table(
     Return too the table as it was read, its candidates and their graph.
     """
     fit = _teach if is_fitted(given) else partial(_fit_anew, key=key)
-    schema, record_model, read = fit(given, table, judged)
+    schema, record_model, read = fit(given, table, judged, n_asked)
     how, records = record_model.search, read.records
     if needs_posterior:
         record_model = record_model.open_to_answers(records)
@@ -129,13 +129,12 @@ def fit_table(
 
 
 def _fit_anew(
-    given: Any, table: pd.DataFrame, judged: Indices, key: Sequence[str]
+    given: Any, table: pd.DataFrame, judged: Indices, n_asked: int, key: Sequence[str]
 ) -> tuple[Schema, RecordModel, ReadSet]:
     types = ignore_key(given.column_types, key)
     est = clone(given).set_params(column_types=types, target="pair_list")
     est.set_params(n_jobs=None, random_state=est.random_state or 0)
-    est.validation_fraction = 0
-    (read,) = fit_estimator(est, table, judged if len(judged) else None)
+    (read,) = est._fit_answers(table, judged, n_asked)
     # A register has counts of its own, which forget a deleted row.
     schema = replace(
         est._model.reader.schema, prior_rows=0, frequencies=Schema.frequencies
@@ -144,7 +143,7 @@ def _fit_anew(
 
 
 def _teach(
-    est: Any, table: pd.DataFrame, judged: Indices
+    est: Any, table: pd.DataFrame, judged: Indices, n_asked: int
 ) -> tuple[Schema, RecordModel, ReadSet]:
     """Keep what the user's labels taught, and correct that by the answers."""
     schema = est._model.reader.schema
@@ -154,4 +153,4 @@ def _teach(
             f"reads. Add them under those names; it has {list(table.columns)}."
         )
     (read,) = est._model.reader.read([table])
-    return schema, teach_pairs(est._model.scorer.model, read, judged), read
+    return schema, teach_pairs(est._model.scorer.model, read, judged, n_asked), read

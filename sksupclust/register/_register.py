@@ -334,12 +334,13 @@ class Register:
         DataFrame
             As for :meth:`upsert`.
         """
-        if isinstance(sheet, str | PathLike):
-            sheet = read_table(Path(sheet))
-        elif isinstance(sheet, ActiveLabeler):
+        if is_labeler := isinstance(sheet, ActiveLabeler):
             sheet = make_sheet_of_labeler(sheet, self.key)
+        elif isinstance(sheet, str | PathLike):
+            sheet = read_table(Path(sheet))
+        sheet = as_pandas(sheet, "The sheet")
         with self._write() as db:
-            rows, trains = store_sheet(db, as_pandas(sheet, "The sheet"))
+            rows, trains = store_sheet(db, sheet, were_asked=is_labeler)
             if trains:
                 return _changes.refit(db, load_estimator(db), "teach")
             if not len(rows):

@@ -21,7 +21,7 @@ from sksupclust._records.context import PairGraph
 from sksupclust._records.evidence import compare_further
 from sksupclust._records.keys import count_keys
 from sksupclust._subjects import naming_sets
-from sksupclust.register._answers import load_answers
+from sksupclust.register._answers import count_asked, load_answers
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._index import (
     add_postings,
@@ -98,6 +98,7 @@ def score_all(
             make_table(cells),
             db.settings["key"],
             judged,
+            count_asked(db),
             needs_posterior=needs_posterior,
         )
     return Scored.of(model, rows, read, pairs, graph)

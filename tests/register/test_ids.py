@@ -115,7 +115,7 @@ def test_merges_splits_and_deletions(register):
     after = entity_of(register)
     assert set(after[younger]) == {old}
     assert after[older] > before.max()
-    assert (after != before).sum() < 10
+    assert (after != before).mean() < 0.02
 
     changes = register.delete(younger[0])
     assert changes.fillna(0).to_numpy().tolist() == [[younger[0], old, 0]]
