@@ -1,4 +1,4 @@
-"""Measure RecordClusterer with no labels and with a few answers (half an hour).
+"""Measure RecordClusterer with no labels on large tables, and time it (ten minutes).
 
 Beside it stand Splink, trained by EM, and dedupe. All use every core. On all of
 foreigners, dedupe needs over 12 GB of memory, so it gets a sample.
@@ -7,24 +7,21 @@ foreigners, dedupe needs over 12 GB of memory, so it gets a sample.
 import inspect
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from common import Row, by_name, run_parts, seeds, summarize, timed
+from common import Row, by_name, run_parts, timed
 from records import SPLIT_AT_RANDOM, Labelled, read_whole, train_and_test
 
 from sksupclust import RecordClusterer
 from sksupclust.active import ActiveLabeler
 from sksupclust.metrics import pairwise_f1_score
 
-TWELVE = [name for name in SPLIT_AT_RANDOM if name != "musicbrainz_116k"]
-TWELVE += ["citations", "products", "people"]
 SAMPLE, SAMPLED_ROWS = "foreigners, a sample", 5000
 WITH_PEERS = ["people", "dblp_acm", "products", SAMPLE]
-CURVE, N_WRONG = (20, 50, 100), 5
+N_ANSWERS = 100  # for dedupe
 TUTORIAL_WEIGHT = np.log2(0.95 / 0.05)  # Splink's tutorial clusters at 0.95
 
 
@@ -41,47 +38,13 @@ def whole_table(folder: Path, name: str) -> Labelled:
 
 def no_labels(args: Namespace) -> Iterator[Row]:
     """Score each table. With no labels, the seed changes nothing."""
-    for name in [*TWELVE, SAMPLE, "musicbrainz_116k", "large", "grown"]:
+    for name in [SAMPLE, "musicbrainz_116k", "large", "grown"]:
         X, y = whole_table(args.data, name)
         yield name, f"{pairwise_f1_score(y, RecordClusterer().fit_predict(X)):.3f}"
     for name in ("dblp_acm", "products", "imdb_tmdb_tvdb", "amazon_google"):
         X, y = whole_table(args.data, name)
         found = RecordClusterer(distinct="source").fit_predict(X)
         yield f'{name}, distinct="source"', f"{pairwise_f1_score(y, found):.3f}"
-    for name in ("febrl3", "musicbrainz_20k", "people"):
-        X, y = whole_table(args.data, name)
-        X = X[~pd.Series(y).duplicated().to_numpy()]
-        sizes = np.bincount(RecordClusterer().fit_predict(X))
-        yield f"one row of each in {name}: alone", f"{(sizes == 1).sum() / len(X):.3f}"
-
-
-def simulate(
-    X: Any, y: np.ndarray, seed: int, counts: Sequence[int], n_wrong: int = 0
-) -> list[float]:
-    """Answer from the labels in rounds of ten; return the F1 at each count."""
-    labeler, scores = ActiveLabeler(X, random_state=seed), []
-    flipped = np.random.default_rng(seed).permutation(max(counts)) < n_wrong
-    for count in range(10, max(counts) + 1, 10):
-        left, right = (pairs := labeler.query(10)).T
-        labeler.teach(pairs, (y[left] == y[right]) ^ flipped[count - 10 : count])
-        if count in counts:
-            with warnings.catch_warnings(action="ignore"):  # of contradictions
-                scores.append(pairwise_f1_score(y, labeler.predict()))
-    return scores
-
-
-def answers(args: Namespace) -> Iterator[Row]:
-    """Give the F1 after 20, 50 and 100 answers, and after 100 with five wrong."""
-    tables = []
-    for name in TWELVE:
-        X, y = whole_table(args.data, name)
-        runs = [
-            simulate(X, y, seed, CURVE) + simulate(X, y, seed, CURVE[-1:], N_WRONG)
-            for seed in seeds(args)
-        ]
-        tables.append(runs)
-        yield name, ", ".join(map(summarize, np.transpose(runs)))
-    yield "mean", ", ".join(map(summarize, np.mean(tables, axis=0).T))
 
 
 def speed(args: Namespace) -> Iterator[Row]:
@@ -96,7 +59,7 @@ def speed(args: Namespace) -> Iterator[Row]:
     labeler, start = timed(ActiveLabeler, X)
     waits = []
     for _ in range(8):
-        pairs, seconds = timed(labeler.query, 10)
+        pairs, seconds = timed(labeler.query, 5)
         waits.append(seconds + timed(labeler.teach, pairs, np.equal(*y[pairs.T]))[1])
     yield "the wait for the first question, 45,800 rows", f"{start + waits[0]:.1f} s"
     yield (
@@ -131,7 +94,7 @@ def dedupe(args: Namespace) -> Iterator[Row]:
     for title in WITH_PEERS:
         (X, y), name = whole_table(args.data, title), title.partition(",")[0]
         thresholds = [0 if "source" in X else 0.5, 0.1, 0.3, 0.7, 0.9]
-        found, seconds = timed(cluster_by_dedupe, name, X, y, CURVE[-1], thresholds)
+        found, seconds = timed(cluster_by_dedupe, name, X, y, N_ANSWERS, thresholds)
         lines = _count_lines(SET_UP[name], cluster_by_dedupe)
         yield f"{title}, dedupe", _word(y, found, seconds, lines)
 
@@ -142,4 +105,5 @@ def _word(y: np.ndarray, found: list[np.ndarray], seconds: float, lines: int) ->
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, by_name(no_labels, answers, speed, splink, dedupe))
+    warnings.filterwarnings("ignore", "This table can be read in several ways")
+    run_parts(__doc__, by_name(no_labels, speed, splink, dedupe))

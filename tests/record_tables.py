@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import sksupclust
+from sksupclust._records import table_model
 from tests.helpers import fitted_once, tiny
 
 SYLLABLES = [a + b for a in "bdklmnrstv" for b in "aeiou"]
@@ -132,6 +133,18 @@ def make_chains(n_chains, length):
     chains = [["".join(word) for word in chain] for chain in words]
     texts = [" ".join(chain[at : at + 10]) for chain in chains for at in range(length)]
     return pd.DataFrame({"text": texts}), np.arange(len(texts)) // length
+
+
+def count_far_pairs(monkeypatch):
+    """Return a list that gets the number of each draw's pairs."""
+    counts, draw = [], table_model.draw_far_pairs
+
+    def count(*arguments):
+        counts.append(len((pairs := draw(*arguments))[0]))
+        return pairs
+
+    monkeypatch.setattr(table_model, "draw_far_pairs", count)
+    return counts
 
 
 def make_branches(n_firms):

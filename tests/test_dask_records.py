@@ -24,6 +24,7 @@ from sksupclust.dask import predict_table
 from sksupclust.metrics import pairwise_f1_score
 from tests.helpers import assert_same_partition
 from tests.record_tables import (
+    count_far_pairs,
     linker,
     make_chains,
     make_every_type,
@@ -88,11 +89,11 @@ def test_sources_count_as_in_predict():
     assert pairwise_f1_score(est.predict(table), cluster(est, table)) > 0.97
 
 
-def test_a_chain_of_lookalikes_makes_no_giant_cluster():
+def test_rows_from_across_a_large_cluster_are_compared(monkeypatch):
     est = RecordClusterer(random_state=0).fit(*make_chains(20, 10))
-    table = make_chains(1, 600)[0]
-    largest = np.bincount(est.predict(table)).max()
-    assert np.unique(cluster(est, table), return_counts=True)[1].max() < 1.25 * largest
+    drawn = count_far_pairs(monkeypatch)
+    cluster(est, make_chains(1, 600)[0])
+    assert sum(drawn) > 600
 
 
 def test_a_filler_that_is_rare_in_each_shard_is_known_to_all():

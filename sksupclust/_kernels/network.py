@@ -17,6 +17,7 @@ INPUT_SCALE = np.float32(1 / 64)
 _FLOOR = np.float32(1e-15)  # keeps the moments from becoming denormal, and slow
 _MOMENTUM, _MEMORY, _EPSILON = np.float32(0.9), np.float32(0.99), np.float32(1e-8)
 _ZERO, _ONE = np.float32(0), np.float32(1)
+_WIDE_BATCH = 16  # or BLAS would start threads of its own, which slow ours down
 
 
 @kernel
@@ -131,12 +132,12 @@ def apply_layers(inputs: Any, first: Any, second: Any, last: Any, out: Any) -> N
     ``inputs`` is int8 (pairs, inputs), and ``out`` float32 (pairs, outputs). Each layer
     is float32 (its inputs + 1, its outputs), with the biases in the last row.
     """
-    batch = np.zeros((BATCH_SIZE, inputs.shape[1]), np.float32)
-    hidden = np.empty((BATCH_SIZE, first.shape[1]), np.float32)
-    deeper = np.empty((BATCH_SIZE, second.shape[1]), np.float32)
-    outputs = np.empty((BATCH_SIZE, last.shape[1]), np.float32)
-    for start in range(0, len(inputs), BATCH_SIZE):
-        count = min(BATCH_SIZE, len(inputs) - start)
+    batch = np.zeros((_WIDE_BATCH, inputs.shape[1]), np.float32)
+    hidden = np.empty((_WIDE_BATCH, first.shape[1]), np.float32)
+    deeper = np.empty((_WIDE_BATCH, second.shape[1]), np.float32)
+    outputs = np.empty((_WIDE_BATCH, last.shape[1]), np.float32)
+    for start in range(0, len(inputs), _WIDE_BATCH):
+        count = min(_WIDE_BATCH, len(inputs) - start)
         for row in range(count):
             for at in range(inputs.shape[1]):
                 batch[row, at] = inputs[start + row, at] * INPUT_SCALE

@@ -10,8 +10,6 @@ from sksupclust._records.context import PairGraph
 from sksupclust._records.settings import PredictionSettings
 from sksupclust.assign._linkage import link_edges
 
-_MARGIN = 2  # log-odds below the threshold, from which answers may still lift a pair
-
 
 def draw_far_pairs(
     graph: PairGraph,
@@ -22,19 +20,18 @@ def draw_far_pairs(
 ) -> tuple[Indices, Indices]:
     """Return sorted pairs that have no score yet, a few for each row at hand."""
     n_rows, smallest = graph.n_rows, settings.large_cluster
+    if is_at_hand is not None:
+        graph = graph.take(is_at_hand[graph.left] & is_at_hand[graph.right])
+    graph = conclude(graph)._replace(codes=None)
     # Most tables have no large component, and are spared the linkage.
-    likely = graph.log_odds > logit(settings.threshold) - _MARGIN
+    likely = graph.log_odds > logit(settings.threshold)
     clusters = components(n_rows, graph.left[likely], graph.right[likely])
     is_large = np.bincount(clusters)[clusters] >= smallest
-    if is_at_hand is not None:
-        is_large &= is_at_hand
     inside = graph.take(is_large[graph.left] & is_large[graph.right])
     if len(inside.left):
-        links = link_edges(
-            conclude(inside).as_edges(), settings.threshold, settings.support
-        )
+        links = link_edges(inside.as_edges(), settings.threshold, settings.support)
         clusters = components(n_rows, links.left, links.right)
-    rows = np.flatnonzero(is_large & (np.bincount(clusters)[clusters] >= smallest))
+    rows = np.flatnonzero(np.bincount(clusters)[clusters] >= smallest)
     rng = np.random.default_rng(seed)
     orders = [
         rows[np.lexsort((rng.random(len(rows)), clusters[rows]))]
@@ -43,5 +40,6 @@ def draw_far_pairs(
     one, other = np.concatenate([np.c_[order[:-1], order[1:]] for order in orders]).T
     same = clusters[one] == clusters[other]
     left, right = unique_pairs(one[same], other[same], n_rows)
-    is_new = ~np.isin(left * n_rows + right, inside.keys)
+    keys, known = left * n_rows + right, np.append(inside.keys, n_rows**2)
+    is_new = known[known.searchsorted(keys)] != keys
     return left[is_new].astype(np.int32), right[is_new].astype(np.int32)

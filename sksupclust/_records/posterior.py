@@ -17,6 +17,7 @@ from sksupclust._records.context import PairGraph
 HOPELESS = -14
 MOST_COLUMNS = 24  # that have a term, the most varied first
 
+_BLOCK = 128  # pairs
 _FADING = 1.5  # the log-odds over which the features fade out, just above those
 _SUREST = 8  # log-odds, beyond which the feature that scales them is flat
 _COLUMNS_VARIANCE = 6  # of all their terms together; each has at most 1
@@ -43,8 +44,11 @@ class Posterior(NamedTuple):
     def moments(self, log_odds: Floats, features: Floats) -> tuple[Floats, Floats]:
         """Return the mean and the variance of each pair's corrected log-odds."""
         covariance = self.covariance.astype(features.dtype)
-        variances = np.einsum("ij,ij->i", features @ covariance, features)
-        return log_odds + features @ self.mean.astype(features.dtype), variances
+        # In small blocks, for which BLAS starts no threads beside ours.
+        blocks = np.array_split(features, 1 + len(features) // _BLOCK)
+        moved = np.concatenate([block @ covariance for block in blocks])
+        changes = np.einsum("ij,j->i", features, self.mean.astype(features.dtype))
+        return log_odds + changes, np.einsum("ij,ij->i", moved, features)
 
     def average(self, log_odds: Floats, features: Floats) -> Floats:
         """Return the log-odds of the mean probability, by MacKay's approximation."""

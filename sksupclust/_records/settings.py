@@ -40,7 +40,7 @@ class PredictionSettings(NamedTuple):
     support: float = 4.0
     #: A cluster of so many rows gets pairs from across it: for each row, and how often.
     large_cluster: int = 30
-    far_per_row: int = 3
+    far_per_row: int = 8
     far_rounds: int = 2
 
     #: Adaptation learns anew for each such factor by which a table differs.

@@ -174,6 +174,7 @@ class TableModel:
                 is_near[graph.left] | is_near[graph.right]
             ).join(far)
             graph = graph.join(self.settle(around, wanted=is_far)[1].take(is_far))[0]
+            is_at_hand = is_near  # since no other cluster has changed
         return graph
 
     def conclude(self, graph: PairGraph) -> PairGraph:

@@ -13,6 +13,7 @@ from sksupclust._records.counts import TableCounts
 from sksupclust._records.keys import name_column
 from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import hand_on_answers
+from sksupclust.register._estimator import is_fitted
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._grouping import find_touched, regroup, score_around
 from sksupclust.register._ids import log_change, no_change
@@ -51,6 +52,7 @@ def take_in(db: Transaction, model: RegisterModel, changed: Indices) -> pd.DataF
         settings["n_rows"] <= max(_SMALL, _COST_OF_A_CHANGE * len(changed))
         or settings["n_changed"] >= settings["n_fitted"]
         or not {*model.name_columns("must_link_on")} <= {*model.schema.compared}
+        or not (is_fitted(est) or {*settings["columns"]} <= {*model.schema.types})
     ):
         return refit(db, est, "upsert", changed)
     rows, counts = load_rows(db, "row", changed), model.counts(db)

@@ -76,7 +76,7 @@ def test_a_key_survives_edits_and_is_never_compared(tmp_path):
     assert load(edited, tmp_path / "a", key="id") == ANSWERS
     for ids, cause in [
         (1, "Rows 0 and 1 .* same key"),
-        (None, "has no value in row 0"),
+        (None, "Row 0 .* has no value"),
     ]:
         with pytest.raises(ValueError, match=cause):
             ActiveLabeler(X.assign(id=ids), key="id")

@@ -18,6 +18,10 @@ PEOPLE, PERSONS = make_people(300, random_state=0)
 BRANCHES, FIRMS = make_branches(150)
 
 
+def pairs_of(y):
+    return np.triu(y[:, None] == y, 1).nonzero()
+
+
 def answer(labeler, y, n_rounds=2):
     for _ in range(n_rounds):
         pairs = labeler.query(5)
@@ -32,13 +36,13 @@ def test_a_plain_table_is_stable_and_a_doubtful_one_is_reported():
         est.predict_stability(PEOPLE),
         1,
     ]
-    assert est.predict_confidence(PEOPLE).mean() > 0.8
+    assert np.median(est.predict_affinity(PEOPLE)[*pairs_of(PERSONS)]) > 0.9
     with pytest.warns(UserWarning, match="ActiveLabeler") as caught:
         est.fit_predict(BRANCHES)
     (warning,) = caught
     assert re.search("'name'.* a different 'address'", str(warning.message))
     assert est.predict_stability(BRANCHES) < 0.7
-    assert est.predict_confidence(BRANCHES).mean() < 0.8
+    assert 0.1 < np.median(est.predict_affinity(BRANCHES)[*pairs_of(FIRMS)]) < 0.8
 
 
 @pytest.mark.parametrize("y", [FIRMS, np.arange(len(FIRMS))], ids=["firms", "branches"])

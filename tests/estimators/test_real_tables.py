@@ -123,12 +123,15 @@ def test_features_name_the_columns_that_describe_the_thing():
         cluster(table, features="nam")
 
 
-def test_rows_that_each_resemble_the_next_make_no_giant_cluster():
+def test_rows_from_across_a_large_cluster_are_compared():
     est = RecordClusterer(random_state=0).fit(*make_chains(20, 10))
     table = make_chains(1, 600)[0]
-    largest = np.bincount(est.predict(table)).max()
+    scored = est.predict_affinity(table).toarray()
     model = est._model.scorer.model
-    est._model.scorer.model = replace(
-        model, settings=model.settings._replace(far_rounds=0)
-    )
-    assert largest < 0.8 * np.bincount(est.predict(table)).max()
+    settings = model.settings._replace(far_rounds=0)
+    est._model.scorer.model = replace(model, settings=settings)
+    labels, is_candidate = est.predict(table), est.predict_affinity(table).toarray() > 0
+    left, right = ((scored > 0) & ~is_candidate).nonzero()
+    assert np.mean(labels[left] == labels[right]) > 0.8
+    assert len(np.unique(left)) > 0.8 * (np.bincount(labels)[labels] >= 30).sum() > 0
+    assert np.median(scored[left, right]) < 0.1
