@@ -94,6 +94,14 @@ def infer_roles(
             "hinted": role is not None,
             "entropy": measure_entropy(values),
         }
+    guessed = [
+        column
+        for name, column in described.items()
+        if (column["role"], column["hinted"], types[name])
+        == (COORDINATE, False, "number")
+    ]
+    for column in guessed if len(guessed) > 2 else ():  # so they are measurements
+        column["role"] = OTHER
     if not any(column["role"] == NAME for column in described.values()):
         for name in _choose_names(described, types):
             described[name] |= {"role": NAME, "hinted": False}
@@ -165,14 +173,11 @@ def _judge_numbers(values: Values, settings: Settings) -> str:
             return AMOUNT
         return IDENTIFIER if settings["digits"] and _identifies(values) else OTHER
     is_fine = np.mean(abs(numbers * 1000 - np.round(numbers * 1000)) > 1e-6) > 0.7
-    if (
-        is_fine
-    ):  # degrees keep to one side of the globe; measurements often lie around 0
-        is_degrees = (
-            abs(numbers).max() <= 180 and abs(np.median(numbers)) > numbers.std()
-        )
-        return COORDINATE if is_degrees else OTHER
-    return AMOUNT
+    if not is_fine:
+        return AMOUNT
+    # Degrees keep to one side of the globe. Scores and measurements often lie near 0.
+    is_aside = abs(np.median(numbers)) > max(numbers.std(), 1)
+    return COORDINATE if is_aside and abs(numbers).max() <= 180 else OTHER
 
 
 def _identifies(values: Values) -> bool:

@@ -49,6 +49,12 @@ def test_a_header_that_the_values_belie_is_not_believed():
     ]
 
 
+def test_scores_and_measurements_are_no_coordinates():
+    for numbers in (RNG.random((60, 2)), RNG.normal(50, 10, (60, 3))):
+        table = pd.DataFrame(numbers).add_prefix("m").assign(name=NAMES)
+        assert set(list_roles(table)) == {"other", "name"}
+
+
 def compare_names(one, other):
     records = read_records(pd.DataFrame({"name": [one, other, *NAMES]}))
     ends = (records.positions(np.array([row])) for row in (0, 1))

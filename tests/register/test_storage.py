@@ -69,8 +69,6 @@ def test_a_batch_may_lack_or_bring_a_column(register, people):
     found = register.records()
     pd.testing.assert_frame_equal(found[:-1].iloc[:, :5], before.iloc[:, :5])
     assert found.vip.dropna().to_dict() == {0: "y", N_STORED: "n"}
-    assert register.column_types_["vip"] == "ignore"
-    register.refit()
     assert register.column_types_["vip"] == "category"
 
 
