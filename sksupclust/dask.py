@@ -86,6 +86,12 @@ def predict_table(
                 "the column that says which set a row is in, or use a RecordClusterer."
             )
         names = find_columns(empty, _needed_columns(est), "The table")
+        schema: Any = est._model.reader.schema
+        if blank := [name for name in schema.blank if name in table.columns]:
+            filled = (
+                table[blank].dropna(how="all").map_partitions(lambda p: p.head(100))
+            )
+            schema.warn_of_new_values(filled.compute())
         return cluster_table(est, table, names, label, meta)
     by = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
     if not by:

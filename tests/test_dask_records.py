@@ -96,6 +96,15 @@ def test_rows_from_across_a_large_cluster_are_compared(monkeypatch):
     assert sum(drawn) > 600
 
 
+def test_a_column_that_the_first_rows_lack_is_reported():
+    table = TABLE.assign(zip=TABLE.zip.mask(TABLE.index < 200))
+    est = RecordClusterer().fit(table.head(200))
+    est.predict(table.head(100))
+    for predict in (est.predict, lambda table: cluster(est, table)):
+        with pytest.warns(UserWarning, match="'zip'.* blank in the training rows"):
+            predict(table)
+
+
 def test_a_filler_that_is_rare_in_each_shard_is_known_to_all():
     table = TABLE.assign(mail=[f"p{person}@example.org" for person in TRUTH])
     strangers = np.unique(TRUTH, return_index=True)[1][:36]

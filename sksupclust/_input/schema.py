@@ -48,6 +48,8 @@ class Schema:
     frequencies: tuple[Any, Any] = Prior()[1:]
     #: If the sets are parts of one table, its fillers. Else each set's are found.
     fillers: Fillers | None = None
+    #: The columns of a table of records that are ignored because they had no value.
+    blank: list[Any] = field(default_factory=list)
 
     @property
     def names(self) -> list[Any]:
@@ -79,6 +81,17 @@ class Schema:
             if kind.is_numeric and not self.is_table:
                 _warn_of_text(cells, columns[cells.name])
         return self.split(columns, sets)
+
+    def warn_of_new_values(self, data: Any) -> None:
+        """Warn of the columns that a set fills, although ``fit`` found them blank."""
+        names = [name for name in self.blank if name in (column_names(data) or ())]
+        columns = _read_cells({0: data}, names) if names else ()
+        if filled := [cells.name for cells in columns if not _is_blank(cells)]:
+            warnings.warn(
+                f"The columns {shorten(filled, 200)} are not compared, because they "
+                "were blank in the training rows. Fit on rows that fill them.",
+                stacklevel=2,
+            )
 
     def split(self, columns: Parsed, sets: Mapping[int, Any]) -> dict[int, Parsed]:
         """Give each set its rows of the columns, and blank its fillers."""
@@ -153,6 +166,7 @@ def infer_schema(
         type_, _, format_ = stated.partition(":")
         schema.types[name] = type_
         if type_ == IGNORE:
+            schema.blank += [name] if always_table else []
             continue
         kind, settings = COLUMN_TYPES[type_], {"format": format_} if format_ else {}
         settings |= kind.new_settings(cells)
@@ -206,9 +220,13 @@ def _infer_type(cells: Cells) -> str:
             f"{cells.describe(0)}. Complex data not supported; give the real and "
             "imaginary parts a column each."
         )
-    if all(map(is_doubtful_word, cells.sample)):
+    if _is_blank(cells):
         return IGNORE
     return next(name for name, kind in COLUMN_TYPES.items() if kind.recognises(cells))
+
+
+def _is_blank(cells: Cells) -> bool:
+    return all(map(is_doubtful_word, cells.sample))
 
 
 def _warn_of_text(cells: Cells, values: Values) -> None:
