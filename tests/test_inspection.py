@@ -111,5 +111,6 @@ def test_a_pair_in_a_large_table_is_explained_from_its_surroundings(name, monkey
     X.loc[other, "town"] = "town 0" if X.town[one] != "town 0" else "town 1"
     monkeypatch.delattr(inspection, "replace_column")  # by which the whole is blanked
     added = pd.Series(explain_pairs(est, X, [(one, other)])[0], X.columns)
-    assert added["town"] < 0 == added["unread"]
+    assert added["unread"] == 0
+    assert min(added["name"], added["born"]) > 5 * abs(added["town"])
     assert added["born"] > 5 * abs(added["noise"])
