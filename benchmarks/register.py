@@ -108,15 +108,35 @@ def _look_up(
     persons = pd.Series(y[records.id]).groupby(records.entity).agg(set)
     known = held_out[np.isin(y[held_out], y[records.id])]
     runs = [timed(register.search, row) for row in X.loc[known].to_dict("records")]
-    right = [
-        len(found) > 0 and person in persons[found.entity[0]]
-        for (found, _), person in zip(runs, y[known], strict=True)
-    ]
+    strangers = X[is_stranger][:N_HELD_OUT]
+    results = [result for result, _ in runs]
+    results += [register.search(row) for row in strangers.to_dict("records")]
+    chances = np.array([result.probability.max() for result in results])
+    is_right = np.array(
+        [
+            len(result) > 0 and person in persons[result.entity[0]]
+            for result, person in zip(results, y[[*known, *strangers.id]], strict=True)
+        ]
+    )
     median = 1000 * np.median([seconds for _, seconds in runs])
-    yield f"{name}: search; right at once", f"{median:.1f} ms; {np.mean(right):.3f}"
-    strangers = X[is_stranger][:N_HELD_OUT].to_dict("records")
-    share = np.mean([register.search(row).empty for row in strangers])
-    yield f"{name}: strangers with no result", f"{share:.3f}"
+    yield f"{name}: search", f"{median:.1f} ms"
+    yield f"{name}: known persons who are found", f"{is_right[: len(known)].mean():.3f}"
+    share = np.mean(chances[len(known) :] > 0)
+    yield f"{name}: strangers who find somebody", f"{share:.3f}"
+    doubtful = is_right[chances < 0.9]
+    yield (
+        f"{name}: results between 0.5 and 0.9 that are right",
+        f"{doubtful.mean():.3f} of {len(doubtful)}",
+    )
+    once = records[~records.full_name.str.lower().duplicated(keep=False)]
+    share = np.mean(
+        [
+            [row.entity]
+            == register.search({"full_name": row.full_name}).entity.tolist()
+            for row in once.dropna(subset="full_name")[:N_HELD_OUT].itertuples()
+        ]
+    )
+    yield f"{name}: names stored once that are found", f"{share:.3f}"
     times = [timed(register.upsert, X.loc[s])[1] for s in np.split(held_out, 5)]
     yield f"{name}: upsert of 100 rows", f"{np.median(times):.2f} s"
     groups = records.groupby("entity").id.agg(["first", "last"]).query("first != last")

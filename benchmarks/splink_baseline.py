@@ -243,7 +243,7 @@ def _cluster(linker: Linker, table: pd.DataFrame, thresholds: list) -> list[np.n
     return found
 
 
-def cluster_by_em(name: str, X: pd.DataFrame, thresholds: list) -> list[np.ndarray]:
+def _train_by_em(name: str, X: pd.DataFrame) -> tuple[Linker, pd.DataFrame]:
     """Train with no labels, by the steps of Splink's tutorial."""
     (table, comparisons, blocks), (rule, recall, rounds) = (
         _prepare(name, [X]),
@@ -257,7 +257,22 @@ def cluster_by_em(name: str, X: pd.DataFrame, thresholds: list) -> list[np.ndarr
     training.estimate_u_using_random_sampling(5e6, seed=0)
     for block in rounds:
         training.estimate_parameters_using_expectation_maximisation(block)
-    return _cluster(linker, table, thresholds)
+    return linker, table
+
+
+def cluster_by_em(name: str, X: pd.DataFrame, thresholds: list) -> list[np.ndarray]:
+    """Return the clusters at each threshold, with no labels."""
+    return _cluster(*_train_by_em(name, X), thresholds)
+
+
+def link_by_em(name: str, table: pd.DataFrame, reference: pd.DataFrame) -> Any:
+    """Return each row's best row of the reference, or -1, and its match weight."""
+    both = pd.concat([table.assign(source="a"), reference.assign(source="b")])
+    pairs = _train_by_em(name, both)[0].inference.predict().as_duckdbpyrelation().df()
+    best = pairs.sort_values("match_weight").groupby("unique_id_l").last()
+    best = best.reindex(range(len(table)))
+    nearest = (best.unique_id_r - len(table)).fillna(-1).to_numpy(int)
+    return nearest, best.match_weight.fillna(-100).to_numpy()
 
 
 class SplinkBaseline:

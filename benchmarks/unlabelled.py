@@ -77,13 +77,13 @@ def _count_lines(*functions: Any) -> int:
 
 def splink(args: Namespace) -> Iterator[Row]:
     """Give the F1 at the tutorial's threshold and at the best, and the lines."""
-    from splink_baseline import SET_UP, cluster_by_em
+    from splink_baseline import SET_UP, _train_by_em, cluster_by_em
 
     for title in [*WITH_PEERS, "foreigners"]:
         (X, y), name = whole_table(args.data, title), title.partition(",")[0]
         found = cluster_by_em(name, X, [TUTORIAL_WEIGHT, *range(-6, 13, 2)])
         seconds = timed(cluster_by_em, name, X, [TUTORIAL_WEIGHT])[1]
-        lines = _count_lines(SET_UP[name], cluster_by_em) + 3  # and its EM_RULES
+        lines = _count_lines(SET_UP[name], _train_by_em) + 3  # and its EM_RULES
         yield f"{title}, Splink", _word(y, found, seconds, lines)
 
 

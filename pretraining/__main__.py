@@ -16,6 +16,8 @@ from joblib import Parallel, delayed
 import sksupclust
 from pretraining import refinement
 from pretraining.examples import load_example, score_table, store_example
+from pretraining.link_tasks import store_link_examples
+from pretraining.links import train_links
 from pretraining.modules import ColumnModule, ContextModule
 from pretraining.real_tables import TRAIN_GROUPS
 from pretraining.training import train_network
@@ -77,25 +79,40 @@ def _append(weights: Weights, member: dict[str, np.ndarray]) -> None:
         weights[name] = np.concatenate([weights[name], matrix[None]], dtype=np.float16)
 
 
-def train_second_stage(first_stage: Pretrained, args: argparse.Namespace) -> Pretrained:
-    """Read the tables as the first stage does, and learn what it gets wrong."""
+def _list_tables(args: argparse.Namespace, name: str) -> tuple[list[Any], Path]:
+    """Return the tables of a later stage, and the folder for what is read of them."""
     folder = (
-        args.checkpoints
-        / f"seed {args.seed}"
-        / f"second stage, {args.n_generated} tables"
+        args.checkpoints / f"seed {args.seed}" / f"{name}, {args.n_generated} tables"
     )
     (tables := folder / "tables").mkdir(parents=True, exist_ok=True)
     first_seed = args.seed * _SEEDS_APART + _SEEDS_APART // 2
-    tasks = list(refinement.list_tasks(args.data, first_seed, args.n_generated))
+    return list(refinement.list_tasks(args.data, first_seed, args.n_generated)), tables
+
+
+def _plan_training(args: argparse.Namespace, tables: Path) -> tuple[Any, ...]:
+    torch.set_num_threads(1)
+    left_out = () if args.leave_out is None else TRAIN_GROUPS[args.leave_out]
+    name = f"{args.n_second_epochs} epochs, without group {args.leave_out}"
+    return tables, left_out, args.n_second_epochs, args.seed, tables.with_name(name)
+
+
+def train_linking(args: argparse.Namespace) -> Weights:
+    """Cut the second stage's tables into lists and references, and learn from those."""
+    tasks, tables = _list_tables(args, "links")
+    store = partial(store_link_examples, data=args.data, folder=tables)
+    Parallel(args.n_jobs, batch_size=4)(map(delayed(store), tasks))
+    return train_links(tasks, *_plan_training(args, tables))
+
+
+def train_second_stage(first_stage: Pretrained, args: argparse.Namespace) -> Pretrained:
+    """Read the tables as the first stage does, and learn what it gets wrong."""
+    tasks, tables = _list_tables(args, "second stage")
     store = partial(
         refinement.store_example, first_stage=first_stage, data=args.data, folder=tables
     )
     Parallel(args.n_jobs, batch_size=4)(map(delayed(store), tasks))
-    torch.set_num_threads(1)
-    left_out = () if args.leave_out is None else TRAIN_GROUPS[args.leave_out]
-    folder /= f"{args.n_second_epochs} epochs, without group {args.leave_out}"
     return refinement.train_refinement(
-        first_stage, tasks, tables, left_out, args.n_second_epochs, args.seed, folder
+        first_stage, tasks, *_plan_training(args, tables)
     )
 
 
@@ -118,12 +135,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         choices=range(len(TRAIN_GROUPS)),
         help="a group of families",
     )
+    option("--links", action="store_true", help="train the networks of link instead")
     option("--n-jobs", type=int, default=1, help="processes")
     option("--checkpoints", type=Path, default=Path("build/pretraining"))
-    option("--out", type=Path, default=_SHIPPED)
+    option("--out", type=Path, help="by default the shipped file")
     args = parser.parse_args(arguments)
-    if args.out == _SHIPPED and (args.data is None or args.leave_out is not None):
+    if args.out is None and (args.data is None or args.leave_out is not None):
         parser.error("the shipped weights need --data and all families; or give --out")
+    if args.links:
+        weights: Any = train_linking(args)
+        np.savez_compressed(args.out or _SHIPPED.with_name("links.npz"), **weights)
+        return
     if args.keep_first_stage:
         first_stage = load_pretrained().first_stage()
     else:
@@ -131,7 +153,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         first_stage = train_first_stage(
             args.seed, *sizes, args.checkpoints, args.n_jobs
         )
-    train_second_stage(first_stage, args).save(args.out)
+    train_second_stage(first_stage, args).save(args.out or _SHIPPED)
 
 
 if __name__ == "__main__":

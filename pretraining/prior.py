@@ -19,9 +19,16 @@ _SHRINKAGE, _ADDED_VARIANCE, _THRESHOLD_VARIANCE = 0.1, 0.01, 0.5
 
 
 def learn_prior(model: Pretrained, examples: Sequence[Example]) -> Floats:
-    """Fit a correction to each table's labels, and take their second moments."""
-    usable = [e for e in examples if e.n_matches >= _FEWEST_MATCHES] or examples
-    tables = [(example, *_describe(model, example)) for example in usable]
+    """Return the covariance for the second stage's log-odds."""
+    return learn_covariance([(e, *_describe(model, e)) for e in examples])
+
+
+def learn_covariance(tables: Sequence[tuple[Example, Floats, Floats]]) -> Floats:
+    """Fit a correction to each table's labels, and take their second moments.
+
+    With each table come the log-odds and the features of its pairs.
+    """
+    tables = [t for t in tables if t[0].n_matches >= _FEWEST_MATCHES] or tables
     moments = []
     for example, log_odds, features in tables:
         doubt = example.weights * expit(log_odds / 2) * expit(-log_odds / 2)

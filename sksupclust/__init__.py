@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sksupclust._estimators.pair import PairClusterer
     from sksupclust._estimators.pem import PEMClusterer
     from sksupclust._estimators.record import RecordClusterer
+    from sksupclust._linking.link import link
 
 __version__ = "0.3.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "PairClusterer",
     "RecordClusterer",
     "SupervisedClusterer",
+    "link",
 ]
 
 
@@ -35,7 +37,8 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     kind = name.removesuffix("Clusterer").lower()
-    module = "_base" if kind == "supervised" else f"_estimators.{kind}"
+    others = {"supervised": "_base", "link": "_linking.link"}
+    module = others.get(kind, f"_estimators.{kind}")
     globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
     return globals()[name]
 

@@ -167,6 +167,7 @@ default="auto"
     __module__ = "sksupclust"  # so that pickles survive a move of the private modules
     _allowed: ClassVar[Mapping[str, Allowed]] = SHARED_PARAMS
     _has_network: ClassVar[bool] = True
+    _scores_on_cpu: ClassVar[bool] = False  # even if it has a device, for texts
     #: Whether ``assigner="auto"`` may be ``Filtering`` on large sets alone.
     _filters_large_sets: ClassVar[bool] = False
 

@@ -46,11 +46,15 @@ from sksupclust._input.frames import (
     take_rows,
 )
 from sksupclust._input.nesting import check_sizes, holds_one_set, list_sets
+from sksupclust._linking.link import THRESHOLD, make_result
+from sksupclust._linking.linker import Linker
 from sksupclust._model.fit import fit_estimator, fit_reader
 from sksupclust._model.model import make_scorer
 from sksupclust._model.result import Result
 from sksupclust._model.rules import read_rules
 from sksupclust._params import POSITIVE_COUNT, check_value, draw_seed
+from sksupclust._records.doubts import Doubts
+from sksupclust._records.link_model import LinkModel
 from sksupclust._records.teaching import teach_pairs
 from sksupclust.assign._constraints import read_pairs
 from sksupclust.assign._known import as_list
@@ -73,6 +77,9 @@ class ActiveLabeler:
     ----------
     X : set
         One table, in any form that the estimators read.
+    reference : DataFrame or list of str, default=None
+        If given, the rows of ``X`` are linked to it, as by :func:`~sksupclust.link`.
+        A pair is then a row of ``X`` and a row of the reference.
     estimator : supervised estimator, default=None
         Cloned, and fitted anew with ``target="pair_list"`` for each round. By
         default it is ``RecordClusterer()``, but ``PairClusterer()`` for an array of
@@ -85,6 +92,7 @@ class ActiveLabeler:
     key : column name or list of them, default=None
         The columns that identify a row in that file. They are never compared. By
         default a row is identified by its content, so editing it loses its answers.
+        With a ``reference``, it is that table's column which names each thing.
     random_state : int, RandomState or None, default=None
         Seeds an estimator that has no seed, and the choice of pairs for any but a
         ``RecordClusterer``.
@@ -113,10 +121,16 @@ class ActiveLabeler:
     True
     """
 
+    def __new__(cls, *args: Any, reference: Any = None, **params: Any) -> Self:
+        is_linking = cls is ActiveLabeler and reference is not None
+        kind: Any = _LinkLabeler if is_linking else cls
+        return super().__new__(kind)
+
     def __init__(
         self,
         X: Any,
         *,
+        reference: Any = None,
         estimator: SupervisedClusterer | None = None,
         path: str | PathLike[str] | None = None,
         key: Any = None,
@@ -180,10 +194,9 @@ class ActiveLabeler:
     @property
     def stability_(self) -> float:
         """How far the models that fit the answers so far agree on the table."""
-        if not self._is_pretrained:
-            return np.nan
-        est: Any = self.estimator_
-        return est._find_doubts(self._read).measure_stability()
+        return (
+            self._find_doubts().measure_stability() if self._is_pretrained else np.nan
+        )
 
     def query(self, n: int = _ROUND) -> Indices:
         """Choose the pairs that are most worth an answer.
@@ -204,8 +217,7 @@ class ActiveLabeler:
         self._read_file()
         group = self._answers.groups(self._first_copy)
         if self._is_pretrained:
-            est: Any = self.estimator_
-            doubts = est._find_doubts(self._read)
+            doubts = self._find_doubts()
             return choose_questions(doubts, self._read, self._find_open, group, n)
         rng = np.random.default_rng([self._seed, len(self._answers)])
         open_ = np.flatnonzero(self._find_open(*self._pool.ends))
@@ -238,9 +250,7 @@ class ActiveLabeler:
         self
             The labeler.
         """
-        ends = np.sort(
-            read_pairs(pairs, self._answers.n_rows, "pairs"), axis=1
-        ).tolist()
+        ends = self._read_pairs(pairs).tolist()
         words = list(map(_read_answer, as_list(same)))
         if len(words) != len(ends):
             raise ValueError(
@@ -260,15 +270,13 @@ class ActiveLabeler:
         while True:
             waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
             if not waiting:
-                waiting = self.query(
-                    _SHORT_ROUND if self._is_pretrained else _ROUND
-                ).tolist()
+                pairs = self.query(_SHORT_ROUND if self._is_pretrained else _ROUND)
+                waiting = self._read_pairs(pairs).tolist()
                 has_enough = (
                     len(self.judgements_) >= _ROUND and self._has_both_answers()
                 )
                 if self._is_pretrained or has_enough:
-                    before, clusters = clusters, self._result().labels()
-                    change = _describe_change(before, clusters)
+                    clusters, change = self._describe_change(clusters)
                 if self._is_pretrained:
                     change += f" The stability is {self.stability_:.2f}."
             if not waiting:
@@ -276,7 +284,7 @@ class ActiveLabeler:
                 return
             left, right = waiting[0]
             print(f"\n{self._describe_answers()} {change}".rstrip())
-            print(prompt.format_pair(self._table, left, right))
+            print(self._format_pair(left, right))
             word = prompt.ask()
             if word == prompt.FINISH:
                 return
@@ -289,7 +297,7 @@ class ActiveLabeler:
                 self._record([(left, right, UNDO)])
                 waiting.insert(0, [left, right])
 
-    def predict(self) -> Indices:
+    def predict(self) -> Any:
         """Cluster the table, honouring the answers.
 
         Where answers contradict one another, it warns and follows the later ones.
@@ -297,7 +305,8 @@ class ActiveLabeler:
         Returns
         -------
         ndarray of shape (n_rows,)
-            A label for each row.
+            A label for each row. With a ``reference``, it is the frame that
+            :func:`~sksupclust.link` gives.
         """
         est, kept = self.estimator_, self._answers.binding()
         self._answers.warn_of_overruled(self._answers.find_overruled())
@@ -313,6 +322,30 @@ class ActiveLabeler:
             plain = PairClusterer(candidates=needs.candidates)
             ranked = fit_reader(plain, [self._table], self._seed, self._keys)[1][0]
         return make_pool(ranked, needs.candidates)
+
+    def _find_doubts(self) -> Doubts:
+        est: Any = self.estimator_
+        return est._find_doubts(self._read)
+
+    def _read_pairs(self, pairs: Any) -> Indices:
+        return np.sort(read_pairs(pairs, self._answers.n_rows, "pairs"), axis=1)
+
+    def _format_pair(self, left: int, right: int) -> str:
+        return prompt.format_pair(self._table, left, right)
+
+    def _describe_change(self, before: Indices | None) -> tuple[Indices, str]:
+        """Return the result as it is now, and words on how it differs from before."""
+        after = self._result().labels()
+        count = f"{len(np.unique(after))} clusters"
+        if before is None:
+            return after, f"{count}."
+        both = np.unique(np.c_[before, after], axis=0, return_inverse=True)[1]
+        sizes = [np.bincount(ids)[ids] for ids in (before, after, both.ravel())]
+        moved = np.mean(np.ptp(sizes, axis=0) > 0)
+        return (
+            after,
+            f"{count}; the last round changed those of {moved:.1%} of the rows.",
+        )
 
     def _fit(self, judgements: Indices) -> SupervisedClusterer:
         if self._start is not None:
@@ -376,6 +409,89 @@ class ActiveLabeler:
         return f"{len(self._answers)} answers: {', '.join(counts)}."
 
 
+class _LinkLabeler(ActiveLabeler):
+    """Its answers are on one table, in which the reference follows the list."""
+
+    _is_pretrained = True
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        reference: Any,
+        estimator: Any = None,
+        path: str | PathLike[str] | None = None,
+        key: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator, self.path, self.key = estimator, path, key
+        self.random_state, self._given = random_state, (X, reference)
+        self._linker = Linker(X, reference, None, key, estimator)
+        self._table, self._n_listed = self._linker.name_sides(), self._linker.n_listed
+        self._answers = Answers(count_rows(self._table))
+        self._file = None if path is None else AnswerFile(path, self._table, [])
+        self._taught: tuple[bytes, LinkModel] | None = None
+
+    @property
+    def judgements_(self) -> Indices:
+        return super().judgements_ - (0, self._n_listed, 0)
+
+    @property
+    def estimator_(self) -> SupervisedClusterer:
+        return self._linker.make_estimator(self._teach())
+
+    def query(self, n: int = _ROUND) -> Indices:
+        check_value("n", n, POSITIVE_COUNT)
+        doubts, linker = self._find_doubts(), self._linker
+        candidates = doubts.right - len(linker.queries)
+        left, right = linker.queries[doubts.left], linker.stored[candidates]
+        is_open = self._find_open(left, self._n_listed + right)
+        is_open &= ~linker.are_equal(doubts.left, candidates)
+        return np.c_[left, right][doubts.order_questions(is_open, n)[:n]]
+
+    def predict(self) -> Any:
+        links = self._linker.link(self._teach(), self.judgements_)
+        return make_result(links, self._linker.aligned.keys, THRESHOLD, *self._given)
+
+    def _teach(self) -> LinkModel:
+        judged = self.judgements_
+        if self._taught is None or self._taught[0] != judged.tobytes():
+            self._taught = judged.tobytes(), self._linker.teach(judged)
+        return self._taught[1]
+
+    def _find_doubts(self) -> Doubts:
+        return self._teach().find_doubts(self._linker.shortlist)
+
+    def _read_pairs(self, pairs: Any) -> Indices:
+        n_stored = self._answers.n_rows - self._n_listed
+        ends = read_pairs(pairs, max(self._n_listed, n_stored), "pairs")
+        for pair in ends[(ends >= (self._n_listed, n_stored)).any(axis=1)].tolist():
+            raise ValueError(
+                f"pairs holds {pair}, but X has {self._n_listed} rows and the "
+                f"reference {n_stored}. Give a position in each, in that order."
+            )
+        return ends + np.array([0, self._n_listed])
+
+    def _find_open(self, left: Indices, right: Indices) -> Mask:
+        offset = 0, self._n_listed
+        yeses, answered = (self._answers.pairs(*w) for w in ([YES], [YES, NO, UNSURE]))
+        return self._linker.find_open(
+            np.c_[left, right] - offset, yeses[:, 0], answered - offset
+        )
+
+    def _format_pair(self, left: int, right: int) -> str:
+        titles = f"row {left}", f"row {right - self._n_listed} of the reference"
+        return prompt.format_pair(self._linker.table, left, right, titles)
+
+    def _describe_change(self, before: Indices | None) -> tuple[Indices, str]:
+        rows, shares = self._linker.link(self._teach(), self.judgements_)
+        after = np.where(shares[:, 0] >= THRESHOLD, rows[:, 0], -1)
+        text = f"{np.sum(after >= 0)} of {len(after)} rows have a match"
+        if before is not None:
+            text += f"; the last round changed that of {np.sum(before != after)}"
+        return after, f"{text}."
+
+
 def _prepare_estimator(estimator: Any, X: Any, seed: int) -> SupervisedClusterer:
     if estimator is not None and not isinstance(estimator, SupervisedClusterer):
         raise TypeError(
@@ -406,13 +522,3 @@ def _read_answer(value: Any) -> str:
         f"same holds {shorten(value)}. Use True or 'yes', False or 'no', and None for "
         "unsure."
     )
-
-
-def _describe_change(before: Indices | None, after: Indices) -> str:
-    count = f"{len(np.unique(after))} clusters"
-    if before is None:
-        return f"{count}."
-    both = np.unique(np.c_[before, after], axis=0, return_inverse=True)[1]
-    sizes = [np.bincount(ids)[ids] for ids in (before, after, both.ravel())]
-    changed = np.mean(np.ptp(sizes, axis=0) > 0)
-    return f"{count}; the last round changed those of {changed:.1%} of the rows."

@@ -28,6 +28,7 @@ LAYERS = [
     "_base _distributed",
     "_auto",
     "_estimators",
+    "_linking",
     "inspection dask",
     "active",
     "register",

@@ -19,7 +19,6 @@ from sksupclust._records.fit_model import fit_record_model
 _NEIGHBOURS = 12
 _FIRST_RANK_SHARE = 0.01  # of the pool: the very top holds only obvious matches
 _SHORTLISTED_PER_QUESTION = 10
-_MOST_PLANNED = 100
 
 
 class Pool(NamedTuple):
@@ -73,9 +72,7 @@ def choose_questions(
     for name in read.records.varied:
         codes = read.records.fields[name].values.codes
         is_alike &= codes[left] == codes[right]
-    order = doubts.order_questions(
-        find_open(left, right) & ~is_alike, min(n, _MOST_PLANNED)
-    )
+    order = doubts.order_questions(find_open(left, right) & ~is_alike, n)
     chosen = order[take_varied(groups[left[order]], groups[right[order]], n)]
     return np.c_[left[chosen], right[chosen]]
 

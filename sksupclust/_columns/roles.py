@@ -69,6 +69,12 @@ def split_header(header: Any) -> list[str]:
     return _WORD.findall(fold(_CAMEL.sub(" ", str(header))))
 
 
+def read_header(header: Any) -> list[str]:
+    """Return the roles at which a header hints, the likeliest first."""
+    words = set(split_header(header))
+    return [role for role, known in _ROLE_WORDS.items() if words & known]
+
+
 def measure_entropy(values: Values) -> float:
     """Return what a filled cell of a column tells, in nats."""
     counts = np.bincount(values.codes + 1)[1:]
@@ -83,8 +89,7 @@ def infer_roles(
     """Return each column's role, whether its header said so, and its entropy."""
     described = {}
     for name, values in columns.items():
-        words = set(split_header(name))
-        hinted = (role for role, known in _ROLE_WORDS.items() if words & known)
+        hinted = read_header(name)
         by_values = _judge_values(values, types[name], settings[name])
         role = next(
             (r for r in hinted if _suits(r, by_values, values, types[name])), None

@@ -1,6 +1,5 @@
 """Records that stand for the same thing."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -16,8 +15,10 @@ from sksupclust._model.partly_labelled import predict_beside_labels
 from sksupclust._model.result import Result
 from sksupclust._params import Allowed
 from sksupclust._records.candidates import MOST_ROWS
-from sksupclust._records.doubts import STABLE, Doubts
+from sksupclust._records.doubts import Doubts
+from sksupclust._records.fit_model import MANY_LABELS
 from sksupclust._records.scorer import RecordScorer
+from sksupclust._records.teaching import teach_pairs
 from sksupclust._shared_params import N_JOBS, SHARED_PARAMS
 from sksupclust._subjects import begin_with_set
 from sksupclust._threads import use_threads
@@ -52,6 +53,9 @@ default="auto"
     n_jobs : int, default=None
         The number of threads. ``None`` and -1 use every core. Results do not depend
         on it.
+    device : str or torch.device, default="auto"
+        Where a sentence model encodes the columns of the type ``"meaning"``. ``"auto"``
+        is a GPU if there is one with room. All else runs on the CPU.
     column_types, distinct, max_cluster_size, target, random_state, verbose
         As in :class:`SupervisedClusterer`, which lists the attributes too.
 
@@ -82,8 +86,7 @@ default="auto"
         | Allowed("a column name", lambda value: isinstance(value, str)),
         "n_jobs": N_JOBS,
     }
-    _has_network = False
-    _n_asked = 0
+    _has_network, _scores_on_cpu = False, True
 
     # The other estimators have these as parameters.
     max_time = None
@@ -103,6 +106,7 @@ default="auto"
         target: str = "labels",
         assigner: str | Assigner = "auto",
         n_jobs: int | None = None,
+        device: Any = "auto",
         verbose: bool | int = 0,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -115,6 +119,7 @@ default="auto"
         self.target = target
         self.assigner = assigner
         self.n_jobs = n_jobs
+        self.device = device
         self.verbose = verbose
         self.random_state = random_state
 
@@ -163,7 +168,10 @@ default="auto"
         sets = fit_estimator(self, X, y)
         labels = predict_beside_labels(self, X, y, sets)
         if y is None:
-            self._warn_if_unstable(sets)
+            doubts = {s.number: self._find_doubts(s) for s in sets if len(s)}
+            worst = min(doubts, key=lambda number: doubts[number].measure_stability())
+            subject = "This table" if len(sets) == 1 else begin_with_set(worst)
+            doubts[worst].warn(subject, "ActiveLabeler")
         return labels
 
     def predict_stability(self, X: Any) -> Any:
@@ -194,9 +202,13 @@ default="auto"
         self, X: Any, judged: Indices, n_asked: int, reading: Any = None
     ) -> Sequence[ReadSet]:
         """Fit to a pair list, of which ``n_asked`` answer the model's own questions."""
-        self.validation_fraction, self._n_asked = 0, n_asked  # too dear to hold out
-        sets = fit_estimator(self, X, judged if len(judged) else None, reading=reading)
-        del self._n_asked
+        self.validation_fraction = 0  # answers are too dear to hold out
+        if len(judged) >= MANY_LABELS:
+            return fit_estimator(self, X, judged, reading=reading)
+        sets = fit_estimator(self, X, None, reading=reading)
+        scorer: Any = self._model.scorer
+        with use_threads(self.n_jobs):
+            scorer.model = teach_pairs(scorer.model, sets[0], judged, n_asked)
         return sets
 
     def _refuse_compared_key(self, key: Sequence[Any]) -> None:
@@ -214,28 +226,12 @@ default="auto"
         with use_threads(self.n_jobs):
             return scorer.find_doubts(read)
 
-    def _warn_if_unstable(self, sets: Sequence[ReadSet]) -> None:
-        doubts = {read.number: self._find_doubts(read) for read in sets if len(read)}
-        stabilities = {number: d.measure_stability() for number, d in doubts.items()}
-        if (
-            stabilities[number := min(stabilities, key=stabilities.__getitem__)]
-            < STABLE
-        ):
-            subject = "This table" if len(sets) == 1 else begin_with_set(number)
-            warnings.warn(
-                f"{subject} can be read in several ways: its stability is "
-                f"{stabilities[number]:.2f}. Most in doubt is "
-                f"{doubts[number].describe()}. Answer about ten questions with "
-                "sksupclust.active.ActiveLabeler.",
-                stacklevel=3,
-            )
-
     @property
     def _n_threads(self) -> int | None:
         return self.n_jobs
 
     def _make_scorer(self) -> RecordScorer:
-        return RecordScorer(self._n_asked)
+        return RecordScorer()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

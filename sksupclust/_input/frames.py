@@ -33,6 +33,14 @@ _FEWEST_FACTORIZED = 1000  # cells; fewer are hashed sooner in Python
 _LONGEST_LIST_SHOWN = 300  # characters
 
 
+class PlainTable(dict[Any, NDArray[Any]]):
+    """A table that we have put together, and that needs no library: named arrays."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(next(iter(self.values()))), len(self)
+
+
 def is_frame(data: Any) -> bool:
     """Recognise a pandas or polars DataFrame, or an Arrow table."""
     return not isinstance(data, np.ndarray | list) and is_into_dataframe(data)
@@ -55,7 +63,7 @@ def column_names(data: Any) -> list[Any] | None:
     if is_dictionaries(data):
         return list(dict.fromkeys(chain.from_iterable(data)))
     if not is_frame(data):
-        return None
+        return list(data) if isinstance(data, PlainTable) else None
     return list(data.schema.names if hasattr(data, "column_names") else data.columns)
 
 
@@ -63,6 +71,8 @@ def get_column(data: Any, name: Any) -> NDArray[Any]:
     """Return one column of a frame, a list of dictionaries or an array."""
     if is_dictionaries(data):
         return as_objects([row.get(name) for row in data])
+    if isinstance(data, PlainTable):
+        return data[name]
     if not is_frame(data):
         return np.asarray(data, dtype=getattr(data, "dtype", object))[:, name]
     # Wrapping a pandas frame checks all of its names, which is slow for a wide one.
@@ -130,6 +140,8 @@ def _may_be_numbers(data: Any) -> bool:
 
 def take_rows(data: Any, rows: Indices, *, keep_index: bool = False) -> Any:
     """Return the rows at these positions, in the set's own form."""
+    if isinstance(data, PlainTable):
+        return PlainTable({name: cells[rows] for name, cells in data.items()})
     if is_pyarrow_table(data):
         data = _without_views(data)
     if is_frame(data) or is_into_series(data):

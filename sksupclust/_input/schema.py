@@ -142,6 +142,18 @@ def infer_schema(
     always_table: bool = False,
 ) -> tuple[Schema, dict[int, Parsed]]:
     """Choose each column's type, unless ``given``; return the parsed sets too."""
+    schema, columns = infer_columns(sets, names, given, always_table=always_table)
+    return schema, schema.split(columns, sets)
+
+
+def infer_columns(
+    sets: Mapping[int, Any],
+    names: Sequence[Any],
+    given: Mapping[Any, str],
+    *,
+    always_table: bool,
+) -> tuple[Schema, Parsed]:
+    """Do the same, but leave the sets end to end, and their fillers as they are."""
     if unknown := [
         n for n in given if n not in (*names, FREE_TEXT) and given[n] != IGNORE
     ]:
@@ -184,7 +196,7 @@ def infer_schema(
     schema.compared = (
         (varying or schema.names) if always_table else [] if is_plain else varying
     )
-    return schema, schema.split(columns, sets)
+    return schema, columns
 
 
 def _find_bookkeeping(

@@ -83,7 +83,7 @@ def make_scorer(est: Any, overrides: Mapping[str, Any] | None = None) -> PairSco
 
 def prediction_device(est: Any) -> Any:
     """Return the torch device to score on; ``None`` for an estimator that has none."""
-    if not hasattr(est, "device"):
+    if not hasattr(est, "device") or est._scores_on_cpu:
         return None
     from sksupclust._neural.training.devices import resolve_prediction_device
 

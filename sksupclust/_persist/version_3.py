@@ -34,7 +34,8 @@ SETTINGS = {
 
 def migrate_supervised(state: dict[str, Any]) -> dict[str, Any]:
     """Migrate each record model that a supervised estimator holds."""
-    state = {"features": None, **state}  # which RecordClusterer lacked
+    if "features" not in state:  # a RecordClusterer
+        state = state | {"features": None, "device": "auto"}
     if "_model" not in state:
         return state
     scorer = _migrate_scorer(state["_model"]["scorer"])
@@ -66,4 +67,5 @@ def _migrate_record_model(old: Mapping[str, Any] | None) -> dict[str, Any] | Non
         "settings": SETTINGS | ({"trust": 1.0} if old["adapter"] is None else {}),
         "posterior": None,
         "columns": (),
+        "links": None,
     }

@@ -1,5 +1,7 @@
 """What the models that fit a table and its answers disagree on."""
 
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,15 @@ from scipy.special import expit
 from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._columns.cells import shorten
 from sksupclust._records.context import PairGraph
-from sksupclust._records.posterior import HOPELESS
+from sksupclust._records.networks import Inputs
+from sksupclust._records.posterior import HOPELESS, Posterior
 from sksupclust._records.table_model import TableModel
 from sksupclust._records.table_summary import draw_by_priority, hash_pairs
 
 #: Below this stability, a user should answer some questions.
 STABLE = 0.7
 
-_POOL_SIZE, _N_DRAWS = 6000, 40
+_POOL_SIZE, _N_DRAWS, _MOST_PLANNED = 6000, 40, 100
 #: A sure match's chance to be in the pool, beside a doubtful one's.
 _SURE_SHARE = 0.05
 #: Matches for each row that count as agreed, so that a few strays in a table with no
@@ -28,30 +31,43 @@ _TYPICAL, _MOST_NAMED = 0.6, 2  # a share of the pairs in doubt; and columns of 
 class Doubts:
     """A weighted sample of a table's pairs, with the posterior's view of each."""
 
-    def __init__(self, model: TableModel, graph: PairGraph) -> None:
-        """Take the graph as it is before ``conclude``."""
-        assert model.posterior is not None
-        assert graph.codes is not None
-        self.posterior, self.columns, self.n_rows = (
-            model.posterior,
-            model.columns,
-            graph.n_rows,
+    def __init__(
+        self,
+        posterior: Posterior,
+        columns: Sequence[Any],
+        pairs: PairGraph,
+        describe: Callable[[Indices], tuple[Floats, Inputs]],
+    ) -> None:
+        """Sample some pairs. ``describe`` gives their features and their agreements."""
+        self.posterior, self.columns, self.n_rows = posterior, columns, pairs.n_rows
+        # Flattened, since answers may have moved the boundary far.
+        chances = expit(pairs.log_odds / 2)
+        rates = chances * (1 + _SURE_SHARE - chances) + 1e-9
+        draws = hash_pairs(pairs.left, pairs.right)
+        pool, self.weights = draw_by_priority(rates, _POOL_SIZE, draws)
+        self.left, self.right = pairs.left[pool], pairs.right[pool]
+        features, self.agreements = describe(pool)
+        self.features = features.astype(np.float64)
+        self.means, self.variances = posterior.moments(
+            pairs.log_odds[pool], self.features
         )
+
+    @classmethod
+    def of_table(cls, model: TableModel, graph: PairGraph) -> "Doubts":
+        """Take the graph as it is before ``conclude``."""
+        posterior, codes = model.posterior, graph.codes
+        assert posterior is not None
+        assert codes is not None
         hopeful = np.flatnonzero(graph.is_open & (graph.log_odds > HOPELESS))
         if len(hopeful) < _POOL_SIZE:  # so that questions run out only with the pairs
             hopeful = np.flatnonzero(graph.is_open)
-        # Flattened, since answers may have moved the boundary far.
-        chances = expit(graph.log_odds[hopeful] / 2)
-        rates = chances * (1 + _SURE_SHARE - chances) + 1e-9
-        draws = hash_pairs(graph.left[hopeful], graph.right[hopeful])
-        drawn, self.weights = draw_by_priority(rates, _POOL_SIZE, draws)
-        pool = hopeful[drawn]
-        self.left, self.right = graph.left[pool], graph.right[pool]
-        self.agreements = graph.codes[pool, : len(self.columns)]
-        self.features = model.describe(graph, pool).astype(np.float64)
-        self.means, self.variances = self.posterior.moments(
-            graph.log_odds[pool], self.features
-        )
+
+        def describe(pool: Indices) -> tuple[Floats, Inputs]:
+            at = hopeful[pool]
+            return model.describe(graph, at), codes[at, : len(model.columns)]
+
+        pairs = graph._replace(codes=None).take(hopeful)
+        return cls(posterior, model.columns, pairs, describe)
 
     def measure_stability(self) -> float:
         """Return the mean F1 between the decisions and those of other likely models."""
@@ -87,7 +103,17 @@ class Doubts:
             return "how alike two rows must be to be the same"
         return f"whether rows with {', and '.join(phrases)} are the same"
 
-    def order_questions(self, is_open: Mask, n_planned: int) -> Indices:
+    def warn(self, subject: str, remedy: str) -> None:
+        """Say what is in doubt, if the stability is low."""
+        if (stability := self.measure_stability()) < STABLE:
+            warnings.warn(
+                f"{subject} can be read in several ways: its stability is "
+                f"{stability:.2f}. Most in doubt is {self.describe()}. Answer about "
+                f"ten questions with sksupclust.active.{remedy}.",
+                stacklevel=3,
+            )
+
+    def order_questions(self, is_open: Mask, n: int) -> Indices:
         """Order the open pairs so that the first most lower the variance in doubt.
 
         Each is unlike those before it, and shares no row with them.
@@ -100,7 +126,7 @@ class Doubts:
         moved, information = features @ covariance, doubt / flatness
         is_free = is_open.copy()
         chosen: list[int] = []
-        while is_free.any() and len(chosen) < n_planned:
+        while is_free.any() and len(chosen) < min(n, _MOST_PLANNED):
             variances = np.einsum("ij,ij->i", moved, features)
             shares = information / (1 + information * variances)
             gains = shares * np.einsum("ij,ij->i", moved @ at_stake, moved)

@@ -38,10 +38,11 @@ from sksupclust._records.training_pairs import (
 )
 
 # All of these were chosen on the record tables of the benchmarks.
-_MANY = 300  # pairs that are apart; and clusters, a large one counting for several
+MANY_LABELS = (
+    300  # pairs that are apart; and clusters, a large one counting for several
+)
 _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
 _MOST_MATCHES = 300  # that count against a prior, since pairs of one cluster are alike
-_MOST_HARM, _SUREST = 1.2, 6  # a ratio of two losses; and the log-odds that they read
 _N_STEPS = 1500
 _THRESHOLD_OF_MANY = 0.4  # lower, as no doubt draws the probabilities towards a half
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
@@ -55,15 +56,13 @@ def fit_record_model(
     seed: int,
     how: Search,
     lister: Lister = lambda _: None,
-    n_asked: int = 0,
 ) -> RecordModel:
     """Learn from the labelled rows, if any, and from their unlabelled lookalikes."""
     rng, largest = np.random.default_rng(seed), max((e.read for e in train), key=len)
     train = [example for example in train if len(example.target.labelled_rows()) > 1]
     labelled = list(keep_labelled_rows(train, rng))
     train, has_many = train[: len(labelled)], _has_many_labels(labelled)
-    may_tell = has_many or how.by_numbers
-    by_numbers = _numbers_help(largest.records, labelled if may_tell else [], how)
+    by_numbers = _numbers_help(largest.records, labelled if how.by_numbers else [], how)
     how = how._replace(by_numbers=by_numbers)
     names = name_evidence(largest.records, by_numbers=by_numbers)
     nothing = Networks(np.zeros((1, len(names) + 3, N_UNITS), dtype=np.float32))
@@ -88,7 +87,7 @@ def fit_record_model(
             "from. Label more rows, or let candidates return more pairs."
         )
     if not (has_many and sample and len(np.unique(sample.targets)) > 1):
-        return teach(untaught, train, how, lister, n_asked)
+        return teach(untaught, train, how, lister)
 
     settings = model.settings._replace(threshold=_THRESHOLD_OF_MANY)
     model = replace(model, pretrained=model.pretrained.first_stage(), settings=settings)
@@ -96,7 +95,7 @@ def fit_record_model(
     networks, log_odds = _train(model, sample, np.ones(len(sample.targets)), seed)
     sure_per_row, n_rows, context = 0.0, max(sizes), None
     if labelled[0].target.clusters is not None:  # so that whole contexts are at hand
-        model, context = _fit_context(model, sample, log_odds)
+        context = _fit_context(model, sample, log_odds)
         sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
     if partly := list(filter(_is_partly_labelled, train)):
         whole = describe(partly)
@@ -123,16 +122,13 @@ def _has_many_labels(examples: Sequence[Example]) -> bool:
         n_joined += np.sqrt((sizes[1:] - 1).clip(min=0)).sum()
         n_joined += sizes[1:].sum() / _ROWS_PER_CLUSTER
         n_apart += judged - matches
-    return bool(min(n_joined, n_apart) >= _MANY)
+    return bool(min(n_joined, n_apart) >= MANY_LABELS)
 
 
 def _fit_context(
     model: RecordModel, sample: TrainingPairs, log_odds: Floats
-) -> tuple[RecordModel, Networks]:
-    """Learn a pass over the context, given the log-odds of held-out folds.
-
-    The pretrained passes are dropped if they do harm, as where matches are unlike.
-    """
+) -> Networks:
+    """Learn a pass over the context, given the log-odds of held-out folds."""
     table_model, parts, n_rows, n_pairs = model.begin(model.start), [], 0, 0
     for read, _, chosen in sample.sets:  # each alone, as in a prediction
         span = slice(n_pairs, n_pairs + len(chosen))
@@ -140,21 +136,12 @@ def _fit_context(
         graph = table_model.settle(PairGraph(*ends, log_odds[span], len(read)))[1]
         parts.append(graph.log_odds)
         n_rows, n_pairs = n_rows + len(read), span.stop
-
-    def fit(log_odds: Floats) -> tuple[Networks, float]:
-        graph = PairGraph(sample.left, sample.right, log_odds, n_rows)
-        plausible = np.flatnonzero(log_odds > model.settings.context_floor)
-        inputs, targets = Contexts(graph).describe(plausible), sample.targets[plausible]
-        weight = _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES)
-        step = fit_linear_pass(inputs, log_odds[plausible], targets, weight)
-        corrected = replace(table_model, passes=[step]).settle(graph)[1].log_odds
-        against = corrected.clip(-_SUREST, _SUREST) * (1 - 2 * sample.targets)
-        return step, np.logaddexp(0, against).mean()
-
-    (usual, loss), (plain, plain_loss) = fit(np.concatenate(parts)), fit(log_odds)
-    if loss <= _MOST_HARM * plain_loss:
-        return model, usual
-    return replace(model, pretrained=model.pretrained.without_context()), plain
+    log_odds = np.concatenate(parts)
+    graph = PairGraph(sample.left, sample.right, log_odds, n_rows)
+    plausible = np.flatnonzero(log_odds > model.settings.context_floor)
+    inputs, targets = Contexts(graph).describe(plausible), sample.targets[plausible]
+    weight = _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES)
+    return fit_linear_pass(inputs, log_odds[plausible], targets, weight)
 
 
 def _judge_lookalikes(targets: Floats, log_odds: Floats) -> Floats | None:

@@ -16,13 +16,16 @@ from sksupclust._records.candidates import LARGEST_CACHED, Candidates, Search
 from sksupclust._records.compare import Name
 from sksupclust._records.context import PairGraph
 from sksupclust._records.evidence import Evidence
+from sksupclust._records.link_model import LinkModel
 from sksupclust._records.networks import Networks
 from sksupclust._records.posterior import MOST_COLUMNS, Posterior, make_prior
 from sksupclust._records.pretrained import Pretrained
+from sksupclust._records.role_features import measure_agreement
 from sksupclust._records.settings import PredictionSettings
 from sksupclust._records.table_model import TableModel
 
 _SMALLEST_CACHED = 200  # rows; a smaller set is scored again at little cost
+_USUALLY_UNLIKE = 0.1  # the share of the matches that differ in a column
 _NETWORKS = "start", "learned", "context"
 
 
@@ -43,12 +46,15 @@ class RecordModel:
     #: What answers or a few labels taught, and the columns that it has a term for.
     posterior: Posterior | None = None
     columns: Sequence[Any] = ()
+    #: What answers on links to a reference taught.
+    links: LinkModel | None = None
 
     def get_state(self) -> dict[str, Any]:
         """Return the model as plain values."""
         state = dict(vars(self))
         for name in ("pretrained", "settings", "adapter", "posterior"):
             state[name] = state[name] and state[name]._asdict()
+        state["links"] = self.links and self.links.get_state()
         return state | {name: state[name] and state[name].weights for name in _NETWORKS}
 
     @classmethod
@@ -65,6 +71,7 @@ class RecordModel:
                 "settings": PredictionSettings(**state["settings"]),
                 "adapter": state["adapter"] and Adapter(**state["adapter"]),
                 "posterior": state["posterior"] and Posterior(**state["posterior"]),
+                "links": state["links"] and LinkModel.from_state(state["links"]),
             }
         )
 
@@ -81,6 +88,20 @@ class RecordModel:
         columns = records.varied[:MOST_COLUMNS]
         prior = make_prior(self.pretrained.prior, len(columns))
         return replace(self, posterior=prior, columns=columns)
+
+    def price_differences(self) -> dict[Any, float]:
+        """Say how much more than usual each column must agree, by what was taught."""
+        if self.adapter is None:
+            if self.posterior is None or not self.columns:
+                return {}
+            terms = self.posterior.mean[-len(self.columns) :].clip(min=0)
+            return dict(zip(self.columns, terms.tolist(), strict=True))
+        columns = [name[0] for name, what in self.names if what == "missing"]
+        matches = self.adapter.inputs[self.adapter.targets == 1]
+        agreements = measure_agreement(matches, self.names, columns)
+        n_unlike, n_filled = (agreements < 0).sum(axis=0), (agreements != 0).sum(axis=0)
+        terms = np.log(_USUALLY_UNLIKE * (n_filled + 1) / (n_unlike + 1)).clip(min=0)
+        return dict(zip(columns, terms.tolist(), strict=True))
 
     def for_table(
         self, read: ReadSet, pairs: Candidates, *, adapts: bool = True

@@ -92,11 +92,6 @@ class Pretrained(NamedTuple):
         names = [*ColumnHypernetwork.layers, *ContextHypernetwork.layers]
         return Pretrained(FIRST_STAGE, {name: self.weights[name] for name in names})
 
-    def without_context(self) -> "Pretrained":
-        """Return the model with no pass over the context."""
-        empty = {name: self.weights[name][:0] for name in ContextHypernetwork.layers}
-        return self._replace(weights=self.weights | empty)
-
     def list_passes(self) -> list[PassWriter]:
         """Return the passes over the context, in their order."""
         return list(map(PassWriter, self._list_members(ContextHypernetwork)))

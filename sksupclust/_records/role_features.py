@@ -1,6 +1,7 @@
 """Describe pairs by the roles of their columns, in one layout for every table."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class RoleFeatures:
         position, fields = {name: at for at, name in enumerate(names)}, records.fields
         pooled = [n for n, f in fields.items() if f.role in POOLED_ROLES]
         self._pooling = (
-            _find_slots(names, pooled),
+            _find_slots(tuple(names), tuple(pooled)),
             np.array([POOLED_ROLES.index(fields[n].role) for n in pooled], np.int64),
             np.array(
                 [0.3 + fields[n].settings["entropy"] / 3 for n in pooled], np.float32
@@ -157,14 +158,15 @@ def measure_agreement(
     count = len(columns)
     pooled = np.zeros((len(inputs), count, pooling.WIDTH), dtype=np.int8)
     each = np.arange(count), np.ones(count, np.float32), count
-    slots = _find_slots(names, columns)
+    slots = _find_slots(tuple(names), tuple(columns))
     pooling.pool_by_role(
         inputs, slots, *each, pooled.reshape(len(inputs), count * pooling.WIDTH)
     )
     return (pooled[..., 1] - 64 + pooled[..., 2]) * (pooled[..., 0] > 0)
 
 
-def _find_slots(names: list[Name], columns: Sequence[Any]) -> Indices:
+@lru_cache(maxsize=32)
+def _find_slots(names: tuple[Name, ...], columns: tuple[Any, ...]) -> Indices:
     position = {name: at for at, name in enumerate(names)}
     slots = [[position.get(((c,), what), -1) for what in pooling.READ] for c in columns]
     return np.array(slots, dtype=np.int64).reshape(-1, len(pooling.READ))

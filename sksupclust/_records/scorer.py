@@ -27,7 +27,6 @@ from sksupclust.assign._edge_scores import EdgeScores
 class RecordScorer(PairScorer):
     """Scores each row's few candidates, with a model that it fits to the table."""
 
-    n_asked: int = 0  # of the answers to be fitted, as against those that users chose
     model: RecordModel = field(init=False, repr=False)
     shape: tuple[int, ...] = field(init=False, default=())
 
@@ -52,9 +51,7 @@ class RecordScorer(PairScorer):
     def fit(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
-        self.model = fit_record_model(
-            train, budget.seed, Search(), n_asked=self.n_asked
-        )
+        self.model = fit_record_model(train, budget.seed, Search())
         self.shape = train[0].read.numbers.shape[1:]
 
     def score(self, sets: Sequence[ReadSet], device: Any) -> EdgeScores:
@@ -70,7 +67,9 @@ class RecordScorer(PairScorer):
         posterior, doubts = read.cache.get("doubts", (None, None))
         if posterior is None or posterior is not self.model.posterior:
             model = self.model.open_to_answers(read.records)
-            doubts = Doubts(*model.for_table(read, find_candidates(read, model.search)))
+            doubts = Doubts.of_table(
+                *model.for_table(read, find_candidates(read, model.search))
+            )
         return doubts
 
     def get_state(self) -> dict[str, Any]:
@@ -93,7 +92,7 @@ class RecordScorer(PairScorer):
         model, graph = self.model.for_table(read, pairs)
         read.cache["table model"] = model
         if model.posterior is not None:
-            read.cache["doubts"] = model.posterior, Doubts(model, graph)
+            read.cache["doubts"] = model.posterior, Doubts.of_table(model, graph)
         graph = model.add_far_pairs(
             graph, partial(compare_further, read, pairs[3:], model.names)
         )

@@ -14,7 +14,7 @@ from sksupclust._threads import cut, run_all
 # These come from all columns together, and find values that stand in another column.
 _POOLED_BYTES = 48
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.25, 3
-_ROLE_WEIGHTS: dict[str | None, float] = {SOURCE: 0, DESCRIPTION: 0.2, AMOUNT: 0.3}
+ROLE_WEIGHTS: dict[str | None, float] = {SOURCE: 0, DESCRIPTION: 0.2, AMOUNT: 0.3}
 _ITEMS_PER_TASK = 2**14
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -64,7 +64,7 @@ def sign(
     table, fields = records.encoded, list(records.fields.values())
     n_pooled = _POOLED_BYTES if any(field.tokens for field in fields) else 0
     # The root, so that a column of few values is heard too.
-    by_role = [_ROLE_WEIGHTS.get(field.role, 1) for field in fields]
+    by_role = [ROLE_WEIGHTS.get(field.role, 1) for field in fields]
     shares, n_own = (
         np.sqrt(entropies * by_role + 1e-9).cumsum(),
         search.WIDTH - n_pooled,

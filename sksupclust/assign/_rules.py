@@ -59,13 +59,20 @@ class Rules(NamedTuple):
 
     def leave_open(self, left: Indices, right: Indices) -> Mask:
         """Mark the pairs that no rule by column joins or parts."""
-        is_open = np.ones(len(left), dtype=bool)
-        for codes in (*self.codes.T, *self.linking.codes):
+        is_open = ~self.find_parted(left, right)
+        for codes in self.linking.codes:
             is_open &= (codes[left] != codes[right]) | (codes[left] < 0)
+        return is_open
+
+    def find_parted(self, left: Indices, right: Indices) -> Mask:
+        """Mark the pairs that a rule by column parts."""
+        is_parted = np.zeros(np.broadcast_shapes(left.shape, right.shape), dtype=bool)
+        for codes in self.codes.T:
+            is_parted |= (codes[left] == codes[right]) & (codes[left] >= 0)
         for codes in self.uniform.codes:
             one, other = codes[left], codes[right]
-            is_open &= (one == other) | (one < 0) | (other < 0)
-        return is_open
+            is_parted |= (one != other) & (one >= 0) & (other >= 0)
+        return is_parted
 
     def find_broken(self, ids: Indices) -> Mask:
         """Mark the clusters that are too large, or hold values that they may not."""

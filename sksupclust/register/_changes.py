@@ -15,7 +15,12 @@ from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import hand_on_answers
 from sksupclust.register._estimator import is_fitted
 from sksupclust.register._file import LISTED, Transaction
-from sksupclust.register._grouping import find_touched, regroup, score_around
+from sksupclust.register._grouping import (
+    count_plausible,
+    find_touched,
+    regroup,
+    score_around,
+)
 from sksupclust.register._ids import log_change, no_change
 from sksupclust.register._model import RegisterModel
 from sksupclust.register._readings import parse_cells, write_readings
@@ -40,6 +45,8 @@ def refit(
     if not db.settings["n_rows"]:
         return no_change(db)
     scored = rebuild_index(db, score_all(db, est))
+    db.set(n_plausible=count_plausible(scored, scored.rows.ids), n_plausible_since=0)
+    db.set(last_fitted=int(scored.rows.ids.max()))
     touched = None if changed is None else find_touched(scored, changed)
     return regroup(db, scored, action, touched, changed)
 
@@ -94,11 +101,27 @@ def _may_bring_filler(
     return False
 
 
+def _has_outgrown(db: Transaction, n_plausible: int) -> bool:
+    """Count further rows that may match; say whether those have doubled since the fit.
+
+    A model that has read a table with few duplicates believes in few.
+    """
+    db.set(n_plausible_since=db.settings["n_plausible_since"] + n_plausible)
+    return db.settings["n_plausible_since"] > db.settings["n_plausible"] / 2
+
+
 def regroup_around(
     db: Transaction, model: RegisterModel, action: str, changed: Indices
 ) -> pd.DataFrame:
     """Cluster the entities around some rows, by the stored model."""
     if (found := score_around(db, model, changed)) is not None:
+        if action == "upsert" and _has_outgrown(db, count_plausible(found[0], changed)):
+            later = db.column(
+                "SELECT id FROM rows WHERE id > ?", db.settings["last_fitted"]
+            )
+            return refit(
+                db, model.estimator, action, np.union1d(changed, later).astype(int)
+            )
         store_standing(db, found[0])
         return regroup(db, found[0], action, found[1], changed)
     rows = load_rows(db, "row", changed)

@@ -11,7 +11,7 @@ from sksupclust.register._file import Transaction
 from sksupclust.register._json import dumps, loads
 
 #: These change no result, so they hold only while a register is open.
-_OF_THIS_RUN = "n_jobs", "verbose"
+_OF_THIS_RUN = "n_jobs", "device", "verbose"
 
 
 def copy_estimator(given: Any, key: list[str]) -> RecordClusterer:
@@ -26,7 +26,7 @@ def copy_estimator(given: Any, key: list[str]) -> RecordClusterer:
         if not hasattr(given, "feature_names_in_"):
             raise ValueError("estimator was fitted on no named columns. Refit it.")
         given._refuse_compared_key(key)
-    state = given.__getstate__()
+    state: Any = given.__getstate__() | {"device": str(given.device)}
     if isinstance(given.random_state, np.random.RandomState):
         state["random_state"] = draw_seed(given.random_state)
         if is_fitted(given):
@@ -37,7 +37,7 @@ def copy_estimator(given: Any, key: list[str]) -> RecordClusterer:
 
 def store_estimator(db: Transaction, est: RecordClusterer) -> None:
     """Store an estimator, and beside it its parameters, which load sooner."""
-    state = est.__getstate__() | {"n_jobs": None, "verbose": 0}
+    state = est.__getstate__() | {"n_jobs": None, "device": "auto", "verbose": 0}
     db.run("REPLACE INTO models VALUES ('estimator', ?)", dumps(state))
     db.set(estimator=describe_estimator(est))
     if "model" in db.settings:

@@ -66,6 +66,17 @@ def find_touched(scored: Scored, changed: Indices) -> Indices:
     return rows.ids[is_changed | reached[element]]
 
 
+def count_plausible(scored: Scored, ids: Indices) -> int:
+    """Count those of some rows that have a copy, or may match another row."""
+    element = scored.read.elements_of()
+    is_plausible = np.bincount(element + 1, minlength=len(scored.read) + 1)[1:] > 1
+    for end in scored.graph[:2]:
+        is_plausible[end[scored.log_odds > _TOUCHING]] = True
+    return int(
+        np.append(is_plausible, False)[element][np.isin(scored.rows.ids, ids)].sum()
+    )
+
+
 def score_around(
     db: Transaction, model: RegisterModel, changed: Indices
 ) -> tuple[Scored, Indices] | None:

@@ -90,9 +90,9 @@ def remove_readings(db: Transaction, records: Records, ids: Indices) -> None:
 def find_neighbours(
     db: Transaction, records: Records, count: int, by_numbers: bool, always: Any
 ) -> Indices:
-    """Return the stored readings that share the most with each of these.
+    """List the stored readings that share the most with each of these, the best first.
 
-    With them come some that share a value in one of the columns ``always``.
+    Before them come some that share a value in one of the columns ``always``.
     """
     keys, counts, picked = _pick_keys(db, records, _N_SOUGHT, by_numbers, always)
     is_sought = (counts[picked].cumsum(axis=1) <= _MOST_READ) & (picked >= 0)
@@ -100,17 +100,17 @@ def find_neighbours(
     lists = _read_postings(db, keys[picked[is_sought]])
     scale = np.where(keys >> 56 == KINDS["trigrams"], _TRIGRAM_WEIGHT, 1)
     found = [np.empty(0, _ID)]
-    for own, sought in zip(picked, is_sought, strict=True):
-        own = own[sought]
+    for own_picks, sought in zip(picked, is_sought, strict=True):
+        own = own_picks[sought]
         parts = [np.frombuffer(lists.get(k, b""), _ID) for k in keys[own].tolist()]
         sizes = np.array(list(map(len, parts)), dtype=np.intp)
         holders = np.maximum(sizes, counts[own]) + 1
         weights = scale[own] * np.log1p(db.settings["n_readings"] / holders)
         ids, index = np.unique(np.concatenate([found[0], *parts]), return_inverse=True)
         votes = np.bincount(index, weights.repeat(sizes))
+        found += [part[:count] for part in parts[: sought[: len(always)].sum()]]
         found.append(ids[np.argsort(-votes, kind="stable")[:count]])
-        found += [part[:count] for part in parts[: len(always)]]
-    return np.unique(np.concatenate(found)).astype(np.intp)
+    return np.concatenate(found).astype(np.intp)
 
 
 def _pick_keys(

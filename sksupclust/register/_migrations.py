@@ -17,6 +17,7 @@ from sksupclust._input.schema import Schema
 from sksupclust._persist import FORMAT_VERSION, version_3
 from sksupclust.register._file import File, Transaction
 from sksupclust.register._json import dumps, loads
+from sksupclust.register._model import supply_roles
 from sksupclust.register._readings import parse_cells
 from sksupclust.register._rows import load_rows
 
@@ -57,6 +58,19 @@ def _hash_fillers_by_value(db: Transaction, model: Any) -> dict[str, Any]:
     return model | {"fillers": fillers, "commonest": commonest}
 
 
+def _prepare_search(db: Transaction, model: Any) -> dict[str, Any]:
+    schema, cells = Schema(**model["schema"]), load_rows(db)
+    columns = parse_cells(schema, cells.list_columns(db.settings["columns"]))[0]
+    return model | {"prices": {}, "roles": supply_roles(schema, columns)}
+
+
+def _count_duplicates(db: Transaction) -> None:
+    ((count, last),) = db.run(
+        "SELECT count(*) - count(DISTINCT entity), ifnull(max(row), 0) FROM members"
+    )
+    db.set(n_plausible=2 * count, n_plausible_since=0, last_fitted=last)
+
+
 def _describe_features(db: Transaction) -> None:
     db.set(estimator=db.settings["estimator"] | {"features": dumps(None)})
 
@@ -77,6 +91,8 @@ MIGRATIONS: dict[str, Callable[[Transaction], None]] = {
     "name the model's parts": _of_model(_name_the_models_parts),
     "hash fillers by value": _of_model(_hash_fillers_by_value),
     "describe the estimator's features": _describe_features,
+    "give the columns roles for a search": _of_model(_prepare_search),
+    "count the duplicates": _count_duplicates,
 }
 
 

@@ -1,6 +1,6 @@
 """The model of a register, as it was last fitted to all of the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,8 +10,10 @@ from sklearn.base import clone
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns import ignore_key
+from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.fillers import Fillers, count_commonest
 from sksupclust._columns.records import Whole
+from sksupclust._columns.roles import infer_roles
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.schema import Schema
@@ -25,6 +27,7 @@ from sksupclust._records.candidates import (
 from sksupclust._records.context import PairGraph
 from sksupclust._records.counts import TableCounts
 from sksupclust._records.doubts import Doubts
+from sksupclust._records.link_model import LinkModel
 from sksupclust._records.model import RecordModel
 from sksupclust._records.signatures import measure_entropies
 from sksupclust._records.table_model import TableModel
@@ -52,6 +55,14 @@ class RegisterModel(NamedTuple):
     commonest: dict[str, list[int]]  # the highest counts of each column's values
     sources: Sequence[int]  # as ``Records.source_hashes``
     doubt: tuple[float, str] | None  # the stability, and what is most in doubt
+    #: For a search: as ``price_differences``; and the roles, if the schema has none.
+    prices: dict[str, float]
+    roles: dict[str, Settings]
+
+    def make_link_model(self) -> LinkModel:
+        """Return the model by which it searches."""
+        scorer: Any = is_fitted(self.estimator) and self.estimator._model.scorer
+        return (scorer and scorer.model.links) or LinkModel.start(self.prices)
 
     def counts(self, db: Transaction) -> TableCounts:
         """Return the counts of the register as it is now."""
@@ -113,7 +124,7 @@ def fit_table(
     }
     doubt = None
     if table_model.posterior is not None:
-        doubts = Doubts(table_model, graph)
+        doubts = Doubts.of_table(table_model, graph)
         doubt = doubts.measure_stability(), doubts.describe()
     model = RegisterModel(
         *(given, schema, table_model, of_parts),
@@ -124,8 +135,17 @@ def fit_table(
             records.source_hashes,
         ),
         doubt,
+        record_model.price_differences(),
+        supply_roles(schema, {n: records.fields[n].values for n in schema.compared}),
     )
     return model, read, pairs, graph
+
+
+def supply_roles(schema: Schema, columns: Mapping[str, Values]) -> dict[str, Settings]:
+    """Return the roles of the columns of a model from before there were any."""
+    if all("role" in schema.settings[name] for name in columns):
+        return {}
+    return infer_roles(columns, schema.types, schema.settings)
 
 
 def _fit_anew(

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sksupclust._columns.cells import shorten
+from sksupclust._columns.sentences import encode_on
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._files.read import read_table
-from sksupclust._params import POSITIVE_COUNT, check_value
+from sksupclust._params import POSITIVE_COUNT, PROBABILITY, check_value
 from sksupclust._progress import show_progress
 from sksupclust._threads import use_threads
 from sksupclust.active import ActiveLabeler
@@ -36,6 +37,8 @@ from sksupclust.register._review import choose_pairs, make_sheet
 from sksupclust.register._rows import as_pandas, load_rows, store_batch
 from sksupclust.register._scoring import score_all
 from sksupclust.register._search import find_entities
+
+_DEFAULT = RecordClusterer()
 
 
 class Register:
@@ -198,7 +201,7 @@ class Register:
         with self._write(adopts=True) as db:
             return _changes.refit(db, load_estimator(db), "refit")
 
-    def search(self, record: Any, k: int = 3) -> pd.DataFrame:
+    def search(self, record: Any, k: int = 3, threshold: float = 0.5) -> pd.DataFrame:
         """Find the entities that one record may belong to, and change nothing.
 
         Parameters
@@ -207,17 +210,21 @@ class Register:
             Values for some of the register's columns.
         k : int, default=3
             The most entities.
+        threshold : float, default=0.5
+            The least probability. With 0, it lists the nearest candidates.
 
         Returns
         -------
         DataFrame
-            ``entity`` and ``probability``, the best first. It leaves out entities below
-            0.5, and so is empty for a stranger.
+            ``entity`` and ``probability``, the best first. The probabilities are shares
+            among the entities and "none of them", so a stranger gets no row.
         """
         check_value("k", k, POSITIVE_COUNT)
-        with self._file.read() as db:
+        check_value("threshold", threshold, PROBABILITY)
+        with self._file.read() as db, self._run():
             is_empty = not db.settings["n_rows"]
-            found = {} if is_empty else find_entities(db, self._model(db), record)
+            shares = {} if is_empty else find_entities(db, self._model(db), record, k)
+        found = {entity: p for entity, p in shares.items() if p >= threshold}
         entities = np.fromiter(found, np.int64)[:k]
         probabilities = np.fromiter(found.values(), np.float64)[:k]
         return pd.DataFrame(
@@ -416,8 +423,8 @@ class Register:
 
     @contextmanager
     def _run(self) -> Iterator[None]:
-        est = self._given or RecordClusterer()
-        with show_progress(est.verbose), use_threads(est.n_jobs):
+        est = self._given or _DEFAULT
+        with show_progress(est.verbose), use_threads(est.n_jobs), encode_on(est.device):
             yield
 
     @contextmanager

@@ -28,7 +28,7 @@ def choose_pairs(db: Transaction, scored: Scored, n: int) -> Indices:
         is_open &= ~np.isin(rows.ids[left] << 32 | rows.ids[right], audited)
         return is_open & (not rules or rules.leave_open(left, right))
 
-    doubts = Doubts(scored.model.table_model, scored.graph)
+    doubts = Doubts.of_table(scored.model.table_model, scored.graph)
     return choose_questions(
         doubts, scored.read, find_open, answers.groups(first_copy), n
     )

@@ -19,7 +19,6 @@ from sksupclust._records.candidates import (
 )
 from sksupclust._records.context import PairGraph
 from sksupclust._records.evidence import compare_further
-from sksupclust._records.keys import count_keys
 from sksupclust._subjects import naming_sets
 from sksupclust.register._answers import count_asked, load_answers
 from sksupclust.register._file import LISTED, Transaction
@@ -39,7 +38,6 @@ from sksupclust.register._readings import (
 from sksupclust.register._rows import NONE, Rows, load_rows, make_table
 
 _N_NEIGHBOURS = 24  # readings, among which a row's dozen candidates nearly always are
-_N_FOR_SEARCH = 12  # since only the best of them matter
 
 
 class Scored(NamedTuple):
@@ -163,9 +161,7 @@ def find_around(db: Transaction, model: RegisterModel, ids: Indices) -> Indices:
     if not texts:
         return ids[:0]
     read = read_set(model.schema, texts, db.settings["n_readings"])
-    return np.union1d(
-        ids[ids != NONE], _find_neighbours(db, model, read, _N_NEIGHBOURS)
-    )
+    return np.union1d(ids[ids != NONE], list_neighbours(db, model, read, _N_NEIGHBOURS))
 
 
 def read_rows(
@@ -175,7 +171,7 @@ def read_rows(
     ids = np.unique(rows.readings[rows.readings != NONE])
     element = np.where(rows.readings == NONE, -1, ids.searchsorted(rows.readings))
     element = np.r_[element, len(ids) + np.arange(len(more))]
-    texts, *standing = _load_readings(db, ids)
+    texts, *standing = load_readings(db, ids)
     read = read_set(model.schema, [*texts, *more], db.settings["n_readings"], element)
     return read, standing
 
@@ -190,28 +186,6 @@ def score_rows(
     return Scored.of(model, rows, read, pairs, model.table_model.score(read, pairs))
 
 
-def score_stranger(
-    db: Transaction, model: RegisterModel, text: str
-) -> tuple[Indices, Floats] | None:
-    """Score a reading that is not stored against the stored ones most like it.
-
-    Return their ids, and their log-odds with it.
-    """
-    n_readings = db.settings["n_readings"]
-    alone = read_set(model.schema, [text], n_readings)
-    if not len(ids := _find_neighbours(db, model, alone, _N_FOR_SEARCH)):
-        return None
-    texts, best, last = _load_readings(db, ids)
-    read = read_set(model.schema, [*texts, text], n_readings)
-    # In a table where nearly every row has a match, the model believes any row's best
-    # candidate. This one may have none, so it gets no context and no credit for that.
-    read.candidates = np.arange(len(ids)), np.full(len(ids), len(ids))
-    standing = (*best, sorted(best)[len(best) // 2]), (*last, 0)
-    new = None if text in texts else count_keys(alone.records, alone.records.encoded)[0]
-    pairs = _find_pairs(db, model, read, standing, new)
-    return ids, model.table_model.score_alone(read, pairs)
-
-
 def store_standing(db: Transaction, scored: Scored) -> None:
     """Keep how like their best and their last candidates the scored readings are."""
     db.run_each(
@@ -223,16 +197,17 @@ def store_standing(db: Transaction, scored: Scored) -> None:
 
 
 def _find_pairs(
-    db: Transaction, model: RegisterModel, read: ReadSet, standing: Any, new: Any = None
+    db: Transaction, model: RegisterModel, read: ReadSet, standing: Any
 ) -> Candidates:
-    model.counts(db).place(read.records, new)
+    model.counts(db).place(read.records)
     pairs = find_candidates(read, model.search)
     # A reading at the edge of the part has likelier candidates outside it.
     best, last = np.maximum(pairs[3:], np.array(standing, dtype=np.uint8))
     return pairs._replace(best=best, last=last)
 
 
-def _load_readings(db: Transaction, ids: Indices) -> list[Any]:
+def load_readings(db: Transaction, ids: Indices) -> list[Any]:
+    """Return the text, the best and the last of some readings, by their ids' order."""
     statement = (
         f"SELECT cells, best, last FROM readings WHERE id IN {LISTED} ORDER BY id"
     )
@@ -254,9 +229,10 @@ def _add_readings(
     add_postings(db, read.records, ids, model.search.by_numbers, _list_linking(model))
 
 
-def _find_neighbours(
+def list_neighbours(
     db: Transaction, model: RegisterModel, read: ReadSet, count: int
 ) -> Indices:
+    """List the stored readings that are most like each of a set's, the best first."""
     how = model.search.by_numbers, _list_linking(model)
     return find_neighbours(db, read.records, count, *how)
 

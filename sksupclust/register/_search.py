@@ -1,64 +1,105 @@
-"""Find the entities that one record may belong to."""
+"""Find the entities that one record may belong to, as a link of that record."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from sksupclust._answers.keys import spell_key
+from sksupclust._arrays import Indices
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_empty
 from sksupclust._model.rules import has_rules, read_rules
+from sksupclust._records.keys import count_keys
+from sksupclust._records.link_features import CandidateComparer
+from sksupclust._records.link_model import IMPOSSIBLE, share_out
+from sksupclust._records.lookup import N_CANDIDATES
 from sksupclust._subjects import naming_sets
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._model import RegisterModel
-from sksupclust.register._readings import is_blank, parse_cells, write_readings
+from sksupclust.register._readings import (
+    is_blank,
+    parse_cells,
+    read_set,
+    write_readings,
+)
 from sksupclust.register._rows import load_rows, make_table, match_columns
-from sksupclust.register._scoring import read_rows, score_stranger
+from sksupclust.register._scoring import list_neighbours, load_readings, read_rows
 
-LEAST_PROBABILITY = 0.5
-_N_BEST = 3  # of an entity's rows, whose mean counts; others may share no column
+#: The log-odds that a record is in the register, since one record cannot show them.
+_SHARE = -1.5
+_MOST_OF_AN_ENTITY = 4  # readings, or a large entity would hide its rivals
 
 
 def find_entities(
-    db: Transaction, model: RegisterModel, record: Any
+    db: Transaction, model: RegisterModel, record: Any, k: int
 ) -> dict[int, float]:
-    """Return the probability of each likely entity, the best first."""
-    cells = _read_record(db, record)
+    """Return the probabilities of the nearest entities, the best first."""
+    cells, n_readings = _read_record(db, record), db.settings["n_readings"]
     with naming_sets("the record"):
         schema = model.counts(db).inform(model.schema)
         columns = parse_cells(schema, {name: [cell] for name, cell in cells.items()})[0]
     (text,) = write_readings(columns.values())
-    if is_blank(text) or (scored := score_stranger(db, model, text)) is None:
+    if is_blank(text):
         return {}
-    ids, log_odds = scored
-    of_readings = dict(zip(ids.tolist(), expit(log_odds).tolist(), strict=True))
-    statement = (
-        f"SELECT DISTINCT entity, reading FROM members WHERE reading IN {LISTED}"
+    alone, count = read_set(schema, [text], n_readings), max(k, N_CANDIDATES)
+    near = list_neighbours(db, model, alone, count * _MOST_OF_AN_ENTITY)
+    readings, entities = _choose_candidates(db, near, k)
+    if not len(entities):
+        return {}
+    ids, candidates = np.unique(readings, return_inverse=True)
+    settings = {n: own | model.roles.get(n, {}) for n, own in schema.settings.items()}
+    texts = [*load_readings(db, ids)[0], text]
+    read = read_set(replace(schema, settings=settings), texts, n_readings)
+    model.counts(db).place(
+        read.records, count_keys(alone.records, alone.records.encoded)[0]
     )
-    chances = defaultdict(list)
-    for entity, reading in db.run(statement, ids):
-        chances[entity].append(of_readings[reading])
-    probabilities = {
-        entity: sum(sorted(each)[-_N_BEST:]) / min(len(each), _N_BEST)
-        for entity, each in chances.items()
-    }
+    links = model.make_link_model()
+    comparer = CandidateComparer(read, n_readings, links.columns)
+    compared = comparer.compare(np.array([len(ids)]), candidates[None])
+    places = np.arange(len(entities))[None]
+    shortlist = links.shortlist(compared, places, entities[None]).with_share(_SHARE)
+    log_odds, is_listed = links.conclude(shortlist), shortlist.candidates >= 0
+    listed = entities[shortlist.candidates]
     if has_rules(model.estimator):
-        probabilities |= _apply_rules(db, model, list(chances), cells, text)
-    ranked = sorted(probabilities.items(), key=lambda item: (-item[1], item[0]))
-    return {entity: chance for entity, chance in ranked if chance >= LEAST_PROBABILITY}
+        for entity, is_bound in _apply_rules(db, model, entities, cells, text).items():
+            log_odds[is_listed & (listed == entity)] = (
+                -IMPOSSIBLE if is_bound else IMPOSSIBLE
+            )
+    shares, is_possible = share_out(log_odds), log_odds > IMPOSSIBLE
+    ranked = zip(
+        listed[is_possible].tolist(), shares[is_possible].tolist(), strict=True
+    )
+    return dict(sorted(ranked, key=lambda item: (-item[1], item[0])))
+
+
+def _choose_candidates(db: Transaction, near: Indices, k: int) -> Indices:
+    """Return the first readings and their entities, but only a few of each entity."""
+    rank = {reading: at for at, reading in reversed(list(enumerate(near.tolist())))}
+    members = db.run(
+        f"SELECT DISTINCT reading, entity FROM members WHERE reading IN {LISTED}", near
+    )
+    n_taken: Counter[int] = Counter()
+    chosen = []
+    for reading, entity in sorted(members, key=lambda one: (rank[one[0]], one[1])):
+        n_taken[entity] += 1
+        if n_taken[entity] <= _MOST_OF_AN_ENTITY:
+            chosen.append((reading, entity))
+        if len(chosen) >= N_CANDIDATES and len(n_taken) >= k:
+            break
+    return np.array(chosen, np.intp).reshape(-1, 2).T
 
 
 def _apply_rules(
     db: Transaction,
     model: RegisterModel,
-    entities: list[int],
+    entities: Indices,
     cells: dict[str, Any],
     text: str,
-) -> dict[int, float]:
-    """Give 1 to the entities that ``upsert`` must put the record in, and 0 if never."""
+) -> dict[int, bool]:
+    """Say which entities ``upsert`` must put the record in, and which it never may."""
     rows = load_rows(db, "entity", entities)
     key = spell_key([cells.get(name) for name in db.settings["key"]])
     rows = rows.take(np.flatnonzero(rows.keys != key))  # which the record would replace
@@ -73,9 +114,9 @@ def _apply_rules(
         joined = rules.take(np.r_[np.flatnonzero(rows.entities == entity), -1])
         size, codes = len(joined.codes), joined.linking.codes
         if joined.find_broken(np.zeros(size, np.intp))[0]:
-            decided[entity] = 0.0
+            decided[entity] = False
         elif ((codes[:, :-1] == codes[:, -1:]) & (codes[:, -1:] >= 0)).any():
-            decided[entity] = 1.0
+            decided[entity] = True
     return decided
 
 

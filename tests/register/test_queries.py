@@ -29,6 +29,38 @@ def test_search_finds_the_known_and_no_stranger(register, people):
         register.search({"nmae": "ana"})
 
 
+@pytest.mark.parametrize("has_duplicates", [True, False])
+def test_search_does_not_borrow_the_registers_base_rate(create, people, has_duplicates):
+    table, y = people
+    table = table if has_duplicates else table[~pd.Series(y).duplicated()]
+    records = (register := create(table)).records()
+    for row in records.drop_duplicates("name", keep=False)[:40].itertuples():
+        assert register.search({"name": row.name}).entity.tolist() == [row.entity]
+    nearest = register.search({"name": row.name[:-4] + "zyq"}, k=5, threshold=0)
+    assert len(set(nearest.entity)) == 5
+    assert nearest.probability.is_monotonic_decreasing
+    assert nearest.probability.sum() <= 1
+
+
+@pytest.mark.parametrize("n_first", [2, 1500])
+def test_a_clean_register_finds_later_duplicates_as_a_refit_would(create, n_first):
+    table, y = make_records(1500, 3)
+    table = table.drop(columns="noise").reset_index(names="id")
+    is_first = ~pd.Series(y).duplicated()
+    register = create(table[is_first][:n_first])
+    register.upsert(table[is_first][n_first:][:600])
+    later = table[~is_first & np.isin(y, y[register.records().id])][:60]
+    for start in range(0, 60, 10):
+        register.upsert(later[start : start + 10])
+
+    def count_joined():
+        return entity_of(register).duplicated().sum()
+
+    n_joined = count_joined()
+    register.refit()
+    assert n_joined >= count_joined() - 2 >= 50
+
+
 def test_a_filler_is_no_evidence_in_a_later_batch(create, people):
     (table, y), rng = people, np.random.default_rng(0)
     phones = np.array([f"555-{n}" for n in rng.integers(10**6, 10**7, len(y))])[y]

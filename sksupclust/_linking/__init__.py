@@ -1,0 +1,1 @@
+"""Link the rows of a list to those of a reference."""
