@@ -243,6 +243,10 @@ default="auto"
         fit_estimator(self, X, y)
         return self
 
+    def _widen(self, sets: Sequence[Any]) -> Self:
+        """Return an estimator that compares the columns which only these sets fill."""
+        return self
+
     @available_if(lambda self: self._has_network)
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train for one more epoch on these sets, holding none out.

@@ -1,12 +1,14 @@
 """Run again on the CPU when the GPU that ``device="auto"`` chose is too small."""
 
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from sksupclust._params import is_from_torch
-
 T = TypeVar("T")
+
+# torch's allocator, the driver and each of CUDA's libraries have words of their own.
+_FULL = re.compile("out of memory|_ALLOC(ATION)?_FAILED")
 
 
 def with_cpu_fallback(device: Any, work: Callable[[Any], T]) -> T:
@@ -14,9 +16,9 @@ def with_cpu_fallback(device: Any, work: Callable[[Any], T]) -> T:
     try:
         return work(device)
     except RuntimeError as error:
-        if device != "auto" or not is_from_torch(error, "OutOfMemoryError"):
+        if device != "auto" or not _FULL.search(str(error)):
             raise
-        reason = str(error).partition(" GPU ")[0]
+        reason = str(error).partition(" GPU ")[0].partition("\n")[0]
     # Outside the handler, whose traceback would keep the GPU's tensors alive.
     warnings.warn(
         f"The GPU ran out of memory ({reason}), so this runs on the CPU. device='cpu' "

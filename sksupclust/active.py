@@ -157,7 +157,7 @@ class ActiveLabeler:
         self._keys, self._start = keys, None
         if isinstance(estimator, RecordClusterer) and estimator.__sklearn_is_fitted__():
             estimator._refuse_compared_key(keys)
-            self._start = copy.deepcopy(estimator)
+            self._start = copy.deepcopy(estimator._widen([X]))
             self._reader = self._start._model.reader
             (self._read,) = self._reader.read([X])
         else:
@@ -264,10 +264,13 @@ class ActiveLabeler:
 
     def run(self) -> None:
         """Ask about pairs, in a terminal or a notebook, until you choose to finish."""
+        self._ask(np.inf)
+
+    def _ask(self, most: float) -> None:
         waiting: list[list[int]] = []
         answered: list[list[int]] = []  # here, and not by someone who shares the file
         clusters, change = None, ""
-        while True:
+        while len(answered) < most:
             waiting = [p for p in waiting if self._find_open(*np.transpose([p]))[0]]
             if not waiting:
                 pairs = self.query(_SHORT_ROUND if self._is_pretrained else _ROUND)
@@ -423,10 +426,11 @@ class _LinkLabeler(ActiveLabeler):
         path: str | PathLike[str] | None = None,
         key: Any = None,
         random_state: Any = None,
+        features: Any = None,
     ) -> None:
         self.estimator, self.path, self.key = estimator, path, key
         self.random_state, self._given = random_state, (X, reference)
-        self._linker = Linker(X, reference, None, key, estimator)
+        self._linker = Linker(X, reference, features, key, estimator)
         self._table, self._n_listed = self._linker.name_sides(), self._linker.n_listed
         self._answers = Answers(count_rows(self._table))
         self._file = None if path is None else AnswerFile(path, self._table, [])

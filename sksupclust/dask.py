@@ -32,7 +32,7 @@ from sksupclust._threads import use_threads
 
 __all__ = ["predict_table"]
 
-_ROWS_PER_BATCH = 50_000
+_ROWS_PER_BATCH, _ROWS_TO_WIDEN = 50_000, 5000
 _IDS_PER_PARTITION = 2**32
 
 
@@ -85,13 +85,14 @@ def predict_table(
                 f"{type(est).__name__} cannot cluster a whole table on Dask. Pass by=, "
                 "the column that says which set a row is in, or use a RecordClusterer."
             )
-        names = find_columns(empty, _needed_columns(est), "The table")
+        find_columns(empty, _needed_columns(est), "The table")
         schema: Any = est._model.reader.schema
         if blank := [name for name in schema.blank if name in table.columns]:
-            filled = (
-                table[blank].dropna(how="all").map_partitions(lambda p: p.head(100))
-            )
-            schema.warn_of_new_values(filled.compute())
+            count = 1 + _ROWS_TO_WIDEN // table.npartitions
+            filled = table.dropna(how="all", subset=blank)
+            sample = filled.map_partitions(pd.DataFrame.head, count).compute()
+            est = est._widen([sample])
+        names = find_columns(empty, _needed_columns(est), "The table")
         return cluster_table(est, table, names, label, meta)
     by = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
     if not by:

@@ -1,13 +1,17 @@
-"""Find out which columns matter: to a model, to a pair of rows, or to a cluster."""
+"""Look at a result, and find out which columns matter to it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, get_tags
 
 from sksupclust._arrays import Floats, Indices, group_rows, log_odds
 from sksupclust._base import SupervisedClusterer
@@ -26,12 +30,17 @@ from sksupclust._input.labels import encode_labels, is_noise
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.parsing import read_numbers_by_position
 from sksupclust._input.texts import TextVectors, list_texts
+from sksupclust._linking.link import THRESHOLD
+from sksupclust._linking.linker import Linker
 from sksupclust._model.result import Result
 from sksupclust._params import NONE, POSITIVE_COUNT, Allowed, check_value, draw_seed
 from sksupclust._records.part import Parts
+from sksupclust._report.page import write_page
+from sksupclust._report.results import describe_clusters, describe_links
+from sksupclust._report.survey import Survey, make_survey
 from sksupclust.assign._constraints import read_pairs
 
-__all__ = ["column_importance", "explain_pairs", "top_features"]
+__all__ = ["ClusterReport", "column_importance", "explain_pairs", "top_features"]
 
 _LEAST_DOUBT = 1e-7  # float32 cannot hold a probability nearer to 1
 _LARGE = 200  # rows; with fewer, a pair's surroundings save little
@@ -41,6 +50,79 @@ _SCORERS = Allowed(
         map(callable, value.values() if isinstance(value, Mapping) else [value])
     ),
 )
+
+
+class ClusterReport:
+    """One HTML page on which to look at the clusters of a table.
+
+    It has the counts, the stability, how each column was read and how much it counts,
+    the largest, the least sure and some random clusters, and the nearest misses. It
+    shows itself in a notebook. It needs no server, and holds rows of your data.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted supervised estimator, or a ``RecordClusterer`` that may be unfitted.
+    X : DataFrame
+        The table to cluster.
+    reference : DataFrame or list of str, default=None
+        If given, the report is on the links of ``X`` to it.
+    features, key : default=None
+        With a ``reference``, as in :func:`~sksupclust.link`.
+
+    Examples
+    --------
+    >>> from sksupclust import RecordClusterer
+    >>> from sksupclust.datasets import make_people
+    >>> from sksupclust.inspection import ClusterReport
+    >>> ClusterReport(RecordClusterer(), make_people(3, random_state=0)[0])
+    <ClusterReport: ... rows are 3 clusters. ...>
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        *,
+        reference: Any = None,
+        features: Any = None,
+        key: Any = None,
+    ) -> None:
+        if reference is not None:
+            linker = Linker(X, reference, features, key, estimator)
+            result = describe_links(linker, linker.model, None, THRESHOLD)
+        else:
+            _check_estimator(estimator, "estimator")
+            is_pretrained = not get_tags(estimator).target_tags.required
+            if is_pretrained and not estimator.__sklearn_is_fitted__():
+                estimator = clone(estimator).fit(X)
+            result = describe_clusters(estimator, X)
+        self._survey = make_survey(result)
+
+    @classmethod
+    def _of(cls, survey: Survey) -> Self:
+        report = cls.__new__(cls)
+        report._survey = survey
+        return report
+
+    def write_html(self, path: str | PathLike[str]) -> None:
+        """Save the page.
+
+        Parameters
+        ----------
+        path : path
+            The file, which is replaced if it exists.
+        """
+        Path(path).write_text(write_page(self._survey), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"<ClusterReport: {self._survey.counts}>"
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe sandbox="allow-scripts" style="width: 100%; height: 40rem" '
+            f'title="Report" srcdoc="{escape(write_page(self._survey))}"></iframe>'
+        )
 
 
 def column_importance(
@@ -159,11 +241,7 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
     >>> (explain_pairs(est, table, [(0, 1), (0, 2)])[:, 0] > 2).tolist()
     [True, False]
     """
-    if not isinstance(est, SupervisedClusterer):
-        raise TypeError(
-            f"est is a {type(est).__name__}. Pass one of sksupclust's supervised "
-            "estimators, such as a search's best_estimator_ or a pipeline's last step."
-        )
+    _check_estimator(est, "est")
     result = Result.of(est, X)
     if not result.one_set:
         raise ValueError("X holds several sets. Pass the one that the pairs are in.")
@@ -184,6 +262,14 @@ def explain_pairs(est: Any, X: Any, pairs: ArrayLike) -> Floats:
                 result.score_pairs(ends, blank), _LEAST_DOUBT
             )
     return added
+
+
+def _check_estimator(est: Any, name: str) -> None:
+    if not isinstance(est, SupervisedClusterer):
+        raise TypeError(
+            f"{name} is a {type(est).__name__}. Pass one of sksupclust's supervised "
+            "estimators, such as a search's best_estimator_ or a pipeline's last step."
+        )
 
 
 def _explain_in_part(result: Result, X: Any, ends: Indices) -> Floats | None:

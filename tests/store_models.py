@@ -161,7 +161,9 @@ def read_register(register):
     record = records.drop(columns=["id", "entity", "confidence"]).iloc[0].dropna()
     tables = {
         "records": records,
-        "entities": register.entities(),
+        "entities": register.entities(
+            merge=dict.fromkeys(register.column_types_, "vote")
+        ),
         "quality": register.quality(),
         "search": register.search(record),
         "explain": register.explain(*records.id[:2]),

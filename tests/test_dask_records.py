@@ -96,13 +96,17 @@ def test_rows_from_across_a_large_cluster_are_compared(monkeypatch):
     assert sum(drawn) > 600
 
 
-def test_a_column_that_the_first_rows_lack_is_reported():
-    table = TABLE.assign(zip=TABLE.zip.mask(TABLE.index < 200))
-    est = RecordClusterer().fit(table.head(200))
-    est.predict(table.head(100))
-    for predict in (est.predict, lambda table: cluster(est, table)):
-        with pytest.warns(UserWarning, match="'zip'.* blank in the training rows"):
-            predict(table)
+@pytest.mark.parametrize("n_labelled", [0, 200, 1500])
+def test_a_column_that_the_first_rows_lack_counts(n_labelled):
+    train, y = make_namesakes(300, 2)
+    train = train[TABLE.columns].assign(born=None, zip=None)
+    est = RecordClusterer(random_state=0)
+    est.fit(train[: n_labelled or 200], y[:n_labelled] if n_labelled else None)
+    table, truth = make_namesakes(100, 3)
+    table = table[TABLE.columns]
+    without = pairwise_f1_score(truth, est.predict(table.assign(born=None, zip=None)))
+    for labels in (est.predict(table), cluster(est, table)):
+        assert pairwise_f1_score(truth, labels) > without + 0.1
 
 
 def test_a_filler_that_is_rare_in_each_shard_is_known_to_all():

@@ -17,7 +17,7 @@ LAYERS = [
     "_arrays _batches _budget _params _progress _persist _subjects _terminal "
     "estimators",
     "_kernels _nearest _out_of_memory _threads datasets",
-    "_columns",
+    "_columns _differences",
     "_input _files",
     "assign metrics preprocessing",
     "_scorer _shared_params plot",
@@ -29,6 +29,7 @@ LAYERS = [
     "_auto",
     "_estimators",
     "_linking",
+    "_report",
     "inspection dask",
     "active",
     "register",
@@ -59,6 +60,7 @@ def test_imports_point_down(path):
 @pytest.mark.parametrize("road", ["register", "_distributed", "active.py"])
 def test_each_road_leaves_scoring_to_the_table_model(road):
     finds_candidates = "candidates compare keys kernels number_views signatures part"
+    links = "link_features link_model lookup"
     carries = (
         "adaptation context evidence gate networks"  # the types of what they pass on
     )
@@ -66,7 +68,8 @@ def test_each_road_leaves_scoring_to_the_table_model(road):
         f"counts doubts model teaching scorer table_model {finds_candidates} {carries}"
     )
     assert imported(r"sksupclust\._records\.(\w+)", PACKAGE / road) <= {
-        *allowed.split()
+        *allowed.split(),
+        *links.split(),
     }
     steps = r"\b(?:Contexts|apply_gate|train_networks|\w+networks\.predict)\b"
     files = [*(PACKAGE / road).glob("*.py")] or [PACKAGE / road]

@@ -195,8 +195,11 @@ def test_a_register_of_an_earlier_release_opens_whole_and_goes_on(tmp_path):
         found = read_register(register)
         assert found.pop("ids") == stored["ids"] != list(range(1, 41))
         for name, table in found.items():
-            both = pd.DataFrame(**table), pd.DataFrame(**stored[name])
-            pd.testing.assert_frame_equal(*both, atol=1e-3)
+            now, then = pd.DataFrame(**table), pd.DataFrame(**stored[name])
+            if name == "search":  # whose probabilities have been corrected
+                now, then = now[["entity"]], then[["entity"]]
+            pd.testing.assert_frame_equal(now[: len(then)], then, atol=1e-3)
+            assert len(now) == len(then) + 2 * (name == "quality")
         before = register.records()
         row = before[:1].drop(columns=["entity", "confidence"]).assign(id=999)
         assert register.upsert(row).after.tolist() == [before.entity[0]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from sksupclust._columns.cells import LARGEST_EXACT_FLOAT, shorten
 from sksupclust._columns.gaps import is_missing
+from sksupclust._subjects import name_table
 
 _BETWEEN_PARTS = "\x1f"
 
@@ -29,8 +30,8 @@ def spell_keys(names: Sequence[Any], columns: Sequence[Any], subject: str) -> li
     for name, spelled in zip(names, parts, strict=True):
         if "" in spelled:
             raise ValueError(
-                f"Row {spelled.index('')} of {subject} has no value in the key column "
-                f"{name!r}. Give every row a key."
+                f"Row {spelled.index('')} of {name_table(subject)} has no value in "
+                f"the key column {name!r}. Give every row a key."
             )
     return list(map(_BETWEEN_PARTS.join, zip(*parts, strict=True)))
 
@@ -41,7 +42,8 @@ def check_unique(keys: Sequence[str], subject: str) -> None:
     for at, key in enumerate(keys):
         if first.setdefault(key, at) != at:
             raise ValueError(
-                f"Rows {first[key]} and {at} of {subject} have the same key, "
+                f"Rows {first[key]} and {at} of {name_table(subject)} have the same "
+                f"key, "
                 f"{show_key(key)}. Keep one, or use a key that tells them apart."
             )
 

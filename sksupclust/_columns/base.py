@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import Cells
+from sksupclust._subjects import word_type
 
 #: What ``fit`` learns of a column, as plain values.
 Settings = dict[str, Any]
@@ -18,6 +19,7 @@ Settings = dict[str, Any]
 CLEAR_MAJORITY = 10
 # So many of a column's distinct values may be of another type.
 _FEW_VALUES, _FEW_SHARE = 2, 0.1
+_STRAY_SHARE = 0.01
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -176,9 +178,17 @@ def check_readable(
         raise ValueError(
             f"{cells.describe_value(unreadable[0])}, which is not a {kind} "
             f"({len(unreadable)} of the column's {total} distinct values). Correct the "
-            f"column, or fit with another type or format, as in column_types="
-            f"{{{cells.name!r}: 'text'}}."
+            f"column, or give it another type or format, as in "
+            f"{word_type(cells.name, 'text')}."
         )
+
+
+def are_strays(count: int, cells: Cells) -> bool:
+    """Say whether so many odd values are too few to speak for their column."""
+    total = len(cells.distinct[0])
+    return (
+        count <= max(_FEW_VALUES, _STRAY_SHARE * total) and _FEW_SHARE * total > count
+    )
 
 
 def _are_few(count: int, total: int, share: float) -> bool:

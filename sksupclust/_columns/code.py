@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sksupclust._columns.base import Settings, Values, index_texts, nearly_all
+from sksupclust._columns.base import (
+    Settings,
+    Values,
+    are_strays,
+    index_texts,
+    nearly_all,
+)
 from sksupclust._columns.category import spell_values
 from sksupclust._columns.cells import LARGEST_EXACT_FLOAT, Cells
 from sksupclust._columns.date_formats import split_date
@@ -39,14 +45,21 @@ class CodeColumn(TextColumn):
     def parse(cells: Cells, settings: Settings) -> Values:
         values, codes = cells.distinct
         texts = spell_values(cells)
-        for index, (value, text) in enumerate(zip(values, texts, strict=True)):
-            is_rounded = isinstance(value, float) and abs(value) > LARGEST_EXACT_FLOAT
-            if is_rounded or ("+" in text and _ROUNDED.fullmatch(text)):
-                raise ValueError(
-                    f"{cells.describe_value(index)}, a code that has lost its last "
-                    "digits. Read the column from its source as text, as with "
-                    "dtype=str, or blank such cells."
-                )
+        rounded = [
+            index
+            for index, (value, text) in enumerate(zip(values, texts, strict=True))
+            if (isinstance(value, float) and abs(value) > LARGEST_EXACT_FLOAT)
+            or ("+" in text and _ROUNDED.fullmatch(text))
+        ]
+        is_alone = len(rounded) == 1 and "values beside" in settings
+        if rounded and not (is_alone or are_strays(len(rounded), cells)):
+            raise ValueError(
+                f"{cells.describe_value(rounded[0])}, a code that has lost its last "
+                "digits, as have others. Export or read the column from its source as "
+                "text, or blank such cells."
+            )
+        for index in rounded:
+            texts[index] = ""
         plain = spell_codes(texts, settings)
         return index_texts(["" if _is_dummy(code) else code for code in plain], codes)
 

@@ -13,6 +13,7 @@ from sksupclust._columns.base import (
     CLEAR_MAJORITY,
     Settings,
     Values,
+    are_strays,
     check_readable,
     index_numbers,
     nearly_all,
@@ -22,6 +23,7 @@ from sksupclust._columns.cells import Cells, is_doubtful_word
 from sksupclust._columns.date_formats import WrittenDate, split_date
 from sksupclust._columns.number import NumberColumn
 from sksupclust._columns.spell import spell
+from sksupclust._subjects import word_type
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _DAY = 86_400  # seconds
@@ -133,13 +135,18 @@ def _choose_orders(
             orders[style] = trained
         elif max(by_day, by_month) >= CLEAR_MAJORITY * min(by_day, by_month):
             orders[style] = settings["day_first"] = by_day > by_month
-    for at, date in dates.items():
-        if date and orders.get(date.style) is None and _is_doubtful(date):
-            raise ValueError(
-                f"{cells.describe_value(at)}, in which the order of day and month is "
-                f"doubtful. State it, as in column_types={{{cells.name!r}: "
-                "'date:%d/%m/%Y'} or 'date:%m/%d/%Y', or write it as year-month-day."
-            )
+    doubtful = [
+        at
+        for at, d in dates.items()
+        if d and orders.get(d.style) is None and _is_doubtful(d)
+    ]
+    if doubtful and not are_strays(len(doubtful), cells):
+        raise ValueError(
+            f"{cells.describe_value(doubtful[0])}, in which the order of day and month "
+            f"is doubtful. State it, as in {word_type(cells.name, 'date:%d/%m/%Y')} or "
+            "with 'date:%m/%d/%Y', or write it as year-month-day."
+        )
+    dates.update(dict.fromkeys(doubtful))  # which are then compared as they are spelled
     return {style for style, day_first in orders.items() if day_first}
 
 

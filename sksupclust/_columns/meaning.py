@@ -4,7 +4,7 @@ import numpy as np
 
 from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.cells import Cells
-from sksupclust._columns.sentences import DEFAULT_MODEL, encode_texts
+from sksupclust._columns.sentences import DEFAULT_MODEL, encode_texts, pin_model
 from sksupclust._columns.text import TextColumn
 
 
@@ -22,7 +22,9 @@ class MeaningColumn(TextColumn):
     @staticmethod
     def parse(cells: Cells, settings: Settings) -> Values:
         values, (cell_values, codes) = TextColumn.parse(cells, settings), cells.distinct
-        name = settings.setdefault("format", DEFAULT_MODEL)
+        name = settings.get("format", DEFAULT_MODEL)
+        if "width" not in settings:  # as at a fit
+            name = settings["format"] = pin_model(name)
         # As written, since case and accents have meaning; the least, in any row order.
         written: dict[int, str] = {}
         for code, at in set(zip(values.codes.tolist(), codes.tolist(), strict=True)):

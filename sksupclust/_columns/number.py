@@ -14,6 +14,7 @@ from sksupclust._columns.base import (
     Column,
     Settings,
     Values,
+    are_strays,
     check_readable,
     index_numbers,
     nearly_all,
@@ -28,6 +29,7 @@ from sksupclust._columns.cells import (
 from sksupclust._columns.code import spell_codes
 from sksupclust._columns.number_formats import MARKS, Readings, read_number
 from sksupclust._columns.spell import spell
+from sksupclust._subjects import word_type
 
 # A leading zero, a phone's plus sign, or more digits than a float holds.
 _CODE = re.compile(r"\s*(0\d+|\+[\d ]{9,}|\d{16,})\s*")
@@ -129,6 +131,8 @@ def _parse_objects(cells: Cells, settings: Settings) -> Values:
     comma = _choose_mark(cells, readings, settings) == ","
     chosen = [r[not comma] if r[comma] is None else r[comma] for r in readings]
     numbers, texts = np.array(chosen, dtype=np.float64), [""] * len(values)
+    if are_strays(np.isinf(numbers).sum(), cells):  # such as the text 1e999
+        numbers[np.isinf(numbers) & [isinstance(v, str) for v in values]] = np.nan
     is_inexact = np.isfinite(numbers) & (abs(numbers) >= LARGEST_EXACT_FLOAT)
     for at in np.flatnonzero(np.isnan(numbers) | is_inexact).tolist():
         texts[at] = "" if is_doubtful_word(values[at]) else spell(values[at])
@@ -187,10 +191,13 @@ def _choose_mark(cells: Cells, readings: list[Readings], settings: Settings) -> 
         doubtful = commas
     if len(shown) == 1:
         (settings["mark"],) = shown
+    elif doubtful and are_strays(len(doubtful), cells):
+        for at in doubtful:  # which are then compared as they are spelled
+            readings[at] = None, None
     elif doubtful:
         raise ValueError(
             f"{cells.describe_value(doubtful[0])}, in which the decimal mark is "
-            f"doubtful. State it, as in column_types={{{cells.name!r}: 'number:,'}} or "
+            f"doubtful. State it, as in {word_type(cells.name, 'number:,')} or with "
             "'number:.', or convert the column to numbers."
         )
     return settings.get("mark", ".")

@@ -3,24 +3,35 @@
 import pandas as pd
 
 from sksupclust._answers import prompt
-from sksupclust._answers.answers import UNDO
+from sksupclust._answers.answers import UNDO, UNSURE
 from sksupclust.register import Register
 
 _ROUND = 5
 
 
-def ask(register: Register, n: int) -> None:
-    """Ask in rounds, each of which the model learns from."""
-    while n > 0 and len(sheet := register.review(min(n, _ROUND))):
-        if doubt := register._read_doubt():
-            print(f"\nThe stability is {doubt[0]:.2f}.")
+def ask(register: Register, n: int) -> bool:
+    """Ask in rounds, each of which the model learns from; say if Ctrl-C ended that."""
+    while n > 0:
         words: list[str] = []
         try:
+            sheet = register.review(min(n, _ROUND))
+            if doubt := register._read_doubt():
+                print(f"\nThe stability is {doubt[0]:.2f}.")
             while len(words) < len(sheet) and (word := _ask_one(sheet, len(words))):
                 words = words[:-1] if word == UNDO else [*words, word]
-        finally:
-            register.teach(sheet[: len(words)].assign(same=words))
-        n = n - len(words) if len(words) == len(sheet) else 0
+            _teach(register, sheet, words)
+        except KeyboardInterrupt:
+            print("\nThe answers so far are kept. Ctrl-C again stops at once.")
+            if words:
+                _teach(register, sheet, words)
+            return True
+        n = n - len(words) if len(words) == _ROUND else 0
+    return False
+
+
+def _teach(register: Register, sheet: pd.DataFrame, words: list[str]) -> None:
+    answered = sheet[: len(words)].assign(same=words)
+    register.teach(answered[answered.same != UNSURE])
 
 
 def _ask_one(sheet: pd.DataFrame, at: int) -> str | None:

@@ -1,14 +1,15 @@
 """Records that stand for the same thing."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import Tags
 
 from sksupclust._arrays import Indices
 from sksupclust._base import SupervisedClusterer
-from sksupclust._columns import IGNORE
+from sksupclust._columns import IGNORE, map_types
 from sksupclust._input.read_set import ReadSet
 from sksupclust._model.fit import fit_estimator
 from sksupclust._model.partly_labelled import predict_beside_labels
@@ -193,7 +194,7 @@ default="auto"
         """
         result = Result.of(self, X)
         stabilities = [
-            self._find_doubts(read).measure_stability() if len(read) else 1.0
+            result.est._find_doubts(read).measure_stability() if len(read) else 1.0
             for read in result.sets
         ]
         return stabilities[0] if result.one_set else stabilities
@@ -210,6 +211,25 @@ default="auto"
         with use_threads(self.n_jobs):
             scorer.model = teach_pairs(scorer.model, sets[0], judged, n_asked)
         return sets
+
+    def _widen(self, sets: Sequence[Any]) -> Self:
+        old: Any = self._model.reader.schema
+        if not old.blank or not old.list_newly_filled(sets):
+            return self
+        types = {
+            name: kind for name, kind in old.types.items() if name not in old.blank
+        }
+        types |= map_types(self.column_types)
+        est = clone(self).set_params(column_types=types)
+        read = fit_estimator(est, list(sets), None)
+        reader, scorer = est._model.reader, cast(Any, est._model.scorer)
+        schema: Any = reader.schema
+        if constant := [n for n in old.compared if n not in schema.compared]:
+            schema.compared = [*schema.compared, *constant]
+            read = reader.read(sets)
+        taught = cast(Any, self._model.scorer).model
+        scorer.model = taught.widen(max(read, key=len))
+        return est
 
     def _refuse_compared_key(self, key: Sequence[Any]) -> None:
         types = self.column_types_

@@ -20,7 +20,9 @@ _WORD = re.compile(r"[\u2e80-\ud7ff]{2}|[^\W\d_]{3,}|\d[\d-]{4,}")
 _PAIRED_BY_ROLE = roles.NAME, roles.BIRTH, roles.PLACE
 
 
-def align_columns(table: Mapping[Any, Any], other: Mapping[Any, Any]) -> list[Group]:
+def align_columns(
+    table: Mapping[Any, Any], other: Mapping[Any, Any], *, needs_words: bool = False
+) -> list[Group]:
     """Pair columns by their names, then by their words, then by their headers' roles.
 
     Several columns form a group with one that holds the words of them all, as a full
@@ -37,14 +39,14 @@ def align_columns(table: Mapping[Any, Any], other: Mapping[Any, Any]) -> list[Gr
         known = {name: {*_count_words(c, _CELLS_KNOWN)} for name, c in other.items()}
         while _join_best(groups, words, known):
             pass
-    for role in _PAIRED_BY_ROLE:
+    for role in () if needs_words else _PAIRED_BY_ROLE:
         one, two = (
             [n for n in spare if roles.read_header(n)[:1] == [role]]
             for spare in _list_spare(groups, table, other)
         )
         if min(len(one), len(two)) == 1:
             groups.append((one, two))
-    if not groups and len(table) == len(other) == 1:
+    if not (groups or needs_words) and len(table) == len(other) == 1:
         return [([*table], [*other])]
     return [
         ([n for n in table if n in one], [n for n in other if n in two])

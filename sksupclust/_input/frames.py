@@ -40,6 +40,11 @@ class PlainTable(dict[Any, NDArray[Any]]):
     def shape(self) -> tuple[int, int]:
         return len(next(iter(self.values()))), len(self)
 
+    def list_rows(self) -> list[dict[Any, Any]]:
+        """Return a form that estimators read."""
+        rows = zip(*self.values(), strict=True)
+        return [dict(zip(self, row, strict=True)) for row in rows]
+
 
 def is_frame(data: Any) -> bool:
     """Recognise a pandas or polars DataFrame, or an Arrow table."""

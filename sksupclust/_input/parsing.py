@@ -63,8 +63,6 @@ def read_columns(
     """Read numbered sets. With no schema, the training sets had no column names."""
     found, to_parse = {}, {}
     for index, data in sets.items():
-        if schema is not None:
-            schema.warn_of_new_values(data)
         if column_names(data) is None:
             table = _read_unnamed(data, schema, index, any_shape)
         else:

@@ -82,16 +82,17 @@ class Schema:
                 _warn_of_text(cells, columns[cells.name])
         return self.split(columns, sets)
 
-    def warn_of_new_values(self, data: Any) -> None:
-        """Warn of the columns that a set fills, although ``fit`` found them blank."""
-        names = [name for name in self.blank if name in (column_names(data) or ())]
-        columns = _read_cells({0: data}, names) if names else ()
-        if filled := [cells.name for cells in columns if not _is_blank(cells)]:
-            warnings.warn(
-                f"The columns {shorten(filled, 200)} are not compared, because they "
-                "were blank in the training rows. Fit on rows that fill them.",
-                stacklevel=2,
+    def list_newly_filled(self, sets: Sequence[Any]) -> list[Any]:
+        """Return the columns that some sets fill, although ``fit`` found them blank."""
+        return [
+            name
+            for name in self.blank
+            if any(
+                not _is_blank(Cells(name, [read_cells(data, name)], [0]))
+                for data in sets
+                if name in (column_names(data) or ())
             )
+        ]
 
     def split(self, columns: Parsed, sets: Mapping[int, Any]) -> dict[int, Parsed]:
         """Give each set its rows of the columns, and blank its fillers."""

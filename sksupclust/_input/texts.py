@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from sksupclust._arrays import Table
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
-from sksupclust._columns.sentences import DEFAULT_MODEL, encode_texts
+from sksupclust._columns.sentences import DEFAULT_MODEL, encode_texts, pin_model
 from sksupclust._input.frames import as_python, column_names, get_column
 
 _MOST_WORDS, _COMMONEST = 2000, 0.9  # as in the paper; and a share of the texts
@@ -46,7 +46,7 @@ class TextVectors(NamedTuple):
         """Take the sentence model that a column type names, or count the words."""
         kind, _, model = (type_ or "text").partition(":")
         if kind == "meaning":
-            model = model or DEFAULT_MODEL
+            model = pin_model(model or DEFAULT_MODEL)
             return cls(model, [], encode_texts(texts, model).mean(axis=0, dtype=float))
         tfidf = TfidfVectorizer(
             max_features=_MOST_WORDS, stop_words="english", max_df=_COMMONEST

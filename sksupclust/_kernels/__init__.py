@@ -6,12 +6,15 @@ No kernel calls one in another file, since numba's cache would miss a change to 
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.core import event
 from numpy.typing import NDArray
+
+from sksupclust._kernels.cache import OptionalCache
 
 # A kernel compiles anew for each dtype, so its arguments state theirs.
 Bools = NDArray[np.bool_]
@@ -30,10 +33,10 @@ Float64s = NDArray[np.float64]
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function when it is first called, and keep the result on disk."""
     options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the package nor the user's cache can be written to
-        return njit(**options)(function)
+    dispatcher = njit(**options)(function)
+    with suppress(RuntimeError):  # no folder has a cache, or can take one
+        dispatcher._cache = OptionalCache(function)
+    return dispatcher
 
 
 def vectorized_kernel(function: Callable[..., Any]) -> Any:
@@ -47,7 +50,9 @@ class _AnnounceCompilation(event.Listener):
     has_spoken = False
 
     def on_start(self, started: Any) -> None:
-        is_ours = started.data["dispatcher"].py_func.__module__.startswith(__name__)
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith(
+            "sksupclust."
+        )
         if is_ours and not self.has_spoken:
             self.has_spoken = True
             message = "sksupclust is compiling its kernels for this machine, once."

@@ -15,11 +15,11 @@ from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.frames import PlainTable, count_rows
 from sksupclust._input.ordering import find_distinct
 from sksupclust._input.read_set import ReadSet, Source
-from sksupclust._input.schema import infer_columns
+from sksupclust._input.schema import Schema, infer_columns
 from sksupclust._linking.tables import SUBJECTS, Aligned, align_tables
 from sksupclust._model.rules import read_rules
 from sksupclust._progress import progress, show_progress
-from sksupclust._records.candidates import MOST_ROWS
+from sksupclust._records.candidates import MOST_ROWS, find_candidates
 from sksupclust._records.link_features import CandidateComparer
 from sksupclust._records.link_model import IMPOSSIBLE, LinkModel, Shortlist, share_out
 from sksupclust._records.lookup import look_up
@@ -65,7 +65,7 @@ class Linker:
                 f"{MOST_ROWS:,} can be linked at once. Link the table in parts."
             )
         with self.running():
-            self.read = _read_both(aligned)
+            self.schema, self.read = _read_both(aligned)
             (self.rules,) = read_rules(aligned.estimator, [self.table], [self.read])
         elements = self.read.elements_of()
         # Rows that differ only in a rule's column are kept apart.
@@ -103,9 +103,14 @@ class Linker:
         with self.running():
             nearest, model = self.find_candidates(), self.model
             comparer = self.make_comparer(model.columns)
-            parts = []
+            parts, trained = [], self._score_by_labels(nearest)
             for chunk in progress(cut(len(nearest), _ROWS_PER_CHUNK), "Linking rows"):
-                parts += self._shortlist(comparer, chunk, nearest[chunk])
+                parts += self._shortlist(
+                    comparer,
+                    chunk,
+                    nearest[chunk],
+                    None if trained is None else trained[chunk],
+                )
         shortlist = Shortlist._make(map(np.concatenate, zip(*parts, strict=True)))
         return shortlist.with_share(model.estimate_share(shortlist))
 
@@ -197,11 +202,9 @@ class Linker:
         if self.estimator.__sklearn_is_fitted__():
             est = copy.deepcopy(self.estimator)
         else:
-            names = self.aligned.compared
-            columns = (self.table[name] for name in names)
-            rows = [
-                dict(zip(names, r, strict=True)) for r in zip(*columns, strict=True)
-            ]
+            rows = PlainTable(
+                {n: self.table[n] for n in self.aligned.compared}
+            ).list_rows()
             types = self.aligned.estimator.column_types
             est = RecordClusterer(column_types=types, device=self.estimator.device)
             est.fit(rows).set_params(**self.estimator.get_params(deep=False))
@@ -209,14 +212,40 @@ class Linker:
         scorer.model = replace(scorer.model, links=model)
         return est
 
+    def _score_by_labels(self, nearest: Indices) -> Floats | None:
+        """Return the candidates' log-odds by the estimator's networks, if any."""
+        fitted: Any = getattr(self.estimator, "_model", None)
+        if fitted is None or (model := fitted.scorer.model).learned is None:
+            return None
+        names, blank = fitted.reader.schema.names, np.full(count_rows(self.table), None)
+        if not {*names} & {*self.aligned.compared}:
+            raise ValueError(
+                f"estimator has learned from the columns {names}, but the links are by "
+                f"{self.aligned.compared}. Give the reference's columns those names."
+            )
+        (both,) = fitted.reader.read(
+            [PlainTable({n: self.table.get(n, blank) for n in names}).list_rows()]
+        )
+        (query, place), log_odds = np.nonzero(nearest >= 0), np.zeros(nearest.shape)
+        read = ReadSet(both.source, np.r_[self.queries, self.n_listed + self.stored])
+        read.candidates = query, len(self.queries) + nearest[query, place]
+        pairs = find_candidates(read, model.search)
+        log_odds[query, place] = model.begin(model.start).score_alone(read, pairs)
+        return log_odds
+
     def _shortlist(
-        self, comparer: CandidateComparer, chunk: slice, nearest: Indices
+        self, comparer: CandidateComparer, chunk: slice, nearest: Indices, trained: Any
     ) -> list[Shortlist]:
         compared, entities = self.compare(comparer, chunk, nearest)
 
         def rank(rows: slice) -> Shortlist:
             part = compared._make(whole[rows] for whole in compared)
-            ranked = self.model.shortlist(part, nearest[rows], entities[rows])
+            ranked = self.model.shortlist(
+                part,
+                nearest[rows],
+                entities[rows],
+                None if trained is None else trained[rows],
+            )
             return Shortlist._make(whole[:, :_N_KEPT].copy() for whole in ranked)
 
         return run_all(rank, cut(len(nearest), _ROWS_PER_TASK))
@@ -246,7 +275,7 @@ class Linker:
             yield queries, first[values.searchsorted(wanted[queries])]
 
 
-def _read_both(aligned: Aligned) -> ReadSet:
+def _read_both(aligned: Aligned) -> tuple[Schema, ReadSet]:
     """Read the tables with one schema, and with the frequencies of both."""
     sets = {
         at: PlainTable({_SIDE: np.full(count_rows(table), at), **table})
@@ -270,4 +299,4 @@ def _read_both(aligned: Aligned) -> ReadSet:
         for part in find_distinct(nothing, schema.sort_keys(parsed))
     )
     records = schema.records(parsed, rows, element)
-    return ReadSet(Source(0, nothing, None, records), rows, element)
+    return schema, ReadSet(Source(0, nothing, None, records), rows, element)

@@ -23,6 +23,7 @@ from sksupclust._input.frames import (
     get_column,
 )
 from sksupclust._model.rules import name_rule_columns
+from sksupclust._subjects import word_pairing
 
 SUBJECTS = "the table", "the reference"
 
@@ -63,7 +64,7 @@ def align_tables(
         raise ValueError(
             f"None of the table's columns {shorten([*sides[0]], 200)} resembles one of "
             f"the reference's {shorten([*sides[1]], 200)}. Say which belong together, "
-            "as in features={'payee': 'name'}."
+            f"as in {word_pairing(*(next(iter(side)) for side in sides))}."
         )
     named = {(two if len(two) == 1 else one)[0]: (one, two) for one, two in groups}
     compared = list(named)
@@ -130,9 +131,9 @@ def _choose_groups(
     exact = align_columns({name: table[name] for name in names}, theirs)
     if lacking := [n for n in names if not any(n in one for one, _ in exact)]:
         raise ValueError(
-            f"features names {shorten(lacking)}, which resemble none of the "
+            f"The table's columns {shorten(lacking)} resemble none of the "
             f"reference's columns {shorten([*reference], 200)}. Map each to one, as in "
-            f"features={{{lacking[0]!r}: {next(iter(theirs))!r}}}."
+            f"{word_pairing(lacking[0], next(iter(theirs)))}."
         )
     return exact
 

@@ -73,6 +73,8 @@ class Result:
         if one_set and reader.profile is not None:
             reader.profile.warn_if_not_split(sets[0])
         check_sizes(sets, est)
+        est = est._widen(sets) if read is None else est
+        reader = est._model.reader
         check_indexes(sets, steering.get("known"), "known", one_set=one_set)
         with show_progress(est.verbose), encode_on(getattr(est, "device", "auto")):
             read = read or reader.read(sets)
@@ -152,7 +154,7 @@ class Result:
         indices: list[int],
         device: Any,
     ) -> Sequence[Any]:
-        if device == "cpu" and self.device.type != "cpu":  # from now on
+        if device == "cpu" and self.device and self.device.type != "cpu":  # from now on
             self.device = prediction_device(with_device(self.est, device))
             vars(self).pop("_only_batch", None)
         return answer(self._only_batch if self.one_set else self._score(indices))

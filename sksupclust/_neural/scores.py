@@ -41,6 +41,7 @@ def score_pairs(
 
 
 @torch.inference_mode()
+@torch_defaults()
 def encode(
     network: EncodedNetwork, sets: Sequence[Elements], device: torch.device
 ) -> list[Elements]:

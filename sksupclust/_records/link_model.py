@@ -30,6 +30,7 @@ from sksupclust._threads import cut
 IMPOSSIBLE = -60
 
 _LEAST_IF_EXACT = 0.9  # the probability of the only entity that holds all of a row
+_WEIGHT_OF_LABELS = 0.75
 _N_IN_DOUBT, _N_ROUNDS, _ROWS_PER_CHUNK = 2, 3, 2**13
 
 
@@ -106,15 +107,25 @@ class LinkModel(NamedTuple):
         return cls(**{**state, "posterior": Posterior(**state["posterior"])})
 
     def shortlist(
-        self, compared: Compared, candidates: Indices, entities: Indices
+        self,
+        compared: Compared,
+        candidates: Indices,
+        entities: Indices,
+        trained: Floats | None = None,
     ) -> Shortlist:
-        """Rank the entities of some rows' candidates, as if half of them had one."""
+        """Rank the entities of some rows' candidates, as if half of them had one.
+
+        ``trained`` has each candidate's log-odds by networks that many labels taught.
+        """
         features, shape = compared.features, entities.shape
         network = Layers.of(self.weights, "pair")
         outputs = network.apply(features.reshape(-1, features.shape[2]))
         scores, codes = read_outputs(outputs.reshape(*shape, -1), np)
         rivalry = Rivalry.of(entities, compared.patterns)
         of_rows = weigh_rivals(self.weights, scores, codes, rivalry, np)
+        if trained is not None:
+            of_entities = trained - np.log(rivalry.is_same.sum(axis=2))
+            of_rows += _WEIGHT_OF_LABELS * (of_entities - of_rows)
         odds = np.exp(of_rows.clip(IMPOSSIBLE, -IMPOSSIBLE))
         best = (rivalry.is_same * odds[:, None]).argmax(axis=2)
         leads = (best == np.arange(shape[1])) & (entities >= 0)

@@ -12,20 +12,23 @@ import numpy as np
 from sksupclust._columns.records import Records
 from sksupclust._input.read_set import ReadSet
 from sksupclust._records.adaptation import Adapter, ComparedSample, draw_sample
-from sksupclust._records.candidates import LARGEST_CACHED, Candidates, Search
+from sksupclust._records.candidates import (
+    LARGEST_CACHED,
+    Candidates,
+    Search,
+    find_candidates,
+)
 from sksupclust._records.compare import Name
 from sksupclust._records.context import PairGraph
-from sksupclust._records.evidence import Evidence
+from sksupclust._records.evidence import Evidence, name_evidence
 from sksupclust._records.link_model import LinkModel
 from sksupclust._records.networks import Networks
 from sksupclust._records.posterior import MOST_COLUMNS, Posterior, make_prior
 from sksupclust._records.pretrained import Pretrained
-from sksupclust._records.role_features import measure_agreement
 from sksupclust._records.settings import PredictionSettings
 from sksupclust._records.table_model import TableModel
 
 _SMALLEST_CACHED = 200  # rows; a smaller set is scored again at little cost
-_USUALLY_UNLIKE = 0.1  # the share of the matches that differ in a column
 _NETWORKS = "start", "learned", "context"
 
 
@@ -89,19 +92,32 @@ class RecordModel:
         prior = make_prior(self.pretrained.prior, len(columns))
         return replace(self, posterior=prior, columns=columns)
 
+    def widen(self, read: ReadSet) -> "RecordModel":
+        """Return a model that reads a set's further columns too, as pretrained."""
+        known = {*self.names}
+        wanted = name_evidence(read.records, by_numbers=self.by_numbers)
+        added = [name for name in wanted if name not in known]
+
+        def pad(networks: Networks) -> Networks:
+            return Networks(np.insert(networks.weights, [-3] * len(added), 0, axis=1))
+
+        names, start = [*self.names, *added], pad(self.start)
+        model = replace(self, names=names, n_rows=len(read), start=start)
+        if self.learned is not None:
+            # Keep what labels changed in the pretrained log-odds, which now count.
+            learned = pad(self.learned) + start * (self.settings.trust - 1)
+            settings = self.settings._replace(trust=1.0)
+            model = replace(model, learned=learned, settings=settings, adapter=None)
+        return replace(
+            model, start=model.write_start(read, find_candidates(read, self.search))
+        )
+
     def price_differences(self) -> dict[Any, float]:
-        """Say how much more than usual each column must agree, by what was taught."""
-        if self.adapter is None:
-            if self.posterior is None or not self.columns:
-                return {}
-            terms = self.posterior.mean[-len(self.columns) :].clip(min=0)
-            return dict(zip(self.columns, terms.tolist(), strict=True))
-        columns = [name[0] for name, what in self.names if what == "missing"]
-        matches = self.adapter.inputs[self.adapter.targets == 1]
-        agreements = measure_agreement(matches, self.names, columns)
-        n_unlike, n_filled = (agreements < 0).sum(axis=0), (agreements != 0).sum(axis=0)
-        terms = np.log(_USUALLY_UNLIKE * (n_filled + 1) / (n_unlike + 1)).clip(min=0)
-        return dict(zip(columns, terms.tolist(), strict=True))
+        """Say how much more than usual each column must agree, by the posterior."""
+        if self.posterior is None or not self.columns:
+            return {}
+        terms = self.posterior.mean[-len(self.columns) :].clip(min=0)
+        return dict(zip(self.columns, terms.tolist(), strict=True))
 
     def for_table(
         self, read: ReadSet, pairs: Candidates, *, adapts: bool = True

@@ -12,6 +12,7 @@ from sksupclust._arrays import Indices, components
 from sksupclust._columns.cells import as_objects, shorten
 from sksupclust._files.cells import list_cells
 from sksupclust._input.frames import find_columns, get_column, plain_name
+from sksupclust.register._checks import refuse_other_sheet
 from sksupclust.register._file import LISTED, Transaction
 from sksupclust.register._keys import find_row, list_matches
 from sksupclust.register._rows import match_columns
@@ -52,11 +53,14 @@ def count_asked(db: Transaction) -> int:
 
 def store_sheet(
     db: Transaction, sheet: pd.DataFrame, *, were_asked: bool
-) -> tuple[Indices, bool]:
-    """Store a sheet's answers; return the rows of what changed, and if that trains."""
+) -> tuple[Indices, bool, int]:
+    """Store a sheet's answers.
+
+    Return the rows of what changed, whether that trains, and the number of answers.
+    """
     (old, trains), before = _list_answers(db), _load_binding(db)
     audited = set(db.run("SELECT one, other FROM asked WHERE audit IS NOT NULL"))
-    for pair, word in _read_sheet(db, sheet).items():
+    for pair, word in (given := _read_sheet(db, sheet)).items():
         same = None if word == UNDO else word == YES
         if were_asked and pair not in trains:
             db.run("INSERT INTO asked (one, other) VALUES (?, ?)", *pair)
@@ -71,7 +75,7 @@ def store_sheet(
     )
     changed = {*map(tuple, before.tolist())} ^ {*map(tuple, _load_binding(db).tolist())}
     rows = np.unique(np.array([answer[:2] for answer in changed], dtype=np.intp))
-    return rows, any(answer[3] for answer in changed)
+    return rows, any(answer[3] for answer in changed), len(given)
 
 
 def make_sheet_of_labeler(labeler: Any, key: list[str]) -> pd.DataFrame:
@@ -107,16 +111,23 @@ def _read_sheet(db: Transaction, sheet: pd.DataFrame) -> dict[tuple[int, int], s
     """Return the answer for each pair of rows that has one."""
     key = db.settings["key"]
     needed = [*(f"{side}_{name}" for side in SIDES for name in key), SAME]
-    plain = set(map(plain_name, needed))
-    sheet = sheet.loc[:, [plain_name(name) in plain for name in sheet.columns]]
-    sheet = sheet.set_axis(match_columns(sheet.columns, needed, "The sheet"), axis=1)
+    known = [*needed, *(f"{SIDES[0]}_{name}" for name in db.settings["columns"])]
+    plain = set(map(plain_name, known))
+    is_used = [
+        name in plain or name.startswith(f"{SIDES[0]} ")
+        for name in map(plain_name, sheet.columns)
+    ]
+    sheet = sheet.loc[:, is_used]
+    sheet = sheet.set_axis(match_columns(sheet.columns, known, "The sheet"), axis=1)
     if lacking := [name for name in needed if name not in sheet]:
         raise ValueError(
             f"The sheet lacks the columns {lacking}. Keep those that review gave it."
         )
     asked = set(db.run("SELECT one, other FROM asked"))
-    found: dict[tuple[int, int], str] = {}
-    for *cells, given in zip(*(list_cells(sheet[n]) for n in needed), strict=True):
+    answers: dict[tuple[int, int], str] = {}
+    unasked: dict[int, int] = {}  # the left row of each line that is not of our making
+    lines = zip(*(list_cells(sheet[name]) for name in needed), strict=True)
+    for number, (*cells, given) in enumerate(lines):
         keys = cells[: len(key)], cells[len(key) :]
         line = (
             f"The sheet's line for {' and '.join(show_key(spell_key(k)) for k in keys)}"
@@ -127,10 +138,19 @@ def _read_sheet(db: Transaction, sheet: pd.DataFrame) -> dict[tuple[int, int], s
                 "blank, and put notes into another column."
             )
         if word != UNSURE:
-            pair = _find_pair(db, keys, asked, line)
-            if found.setdefault(pair, word) != word:
+            one, other = _find_pair(db, keys, asked, line)
+            pair = min(one, other), max(one, other)
+            unasked |= {} if pair in asked else {number: one}
+            if answers.setdefault(pair, word) != word:
                 raise ValueError(f"{line} contradicts another for that pair. Drop one.")
-    return found
+    if len(unasked) > len(answers) / 2:
+        shown = {
+            name.removeprefix(f"{SIDES[0]}_"): list_cells(column.iloc[[*unasked]])
+            for name, column in sheet.items()
+            if name not in needed
+        }
+        refuse_other_sheet(db, shown, [*unasked.values()])
+    return answers
 
 
 def _find_pair(
@@ -143,10 +163,8 @@ def _find_pair(
             "was deleted, clear the answer."
         )
     # Where lost zeros leave several rows, the pair that was asked about is meant.
-    pairs = {(min(ends), max(ends)) for ends in product(*matches)} & asked
-    one, other = (
-        pairs.pop() if len(pairs) == 1 else sorted(find_row(db, k) for k in keys)
-    )
+    pairs = [ends for ends in product(*matches) if (min(ends), max(ends)) in asked]
+    one, other = pairs[0] if len(pairs) == 1 else (find_row(db, k) for k in keys)
     if one == other:
         raise ValueError(f"{line} names one row twice. Correct a key.")
     return one, other

@@ -6,6 +6,7 @@ import pandas as pd
 from sksupclust._arrays import Indices
 from sksupclust._columns.base import Values
 from sksupclust._columns.fillers import list_suspects
+from sksupclust._columns.gaps import is_empty
 from sksupclust._columns.records import MOST_SOURCES
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._model.rules import name_rule_columns
@@ -71,6 +72,11 @@ def take_in(db: Transaction, model: RegisterModel, changed: Indices) -> pd.DataF
         has_other_format
         or _may_bring_filler(model, counts, columns)
         or _brings_source(model, columns)
+        or any(
+            not is_empty(cell)
+            for name in model.schema.blank
+            for cell in cells.get(name, ())
+        )
     ):
         return refit(db, est, "upsert", changed)
     readings = give_readings(db, model, rows, write_readings(columns.values()))

@@ -1,6 +1,7 @@
 """The estimator that a register was given, and its stored form."""
 
 import secrets
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ def copy_estimator(given: Any, key: list[str]) -> RecordClusterer:
             raise ValueError("estimator was fitted on no named columns. Refit it.")
         given._refuse_compared_key(key)
     state: Any = given.__getstate__() | {"device": str(given.device)}
+    if isinstance(types := given.column_types, str):
+        state["column_types"] = _with_full_path(types)
+    elif types is not None:
+        state["column_types"] = {n: _with_full_path(t) for n, t in types.items()}
     if isinstance(given.random_state, np.random.RandomState):
         state["random_state"] = draw_seed(given.random_state)
         if is_fitted(given):
@@ -65,6 +70,13 @@ def describe_estimator(est: RecordClusterer) -> dict[str, str]:
 def is_fitted(est: RecordClusterer) -> bool:
     """Say whether the user fitted it."""
     return est.__sklearn_is_fitted__()
+
+
+def _with_full_path(type_: str) -> str:
+    """Name a sentence model's folder such that a refit finds it from anywhere."""
+    kind, _, name = type_.partition(":")
+    is_folder = kind == "meaning" and name and Path(name).is_dir()
+    return f"{kind}:{Path(name).resolve()}" if is_folder else type_
 
 
 def _from_state(state: dict[str, Any]) -> RecordClusterer:

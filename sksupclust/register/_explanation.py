@@ -165,6 +165,10 @@ def _word_column(
         finding = "They are alike" if is_alike else "They differ"
     if abs(weight) < _NOTABLE:
         return f"{finding}, which says little."
+    if one == other and weight < 0:
+        return f"{finding}, which adds nothing to the other columns."
+    if finding == "They differ" and weight > 0:
+        finding = "They differ, but less than strangers do"
     strongly, side = (
         " strongly" * (abs(weight) >= _STRONG),
         "for" if weight > 0 else "against",

@@ -1,9 +1,14 @@
-"""The SQLite file of a register: its tables, and transactions on it."""
+"""The SQLite file of a register: its tables, and transactions on it.
+
+It has a rollback journal and no write-ahead log. So the one file is always whole, can
+be read from a read-only folder, and is clear of the log's races between checkpoints.
+"""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +16,8 @@ from sksupclust._persist import FORMAT_VERSION
 from sksupclust.register._json import dumps, loads
 
 _APPLICATION_ID = int.from_bytes(b"skSC")
-_PATIENCE = 60  # seconds that a second writer waits
+_PATIENCE = 60  # seconds that one waits for another
+_NAP = 0.05  # seconds in SQLite, where Python sees no Ctrl-C
 _TABLES = """
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE rows (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, cells);
@@ -34,7 +40,9 @@ _PRAGMAS = (
     "trusted_schema = OFF",  # so that a foreign file's triggers and views call nothing
     "secure_delete = ON",
     "synchronous = FULL",
-    "cache_size = -262144",  # KiB at most
+    "cache_size = -262144",  # KiB at most, beside the changed pages
+    "cache_spill = OFF",  # so that readers wait only while a writer commits
+    "temp_store = MEMORY",  # so that no cell reaches another file
 )
 #: Follows IN, and takes a list of any length as one parameter.
 LISTED = "(SELECT value FROM json_each(?))"
@@ -45,8 +53,8 @@ class Transaction:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        found = connection.execute("SELECT name, value FROM settings")
-        self.settings: dict[str, Any] = {name: loads(value) for name, value in found}
+        stored = _wait_for(connection, "SELECT name, value FROM settings")
+        self.settings: dict[str, Any] = {name: loads(value) for name, value in stored}
 
     def run(self, statement: str, *values: Any) -> list[Any]:
         """Run a statement, and return its rows. A vector becomes a JSON list."""
@@ -73,17 +81,19 @@ class Transaction:
 class File:
     """Lends a connection to each transaction, so that threads need no lock."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, it is in memory, and has one connection."""
         self.path, self._is_closed = path, False
         self._idle: list[sqlite3.Connection] = []
 
     def is_new(self) -> bool:
         """Say whether the file is absent or empty; refuse one that we cannot read."""
-        if not self.path.exists():
+        if self.path is None or not self.path.exists():
             return True
         with self._connect() as connection:
+            connection.execute("BEGIN")  # or another could create it between these
             found = [
-                connection.execute(f"PRAGMA {name}").fetchone()[0]
+                _wait_for(connection, f"PRAGMA {name}")[0][0]
                 for name in ("application_id", "user_version", "schema_version")
             ]
         if any(found) and found[0] != _APPLICATION_ID:
@@ -99,8 +109,7 @@ class File:
     def create(self) -> Iterator[Transaction | None]:
         """Make the tables, and yield the same transaction; ``None`` if another did."""
         with self._connect() as connection:
-            connection.execute("PRAGMA journal_mode = WAL")  # readers then never wait
-            connection.execute("BEGIN IMMEDIATE")
+            _wait_for(connection, "BEGIN IMMEDIATE")
             if connection.execute("PRAGMA application_id").fetchone()[0]:
                 yield None
                 return
@@ -109,7 +118,7 @@ class File:
             for statement in _TABLES.split(";"):
                 connection.execute(statement)
             yield Transaction(connection)
-            connection.execute("COMMIT")
+            _wait_for(connection, "COMMIT")
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -122,17 +131,31 @@ class File:
     def write(self) -> Iterator[Transaction]:
         """Keep all that the block changes, or if it fails nothing."""
         with self._connect() as connection:
-            connection.execute("BEGIN IMMEDIATE")
+            _wait_for(connection, "BEGIN IMMEDIATE")
             yield Transaction(connection)
-            connection.execute("COMMIT")
+            _wait_for(connection, "COMMIT")
 
     def erase(self) -> None:
-        """Remove what is left of deleted cells, in the pages and in the log."""
+        """Remove what is left of deleted cells."""
+        self.drop_log()
         with self._connect() as connection:
             # secure_delete misses the copies that moving a row between pages leaves.
-            connection.execute("VACUUM")
-            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise TimeoutError("Another program still reads the earlier state.")
+            _wait_for(connection, "VACUUM")
+
+    def drop_log(self) -> None:
+        """Fold in the write-ahead log that a file of an earlier release has."""
+        with self._connect() as connection:
+            _wait_for(connection, "PRAGMA journal_mode = DELETE")
+
+    def copy_to(self, path: Path) -> None:
+        """Write the last state that was committed, to a new file or over a register."""
+        if self.path and path.exists() and path.samefile(self.path):
+            raise ValueError(f"{path} is the register itself. Give another path.")
+        with closing(File(path)) as target:
+            target.is_new()  # which refuses any other kind of file
+            with self.read() as db, target._connect() as connection:
+                db._connection.backup(connection, progress=_give_up_later())
+            target.erase()
 
     def close(self) -> None:
         """Close the idle connections. Those that are in use close as they return."""
@@ -153,11 +176,7 @@ class File:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                connection = sqlite3.connect(
-                    self.path, _PATIENCE, isolation_level=None, check_same_thread=False
-                )
-                for pragma in _PRAGMAS:
-                    connection.execute(f"PRAGMA {pragma}")
+                connection = self._open()
             yield connection
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
@@ -168,6 +187,18 @@ class File:
             if self._is_closed:
                 self.close()
 
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path or ":memory:", _NAP, isolation_level=None, check_same_thread=False
+        )
+        try:
+            for pragma in _PRAGMAS:
+                _wait_for(connection, f"PRAGMA {pragma}")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def _explain(self, error: sqlite3.DatabaseError) -> Exception:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_NOTADB:
@@ -176,10 +207,34 @@ class File:
                 return ValueError(f"{self.path} is damaged. Restore it from a copy.")
             case sqlite3.SQLITE_BUSY:
                 return TimeoutError(
-                    f"Another program has been changing {self.path} for {_PATIENCE} "
+                    f"Another program has been using {self.path} for {_PATIENCE} "
                     "seconds. Try again when it has finished."
                 )
         return OSError(
             f"The register {self.path} cannot be used: {error}. Check that its folder "
             "exists, may be written to and has room. Nothing was half done."
         )
+
+
+def _wait_for(connection: sqlite3.Connection, statement: str) -> list[Any]:
+    """Run a statement that needs a lock, as soon as other programs let it."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            return connection.execute(statement).fetchall()
+        except sqlite3.OperationalError as error:
+            is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            if not is_busy or time.monotonic() > deadline:
+                raise
+        time.sleep(_NAP / 10)
+
+
+def _give_up_later() -> Callable[..., None]:
+    """Return what stops a backup, which by itself waits for its target for ever."""
+    deadline = time.monotonic() + _PATIENCE
+
+    def check(status: int, *_: int) -> None:
+        if status == sqlite3.SQLITE_BUSY and time.monotonic() > deadline:
+            raise TimeoutError("Another program is using the file to be replaced.")
+
+    return check

@@ -11,6 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
+from sksupclust._answers.keys import split_key
 from sksupclust._columns.fillers import count_commonest
 from sksupclust._columns.spell import spell
 from sksupclust._input.schema import Schema
@@ -61,7 +62,11 @@ def _hash_fillers_by_value(db: Transaction, model: Any) -> dict[str, Any]:
 def _prepare_search(db: Transaction, model: Any) -> dict[str, Any]:
     schema, cells = Schema(**model["schema"]), load_rows(db)
     columns = parse_cells(schema, cells.list_columns(db.settings["columns"]))[0]
-    return model | {"prices": {}, "roles": supply_roles(schema, columns)}
+    (given,) = db.column("SELECT value FROM models WHERE name = 'estimator'")
+    fitted = loads(given).get("_model", {}).get("scorer", {})
+    is_trained = fitted.get("matcher", {}).get("adapter") is not None
+    roles = supply_roles(schema, columns)
+    return model | {"is_trained": is_trained, "prices": {}, "roles": roles}
 
 
 def _count_duplicates(db: Transaction) -> None:
@@ -69,6 +74,13 @@ def _count_duplicates(db: Transaction) -> None:
         "SELECT count(*) - count(DISTINCT entity), ifnull(max(row), 0) FROM members"
     )
     db.set(n_plausible=2 * count, n_plausible_since=0, last_fitted=last)
+
+
+def _measure_keys(db: Transaction) -> None:
+    parts = (
+        part for key in db.column("SELECT key FROM rows") for part in split_key(key)
+    )
+    db.set(key_widths=sorted({len(part) for part in parts if part.isdecimal()}))
 
 
 def _describe_features(db: Transaction) -> None:
@@ -93,6 +105,7 @@ MIGRATIONS: dict[str, Callable[[Transaction], None]] = {
     "describe the estimator's features": _describe_features,
     "give the columns roles for a search": _of_model(_prepare_search),
     "count the duplicates": _count_duplicates,
+    "measure the keys": _measure_keys,
 }
 
 
@@ -105,7 +118,9 @@ def migrate(file: File) -> None:
             f"A later release has changed {file.path}, by the step {unknown[0]!r}. "
             "Upgrade sksupclust."
         )
-    for name in [name for name in MIGRATIONS if name not in taken]:
+    if lacking := [name for name in MIGRATIONS if name not in taken]:
+        file.drop_log()
+    for name in lacking:
         with file.write() as db:
             # Another process may have taken the step while this one waited.
             if name not in (taken := db.settings.get("migrations", [])):

@@ -55,7 +55,9 @@ class RegisterModel(NamedTuple):
     commonest: dict[str, list[int]]  # the highest counts of each column's values
     sources: Sequence[int]  # as ``Records.source_hashes``
     doubt: tuple[float, str] | None  # the stability, and what is most in doubt
-    #: For a search: as ``price_differences``; and the roles, if the schema has none.
+    #: For a search: whether many labels trained it, its ``price_differences``, and the
+    #: roles if the schema has none.
+    is_trained: bool
     prices: dict[str, float]
     roles: dict[str, Settings]
 
@@ -135,6 +137,7 @@ def fit_table(
             records.source_hashes,
         ),
         doubt,
+        record_model.learned is not None,
         record_model.price_differences(),
         supply_roles(schema, {n: records.fields[n].values for n in schema.compared}),
     )
@@ -166,11 +169,12 @@ def _teach(
     est: Any, table: pd.DataFrame, judged: Indices, n_asked: int
 ) -> tuple[Schema, RecordModel, ReadSet]:
     """Keep what the user's labels taught, and correct that by the answers."""
-    schema = est._model.reader.schema
-    if lacking := [name for name in schema.names if name not in table]:
+    names = est._model.reader.schema.names
+    if lacking := [name for name in names if name not in table]:
         raise ValueError(
             f"The register lacks the columns {lacking}, which its fitted estimator "
             f"reads. Add them under those names; it has {list(table.columns)}."
         )
-    (read,) = est._model.reader.read([table])
+    est = est._widen([table])
+    schema, (read,) = est._model.reader.schema, est._model.reader.read([table])
     return schema, teach_pairs(est._model.scorer.model, read, judged, n_asked), read

@@ -1,5 +1,6 @@
 """The public methods of a register."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
@@ -10,16 +11,21 @@ import numpy as np
 import pandas as pd
 
 from sksupclust._columns.cells import shorten
+from sksupclust._columns.roles import split_header
 from sksupclust._columns.sentences import encode_on
 from sksupclust._estimators.record import RecordClusterer
-from sksupclust._files.read import read_table
-from sksupclust._params import POSITIVE_COUNT, PROBABILITY, check_value
+from sksupclust._files.review_sheet import read_review_sheet
+from sksupclust._params import BOOLEAN, POSITIVE_COUNT, PROBABILITY, check_value, one_of
 from sksupclust._progress import show_progress
+from sksupclust._subjects import naming_sets
 from sksupclust._threads import use_threads
 from sksupclust.active import ActiveLabeler
+from sksupclust.inspection import ClusterReport
 from sksupclust.register import _changes
 from sksupclust.register._answers import make_sheet_of_labeler, store_sheet
 from sksupclust.register._audit import draw_audit, measure_quality, store_audit
+from sksupclust.register._batch import find_departed, store_batch
+from sksupclust.register._checks import refuse_repeats
 from sksupclust.register._estimator import (
     copy_estimator,
     describe_estimator,
@@ -34,9 +40,10 @@ from sksupclust.register._master_rows import make_master_rows
 from sksupclust.register._migrations import MIGRATIONS, migrate
 from sksupclust.register._model import RegisterModel
 from sksupclust.register._review import choose_pairs, make_sheet
-from sksupclust.register._rows import as_pandas, load_rows, store_batch
+from sksupclust.register._rows import as_pandas, load_rows
 from sksupclust.register._scoring import score_all
 from sksupclust.register._search import find_entities
+from sksupclust.register._survey import survey_register
 
 _DEFAULT = RecordClusterer()
 
@@ -93,7 +100,18 @@ class Register:
         estimator: RecordClusterer | None = None,
     ) -> None:
         self.path = Path(path).expanduser().resolve()
-        self._file = File(self.path)
+        self._open(File(self.path), key, estimator)
+
+    @classmethod
+    def _in_memory(cls, key: Any, estimator: RecordClusterer) -> Self:
+        """Return a register that leaves nothing on disk."""
+        register = cls.__new__(cls)
+        register.path = Path(":memory:")
+        register._open(File(None), key, estimator)
+        return register
+
+    def _open(self, file: File, key: Any, estimator: RecordClusterer | None) -> None:
+        self._file = file
         self._cached: tuple[str, RegisterModel | None] = "", None
         names = None if key is None else list(map(str, key if np.ndim(key) else [key]))
         try:
@@ -136,7 +154,7 @@ class Register:
             types = self._model(db).schema.types if "model" in db.settings else {}
             return {name: types.get(name, "ignore") for name in db.settings["columns"]}
 
-    def upsert(self, table: Any) -> pd.DataFrame:
+    def upsert(self, table: Any, full: bool | str = False) -> pd.DataFrame:
         """Add rows, and replace those whose key is stored already.
 
         Only the entities that the new and edited rows may match are clustered anew.
@@ -144,22 +162,39 @@ class Register:
         Parameters
         ----------
         table : DataFrame or list of dict
-            It has the key's columns. It may bring new columns. Where it lacks one, a
-            stored row keeps its cell.
+            It has the key's columns. It may bring new columns. Where it or one of its
+            dictionaries lacks one, a stored row keeps its cell.
+        full : bool or "force", default=False
+            Whether the batch is all there is of its sources, or with no column of
+            sources, of the register. Their other rows are then deleted. To delete most
+            of a source, it takes ``"force"``.
 
         Returns
         -------
         DataFrame
             The key, ``before`` and ``after`` for each row whose entity changed. A new
-            row has no ``before``.
+            row has no ``before``, and a deleted one no ``after``. Its ``attrs`` count
+            the rows that were "new", "edited", "unchanged" and "deleted".
         """
+        check_value("full", full, BOOLEAN | one_of("force"))
         with self._write() as db:
-            changed = store_batch(db, table)
-            if not len(changed):
-                return no_change(db)
+            batch, changes = store_batch(db, table), [no_change(db)]
+            source = self._name_source(db)
+            gone = find_departed(db, batch, source, full) if full else batch.new[:0]
+            if len(gone):
+                changes.append(_changes.remove(db, self._model(db), gone))
             if "model" not in db.settings:
-                return _changes.refit(db, load_estimator(db), "upsert")
-            return _changes.take_in(db, self._model(db), changed)
+                changes.append(_changes.refit(db, load_estimator(db), "upsert"))
+            elif len(batch.changed):
+                changes.append(_changes.take_in(db, self._model(db), batch.changed))
+                refuse_repeats(db, batch.new, source)
+        if len(gone):
+            self._erase()
+        filled = [part for part in changes if len(part)] or changes[:1]
+        result = pd.concat(filled[::-1], ignore_index=True)
+        result.attrs = {n: len(ids) for n, ids in batch._asdict().items()}
+        result.attrs["deleted"] = len(gone)
+        return result
 
     def delete(self, keys: Any) -> pd.DataFrame:
         """Remove rows, and every trace of their cells.
@@ -174,20 +209,15 @@ class Register:
         Returns
         -------
         DataFrame
-            As for :meth:`upsert`. A deleted row has no ``after``.
+            As for :meth:`upsert`.
         """
         with self._write() as db:
-            ids = np.unique([find_row(db, key) for key in list_keys(db, keys)])
+            rows = [find_row(db, key, may_guess=False) for key in list_keys(db, keys)]
+            ids = np.unique(rows)
             changes = (
                 _changes.remove(db, self._model(db), ids) if len(ids) else no_change(db)
             )
-        try:
-            self._file.erase()
-        except OSError as error:
-            raise OSError(
-                "The rows are deleted, but traces of their cells may be left in the "
-                f"file. Call delete([]) later to erase those. {error}"
-            ) from error
+        self._erase()
         return changes
 
     def refit(self) -> pd.DataFrame:
@@ -245,27 +275,63 @@ class Register:
         table = rows.as_table(db.settings["columns"] or self.key)
         return table.assign(entity=rows.entities, confidence=rows.confidences)
 
-    def entities(self, prefer: Mapping[Any, Any] | None = None) -> pd.DataFrame:
+    def entities(
+        self,
+        prefer: Mapping[Any, Any] | None = None,
+        merge: Mapping[Any, str] | None = None,
+    ) -> pd.DataFrame:
         """Return a master row for each entity.
 
-        Each cell is the value that most of the entity's rows agree on, and never a gap
-        or a filler while any row has a value.
+        Each cell is the value that most of the entity's rows agree on. The parts of a
+        name come from one row, and so do those of an address. A column that describes
+        each row and not the entity, such as an amount paid, is left blank where an
+        entity has several values, unless ``merge`` says what to make of them.
 
         Parameters
         ----------
         prefer : dict, default=None
             Ranks the rows, as ``{"source": ["crm", "billing"]}`` does. A cell then
             comes from the best rows that have a value. Further entries break ties.
+        merge : dict, default=None
+            Maps a column to ``"sum"``, ``"min"``, ``"max"``, ``"vote"``, ``"all"`` for
+            its distinct values, or ``"latest:COLUMN"`` for its value in the row with
+            the latest date or the highest number in that column.
 
         Returns
         -------
         DataFrame
             ``entity``, ``n_records`` and the stored columns. The key is that of the
-            entity's first row, or of its best.
+            entity's first row, or of its best. ``attrs["events"]`` lists the columns
+            that are left blank.
         """
         with self._file.read() as db:
-            compared = self._model(db).schema.compared if "model" in db.settings else []
-            return make_master_rows(db, load_rows(db), compared, prefer or {})
+            model = self._model(db) if "model" in db.settings else None
+            rows = load_rows(db)
+        with naming_sets("the register"):
+            return make_master_rows(db.settings, model, rows, prefer or {}, merge or {})
+
+    def report(self) -> ClusterReport:
+        """Return a page on which to look at the entities.
+
+        Returns
+        -------
+        ClusterReport
+            It shows itself in a notebook, and ``write_html`` saves it.
+        """
+        with self._file.read() as db, self._run():
+            if not db.settings["n_rows"]:
+                raise ValueError("The register has no rows to report on. Add some.")
+            return ClusterReport._of(survey_register(db, self._model(db)))
+
+    def backup(self, path: str | PathLike[str]) -> None:
+        """Write a whole copy of the register, even while others use it.
+
+        Parameters
+        ----------
+        path : path
+            A new file, or a register that is to be replaced.
+        """
+        self._file.copy_to(Path(path).expanduser().resolve())
 
     def current_id(self, entity: int) -> int | None:
         """Follow an entity's id through the merges since it was given.
@@ -305,18 +371,19 @@ class Register:
         check_value("n", n, POSITIVE_COUNT)
         with self._file.read() as db, self._run():
             if not db.settings["n_rows"]:
-                raise ValueError("The register has no rows. Call upsert first.")
+                raise ValueError("The register has no rows. Add some first.")
             scored = score_all(db, load_estimator(db), needs_posterior=not audit)
             (change,) = db.column("SELECT max(id) FROM changes")
             if audit:
                 rng = np.random.default_rng(db.column("SELECT count(*) FROM asked"))
-                pairs, strata, sizes = draw_audit(db, scored, n, rng)
+                sample = draw_audit(scored, n, rng)
+                pairs = sample.questions
             else:
                 pairs = choose_pairs(db, scored, n)
         ids = scored.rows.ids[pairs]
         with self._file.write() as later:  # apart, so that no writer had to wait
             if audit:
-                store_audit(later, change, ids, strata, sizes)
+                store_audit(later, change, scored.rows.ids, sample)
             else:
                 later.run_each("INSERT INTO asked (one, other) VALUES (?, ?)", *ids.T)
         return make_sheet(db, scored.rows, pairs)
@@ -331,31 +398,39 @@ class Register:
         Parameters
         ----------
         sheet : DataFrame, path or ActiveLabeler
-            As from :meth:`review`, in any order and with any further columns. Only the
-            key's columns and ``same`` are read. That holds "yes", "n", ``True`` and the
+            As from :meth:`review`, in any order and with any further columns. The key's
+            columns and ``same`` are needed. That holds "yes", "n", ``True`` and the
             like, nothing for unsure, or "undo". A labeler's table must have the key's
-            columns.
+            columns. A sheet that shows the rows of another register is refused.
 
         Returns
         -------
         DataFrame
-            As for :meth:`upsert`.
+            As for :meth:`upsert`. ``attrs["answers"]`` counts the answers read.
         """
         if is_labeler := isinstance(sheet, ActiveLabeler):
             sheet = make_sheet_of_labeler(sheet, self.key)
         elif isinstance(sheet, str | PathLike):
-            sheet = read_table(Path(sheet))
+            sheet = read_review_sheet(Path(sheet))
         sheet = as_pandas(sheet, "The sheet")
         with self._write() as db:
-            rows, trains = store_sheet(db, sheet, were_asked=is_labeler)
+            rows, trains, count = store_sheet(db, sheet, were_asked=is_labeler)
+            changes = no_change(db)
             if trains:
-                return _changes.refit(db, load_estimator(db), "teach")
-            if not len(rows):
-                return no_change(db)
-            return _changes.regroup_around(db, self._model(db), "audit", rows)
+                changes = _changes.refit(db, load_estimator(db), "teach")
+            elif len(rows):
+                changes = _changes.regroup_around(db, self._model(db), "audit", rows)
+        if len(sheet) and not count:
+            warnings.warn(
+                f"None of the sheet's {len(sheet)} lines has yes or no in its column "
+                "'same', so nothing was learned.",
+                stacklevel=2,
+            )
+        changes.attrs = {"answers": count}
+        return changes
 
     def quality(self) -> pd.DataFrame:
-        """Estimate the precision and recall of pairs, from the latest answered audit.
+        """Estimate how many pairs and entities are right, from the latest audit.
 
         The figures are of the register as it was when the audit was drawn. Recall
         counts only the missed pairs whose entities the model links with a probability
@@ -364,8 +439,15 @@ class Register:
         Returns
         -------
         DataFrame
-            The rows ``precision`` and ``recall``, and the columns ``estimate``, ``low``
-            and ``high``, the ends of a 95% interval.
+            The columns ``estimate``, ``low`` and ``high``, the ends of a 95% interval.
+            The rows ``precision`` and ``recall`` are of pairs. ``entities`` is the
+            share of the entities with several rows that hold no stranger, and
+            ``entities with differences`` the same without those of equal rows.
+
+        Warns
+        -----
+        UserWarning
+            If there are too few answers to tell.
         """
         with self._file.read() as db:
             return measure_quality(db)
@@ -400,6 +482,22 @@ class Register:
         """Return the stability at the last fit, and what was most in doubt."""
         with self._file.read() as db:
             return self._model(db).doubt if "model" in db.settings else None
+
+    def _name_source(self, db: Transaction) -> str | None:
+        """Return the column that says where each row is from, if there is one."""
+        types = self._model(db).schema.types if "model" in db.settings else {}
+        names = [name for name, kind in types.items() if kind == "source"]
+        names += [name for name in self.key[:-1] if "source" in split_header(name)]
+        return min(names, key=lambda name: name not in self.key, default=None)
+
+    def _erase(self) -> None:
+        try:
+            self._file.erase()
+        except OSError as error:
+            raise OSError(
+                "The rows are deleted, but traces of their cells may be left in the "
+                f"file until the next deletion, even one of no rows. {error}"
+            ) from error
 
     def _create(self, key: list[str] | None, estimator: Any) -> None:
         if not key:

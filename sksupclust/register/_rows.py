@@ -1,8 +1,8 @@
-"""Store the user's rows cell for cell, and give them back as a table."""
+"""Give the user's rows back cell for cell, as a table."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, count, zip_longest
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -12,17 +12,15 @@ from numpy.typing import NDArray
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import as_objects
-from sksupclust._files.cells import list_cells
 from sksupclust._input.frames import is_dictionaries, is_frame, plain_name
 from sksupclust._threads import cut
 from sksupclust.register._file import LISTED, Transaction
-from sksupclust.register._json import dumps, load_all
-from sksupclust.register._keys import spell_batch_keys
+from sksupclust.register._json import load_all
 
-#: The columns that a register adds to the user's.
-OWN_COLUMNS = "entity", "confidence", "n_records"
 #: In place of the id of an entity or a reading, which start from 1.
 NONE = 0
+#: In place of a cell that a batch does not give.
+LEFT_OUT = object()
 
 _ROWS_PER_CHUNK = 256
 
@@ -94,44 +92,6 @@ def load_rows(db: Transaction, by: str | None = None, values: Any = None) -> Row
     )
 
 
-def store_batch(db: Transaction, table: Any) -> Indices:
-    """Add or replace rows by key; return the ids of those that are new or differ.
-
-    A stored row keeps its cells in the columns that the batch lacks.
-    """
-    if not (given := _read_batch(db, table)):
-        return np.empty(0, np.intp)
-    names = [*dict.fromkeys([*db.settings["columns"], *given])]
-    keys = spell_batch_keys(db, [given[name] for name in db.settings["key"]])
-    found = db.run(f"SELECT key, id, cells FROM rows WHERE key IN {LISTED}", keys)
-    old = {key: (row, text) for key, row, text in found}
-    first = 1 + sum(db.column("SELECT seq FROM sqlite_sequence WHERE name = 'rows'"))
-    columns = [given.get(name, [None] * len(keys)) for name in names]
-    is_new = [key not in old for key in keys]
-    added = np.arange(first, first + sum(is_new))
-    texts = map(dumps, map(list, compress(zip(*columns, strict=True), is_new)))
-    db.run_each(
-        "INSERT INTO rows VALUES (?, ?, ?)", added, compress(keys, is_new), texts
-    )
-    db.run_each(f"INSERT INTO members VALUES (?, {NONE}, {NONE}, 1)", added)
-
-    kept = {
-        at for at, n in enumerate(names) if n not in given or n in db.settings["key"]
-    }
-    sent, edited = dict(zip(keys, count(), strict=False)) if old else {}, {}
-    for key, stored in zip(old, load_all(t for _, t in old.values()), strict=True):
-        stored += [None] * (len(names) - len(stored))
-        cells = [
-            stored[at] if at in kept else own[sent[key]]
-            for at, own in enumerate(columns)
-        ]
-        if not all(map(_is_same, cells, stored)):
-            edited[old[key][0]] = dumps(cells)
-    db.run_each("UPDATE rows SET cells = ? WHERE id = ?", edited.values(), edited)
-    db.set(columns=names, n_rows=db.settings["n_rows"] + len(added))
-    return np.r_[sorted(edited), added].astype(np.intp)
-
-
 def match_columns(given: Sequence[Any], stored: Sequence[str], what: str) -> list[str]:
     """Give columns the stored names from which only case and spacing part them."""
     names = list(map(str, given))
@@ -154,28 +114,3 @@ def as_pandas(table: Any, what: str) -> pd.DataFrame:
             "dictionary for each row."
         )
     return pd.DataFrame(table, dtype=object)
-
-
-def _read_batch(db: Transaction, table: Any) -> dict[str, list[Any]]:
-    table, key = as_pandas(table, "The batch"), db.settings["key"]
-    if set(key) & set(table.index.names) - set(table.columns):
-        table = table.reset_index()
-    names = match_columns(table.columns, [*db.settings["columns"], *key], "The batch")
-    columns = (list_cells(column) for _, column in table.items())
-    given = dict(zip(names, columns, strict=True)) if len(table) else {}
-    if taken := [name for name in given if name in OWN_COLUMNS]:
-        raise ValueError(
-            f"The batch has the columns {taken}, whose names a register gives to its "
-            "results. Drop or rename them."
-        )
-    if given and (lacking := [name for name in key if name not in given]):
-        raise ValueError(
-            f"The batch lacks the key columns {lacking}. Add them; it has {names}."
-        )
-    return given
-
-
-def _is_same(one: Any, other: Any) -> bool:
-    if isinstance(one, np.ndarray | list) or isinstance(other, np.ndarray | list):
-        return dumps(one) == dumps(other)
-    return bool(one == other)

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from sksupclust._answers.keys import spell_key
-from sksupclust._arrays import Indices
+from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_empty
+from sksupclust._input.read_set import ReadSet
 from sksupclust._model.rules import has_rules, read_rules
+from sksupclust._records.candidates import find_candidates
 from sksupclust._records.keys import count_keys
 from sksupclust._records.link_features import CandidateComparer
 from sksupclust._records.link_model import IMPOSSIBLE, share_out
@@ -51,8 +53,8 @@ def find_entities(
         return {}
     ids, candidates = np.unique(readings, return_inverse=True)
     settings = {n: own | model.roles.get(n, {}) for n, own in schema.settings.items()}
-    texts = [*load_readings(db, ids)[0], text]
-    read = read_set(replace(schema, settings=settings), texts, n_readings)
+    texts, *standing = load_readings(db, ids)
+    read = read_set(replace(schema, settings=settings), [*texts, text], n_readings)
     model.counts(db).place(
         read.records, count_keys(alone.records, alone.records.encoded)[0]
     )
@@ -60,7 +62,14 @@ def find_entities(
     comparer = CandidateComparer(read, n_readings, links.columns)
     compared = comparer.compare(np.array([len(ids)]), candidates[None])
     places = np.arange(len(entities))[None]
-    shortlist = links.shortlist(compared, places, entities[None]).with_share(_SHARE)
+    trained = (
+        _score_by_labels(model, read, standing)[candidates][None]
+        if model.is_trained
+        else None
+    )
+    shortlist = links.shortlist(compared, places, entities[None], trained).with_share(
+        _SHARE
+    )
     log_odds, is_listed = links.conclude(shortlist), shortlist.candidates >= 0
     listed = entities[shortlist.candidates]
     if has_rules(model.estimator):
@@ -73,6 +82,17 @@ def find_entities(
         listed[is_possible].tolist(), shares[is_possible].tolist(), strict=True
     )
     return dict(sorted(ranked, key=lambda item: (-item[1], item[0])))
+
+
+def _score_by_labels(model: RegisterModel, read: ReadSet, standing: Any) -> Floats:
+    """Return the log-odds of a set's last element with each of the stored others."""
+    (best, last), count = standing, len(read) - 1
+    read.candidates = np.arange(count), np.full(count, count)
+    pairs = find_candidates(read, model.search)
+    # The record may have no match, so it gets no credit for its best candidate.
+    stored = np.array([(*best, np.median(best)), (*last, 0)], dtype=np.uint8)
+    best, last = np.maximum(pairs[3:], stored)
+    return model.table_model.score_alone(read, pairs._replace(best=best, last=last))
 
 
 def _choose_candidates(db: Transaction, near: Indices, k: int) -> Indices:

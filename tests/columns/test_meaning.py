@@ -1,5 +1,6 @@
 import pickle
 import sys
+from types import SimpleNamespace
 from zlib import crc32
 
 import numpy as np
@@ -154,3 +155,51 @@ def test_adcc_takes_strings(model, type_):
     assert (again.predict(pd.DataFrame({"a": texts})) == est.labels_).all()
     with pytest.raises(ValueError, match="fitted on texts"):
         est.predict(np.zeros((2, est.n_features_in_)))
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """Stand in for the library; yield what its constructor is given."""
+    calls = []
+
+    def load(name, **options):
+        calls.append((name, options))
+        card = SimpleNamespace(base_model_revision="ab" * 20)
+        return SimpleNamespace(encode=encode, model_card_data=card)
+
+    def encode(texts, device, **_):
+        if device != "cpu":
+            raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")
+        return np.eye(8)[[len(text) % 8 for text in texts]]
+
+    library = SimpleNamespace(SentenceTransformer=load)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", library)
+    for name in ("_load_model", "_recent_vectors"):
+        monkeypatch.setattr(sentences, name, getattr(sentences, name).__wrapped__)
+    return calls
+
+
+def test_a_model_is_loaded_at_its_revision_and_runs_no_code(loads, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    est = RecordClusterer(column_types="meaning:some/model", device="cpu").fit(
+        ["a", "bc"]
+    )
+    with pytest.warns(UserWarning, match="ran out of memory"):
+        est.set_params(device="auto").predict(["d", "ef"])
+    options = {"device": "cpu", "revision": "ab" * 20, "trust_remote_code": False}
+    assert loads[-1] == ("some/model", options)
+
+
+def test_a_folder_is_found_from_anywhere_and_must_not_change(
+    loads, tmp_path, monkeypatch
+):
+    (tmp_path / "model").mkdir()
+    (weights := tmp_path / "model" / "model.safetensors").write_bytes(b"1")
+    monkeypatch.chdir(tmp_path)
+    est = RecordClusterer(column_types="meaning:./model").fit(["a", "bc"])
+    monkeypatch.chdir(tmp_path.parent)
+    est.predict(["d", "ef"])
+    assert loads[-1][0] == str(weights.parent.resolve())
+    weights.write_bytes(b"2")
+    with pytest.raises(ValueError, match="not that of training"):
+        est.predict(["d", "ef"])

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sksupclust import RecordClusterer
 from sksupclust._input.frames import pool_rows, take_rows
 from sksupclust._input.schema import infer_schema
 
@@ -292,3 +293,21 @@ def test_bad_cells_are_named_briefly(values, kind, message):
     with pytest.raises(ValueError, match=message) as caught:
         read(values, kind)
     assert len(str(caught.value)) < 300
+
+
+@pytest.mark.parametrize(
+    ("make", "odd"),
+    [
+        ("{0}-{0}9".format, "2.05031E+15"),
+        ("{}.5".format, "1e999"),
+        ("19{0:.2}-03-04".format, "03/04/2001"),
+        ("{}.25".format, "1,234"),
+    ],
+)
+def test_one_mangled_cell_refuses_no_table(make, odd):
+    cells = [make(str(n)) for n in range(100, 500, 5)]
+    table = pd.DataFrame({"name": [f"ann {n}a" for n in range(80)], "value": cells})
+    est = RecordClusterer().fit(table)
+    table.loc[7, "value"] = odd
+    assert RecordClusterer().fit(table).column_types_ == est.column_types_
+    assert len(est.predict(table)) == 80

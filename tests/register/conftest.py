@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from sksupclust.cli import main
 from sksupclust.register import Register
 from tests.record_tables import make_records
 
@@ -40,3 +41,15 @@ def create(tmp_path):
     yield create
     for register in opened:
         register.close()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run

@@ -1,6 +1,7 @@
 import datetime
 import subprocess
 import sys
+import tempfile
 
 import openpyxl
 import pandas as pd
@@ -8,26 +9,15 @@ import pytest
 
 from sksupclust._files import write as _write_table
 from sksupclust._files.read import read_table
-from sksupclust.cli import main
 from sksupclust.metrics import pairwise_f1_score
+from sksupclust.register import Register
+from tests.register.helpers import query
 
 TEXT = """id,name,town
 007,Zoë Müller,Besançon
 008,José Peña,São Paulo
 009,"Lee, Renée",
 """
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        printed = capsys.readouterr()
-        return printed.err if status else printed.out
-
-    return run
 
 
 @pytest.fixture
@@ -212,3 +202,89 @@ def test_help_loads_nothing_heavy():
     assert "cluster" in done.stdout
     assert "argparse" in done.stderr
     assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1250", "mac_roman", "utf-16"])
+def test_text_goes_out_as_it_came(run, encoding, tmp_path):
+    lines = ["name;town", "Müller;Köln", "Jäger;", '"a;b";Zürich']
+    (tmp_path / "a.csv").write_bytes("\r\n".join(lines).encode(encoding))
+    run("cluster a.csv --out b.csv")
+    written = (tmp_path / "b.csv").read_bytes().decode(encoding).split("\r\n")
+    assert [line.rsplit(";", 2)[0] for line in written] == [*lines, ""]
+
+
+def test_its_own_output_is_input(run, table):
+    table.assign(name=table.name + "x").to_csv("b.csv", index=False)
+    run("cluster a.csv b.csv --out c.csv --key id --register r.db")
+    assert "0 are new" in run("cluster c.csv --out d.csv --register r.db")
+    assert pd.read_csv("d.csv").equals(pd.read_csv("c.csv"))
+    table.to_csv("renamed.csv", index=False)
+    assert "already" in run("cluster renamed.csv --out d.csv --register r.db", 2)
+
+
+def test_a_text_never_becomes_a_formula_in_a_later_run(run, table):
+    table[:9].assign(note="=1+1").to_parquet("first.parquet")
+    table[9:].assign(note="=2+2").to_csv("a.csv", index=False)
+    for name in ("first.parquet", "a.csv"):
+        run(f"cluster {name} --key id --register r.db --out b.csv --entities e.csv")
+    assert {*pd.read_csv("e.csv").note.dropna()} == {"'=1+1", "=2+2"}
+
+
+def test_without_a_register_no_cell_reaches_a_temporary_file(run, table, monkeypatch):
+    def refuse(*_, **__):
+        raise AssertionError
+
+    for name in ("mkstemp", "mkdtemp", "NamedTemporaryFile"):
+        monkeypatch.setattr(tempfile, name, refuse)
+    run("cluster a.csv --out b.xlsx --entities e.parquet --report r.html")
+    assert len(pd.read_excel("b.xlsx")) == len(table)
+
+
+@pytest.mark.filterwarnings("ignore:.*several ways")
+def test_ctrl_c_keeps_the_answers(run, table, monkeypatch):
+    keys = iter("nn")
+
+    def answer(question):
+        if key := next(keys, None):
+            return key
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", answer)
+    run("cluster a.csv --out b.csv --key id --register r.db --ask 9", 130)
+    with Register("r.db") as register:
+        assert query(register, "SELECT same FROM answers") == [(0,), (0,)]
+        assert register.records().entity.equals(pd.read_csv("b.csv").entity)
+
+
+def test_an_error_speaks_of_the_file_and_an_option(run, table):
+    table.assign(born=table.name).to_csv("a.csv", index=False)
+    printed = run("cluster a.csv --out b.csv --type born=date", 2)
+    assert "a.csv holds" in printed
+    assert "--type born=text" in printed
+
+
+def test_link_writes_every_row(run, table, people, monkeypatch, tmp_path):
+    y = pd.Series(people[1][table.index], table.index)
+    is_stored = ~y.duplicated() & (y < 45)
+    table[is_stored].to_csv("ref.csv", index=False)
+    listed = table[~is_stored].drop(columns="id").rename(columns={"name": "payee"})
+    listed.to_csv("list.csv", index=False)
+    right = y[~is_stored].map(table.id[is_stored].set_axis(y[is_stored])).fillna("")
+    monkeypatch.setattr("builtins.input", lambda question: "u")
+    printed = run("link list.csv ref.csv --out b.csv --key id --ask 2 --report r.html")
+    assert printed.count("of the reference") == 3
+    assert "payee   name" in printed
+    result = pd.read_csv("b.csv", dtype=str).fillna("")
+    assert result.payee.tolist() == listed.payee.tolist()
+    assert (result.match == right.to_numpy()).mean() > 0.95
+    names = table.set_index("id").name
+    assert result.match_name.tolist() == result.match.map(names).fillna("").tolist()
+    assert "The least sure" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+    run("link b.csv ref.csv --out c.csv --on payee=name --on born --threshold 0")
+    assert pd.read_csv("c.csv").match_id.notna().all()
+    run("cluster ref.csv --out d.csv --key id --register r.db")
+    run("link list.csv r.db --out e.csv")
+    assert (
+        pd.read_csv("e.csv", dtype=str).match_id.fillna("") == result.match
+    ).mean() > 0.95

@@ -5,6 +5,7 @@ from scipy.special import expit
 from sklearn.metrics import pair_confusion_matrix
 
 from sksupclust import RecordClusterer
+from sksupclust.register import _explanation
 from sksupclust.register._audit import estimate_quality
 from tests.record_tables import make_records
 from tests.register.conftest import N_STORED
@@ -71,7 +72,9 @@ def test_a_filler_is_no_evidence_in_a_later_batch(create, people):
     new = [{"id": -1, "name": "quorxa", "phone": "555-1234567"}]
     register.upsert([*new, {**new[0], "id": -2, "name": "whyffel"}])
     assert register.explain(-1, -2).reason["phone"] == "Both rows have no value."
-    assert "555-1234567" not in set(register.entities().phone)
+    phones = register.records().groupby("entity").phone.agg(set)
+    is_filler = register.entities().phone == "555-1234567"
+    assert is_filler.tolist() == (phones == {"555-1234567"}).tolist()
 
 
 def test_master_rows(create):
@@ -90,7 +93,7 @@ def test_master_rows(create):
     shown = ["n_records", "id", "name", "town", "born", "note"]
     assert found[shown].fillna("").to_numpy().tolist() == [
         [4, "a", "Ann Lee", "Oslo", "2001-02-03", "x"],
-        [1, "e", "Bo Chan", "", "1980-05-06", ""],
+        [1, "e", "Bo Chan", "-", "1980-05-06", ""],
     ]
     first = register.entities(prefer={"source": ["CRM", "web"]}).iloc[0]
     assert first[shown].tolist() == [4, "d", "Anne Lee", "Oslo", "1999-01-01", "x"]
@@ -226,24 +229,55 @@ def test_answers_teach_what_the_same_means(create, people):
 def test_a_complete_audit_gives_the_true_precision(create, people):
     table, y = people[0][:500], people[1][:500]
     register = create(table)
-    truth = np.where(np.arange(500) % 7, y, -np.arange(500) - 1)
+    kind = (
+        table.drop(columns="id")
+        .astype(str)
+        .fillna("")
+        .agg("|".join, axis=1)
+        .factorize()[0]
+    )
+    truth = np.where(kind % 7, y, -kind - 1)
     counts = pair_confusion_matrix(truth, entity_of(register))
     with pytest.raises(ValueError, match="No audit"):
         register.quality()
     model = query(register, "SELECT value FROM models")
     sheet = register.review(10_000, audit=True)
     assert not sheet.duplicated(["left_id", "right_id"]).any()
+    assert (kind[sheet.left_id] != kind[sheet.right_id]).all()
+    persons = pd.Series(truth).groupby(entity_of(register)).agg(["nunique", "size"])
+    share_right = (persons.query("size > 1")["nunique"] == 1).mean()
     register.teach(sheet.assign(same=truth[sheet.left_id] == truth[sheet.right_id]))
     assert query(register, "SELECT value FROM models") == model
     found = register.quality()
     np.testing.assert_allclose(
         found.loc["precision"], counts[1, 1] / counts[:, 1].sum()
     )
+    np.testing.assert_allclose(found.loc["entities"], share_right)
+    assert found.estimate["entities with differences"] < share_right
     assert counts[1, 1] / counts[1].sum() <= found.estimate["recall"] <= 1
     assert pair_confusion_matrix(truth, entity_of(register))[0, 1] == 0
     register.teach(answers((0, 1, "no")))  # which trains, and so does not count
     with pytest.warns(UserWarning, match="has changed since"):
         assert register.quality().equals(found)
+
+
+def test_quality_says_when_it_cannot_tell(register):
+    sheet = register.review(200, audit=True)
+    assert len(sheet) == 200
+    register.teach(sheet[:6].assign(same="yes"))
+    with pytest.warns(UserWarning, match="too few answers"):
+        assert register.quality().low["entities with differences"] < 0.5
+
+
+def test_equal_cells_never_speak_against_a_match(register, monkeypatch):
+    row = {"name": "quorxa whyffel", "town": "town 1"}
+    register.upsert([{"id": -1, **row}, {"id": -2, **row, "name": "quorxa whyfel"}])
+    monkeypatch.setattr(_explanation, "_share_out", lambda *_: ({"town": -3.0}, 1.0))
+    assert (
+        register.explain(-1, -2)
+        .reason["town"]
+        .endswith("adds nothing to the other columns.")
+    )
 
 
 def test_the_intervals_cover():

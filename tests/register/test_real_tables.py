@@ -45,9 +45,10 @@ def test_a_small_batch_under_other_headers_is_matched(path):
     batch = known.assign(id=known.id + 5000).set_axis(["id", *"abcd"], axis=1)
     with Register(path, key="id") as register:
         register.upsert(table)
-        register.upsert(batch)
+        with pytest.warns(UserWarning, match="'a': 'name', 'b': 'born'"):
+            register.upsert(batch)
         entities = register.records().entity.to_numpy()
-    assert (entities[known.index] == entities[-10:]).sum() >= 8
+    assert (entities[known.index] == entities[-10:]).all()
 
 
 def test_the_command_says_what_is_in_doubt(tmp_path, monkeypatch, capsys):

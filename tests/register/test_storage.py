@@ -114,7 +114,7 @@ def test_keys_that_lost_their_zeros_find_their_rows(create, people):
     table = people[0][:20]
     register = create(table.assign(id=table.id.map("{:04}".format)))
     assert register.upsert(table).empty
-    assert register.delete([3, "4"]).id.tolist() == ["0003", "0004"]
+    assert register.delete([3, "0004"]).id.tolist() == ["0003", "0004"]
     register.upsert([{"id": "5", "name": "ab"}])
     with pytest.raises(ValueError, match="may have lost leading zeros"):
         register.delete(5)

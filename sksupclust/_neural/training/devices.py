@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import torch
 
@@ -34,6 +34,8 @@ def resolve_prediction_device(device: str | torch.device) -> torch.device:
 def ready_to_predict(network: torch.nn.Module, device: torch.device) -> None:
     """Move a network and end its training mode, which is slow, only if need be."""
     weight = next(network.parameters(), None)
+    if device.type == "cuda" and device.index is None:  # as a weight names it
+        device = torch.device("cuda", torch.cuda.current_device())
     if network.training or weight is None or weight.device != device:
         network.to(device).eval()
 
@@ -45,11 +47,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def torch_defaults() -> Iterator[None]:
-    """Make new tensors float32 and on the CPU, whatever defaults the user has set."""
+    """Make new tensors float32 and on the CPU, whatever defaults the user has set.
+
+    A caller's autocast does not reach inside either.
+    """
     dtype, is_cpu = torch.get_default_dtype(), torch.empty(0).is_cpu
     torch.set_default_dtype(torch.float32)
     try:
-        with nullcontext() if is_cpu else torch.device("cpu"):  # which slows each call
+        with ExitStack() as stack:  # only where needed, since each slows every call
+            if not is_cpu:
+                stack.enter_context(torch.device("cpu"))
+            for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(kind, enabled=False))
             yield
     finally:
         torch.set_default_dtype(dtype)

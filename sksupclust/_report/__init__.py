@@ -1,0 +1,1 @@
+"""One page on which to look at a result."""
