@@ -22,7 +22,7 @@ from sklearn.metrics import pair_confusion_matrix
 from unlabelled import whole_table
 
 from sksupclust import GraphClusterer, PairClusterer, RecordClusterer
-from sksupclust.inspection import explain_pairs
+from sksupclust.inspection import ClusterReport, explain_pairs
 from sksupclust.metrics import pairwise_f1_score
 from sksupclust.register import Register
 
@@ -41,11 +41,8 @@ def new_register(copy_of: Path | None = None) -> Iterator[Register]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "register.db")
         if copy_of is not None:
-            with (
-                closing(sqlite3.connect(copy_of)) as old,
-                closing(sqlite3.connect(path)) as new,
-            ):
-                old.backup(new)
+            with Register(copy_of) as old:
+                old.backup(path)
         with Register(path, key="id") as register:
             yield register
 
@@ -145,6 +142,24 @@ def _look_up(
     yield f"{name}: delete of one row", f"{timed(register.delete, 0)[1]:.2f} s"
 
 
+def reports(args: Namespace) -> Iterator[Row]:
+    """Time the report on 458,000 rows, beyond the clustering; and weigh its page."""
+    X = keyed(args, "grown")[0]
+    est = RecordClusterer().fit(table := X.drop(columns="id"))
+    clustering = timed(est.predict, table)[1]
+    with new_register() as register:
+        register.upsert(X)
+        ways = {
+            "ClusterReport": (partial(ClusterReport, est, table), clustering),
+            "Register.report": (register.report, 0),
+        }
+        for name, (make, before) in ways.items():
+            path = register.path.with_suffix(".html")
+            report, seconds = timed(make)
+            seconds += timed(report.write_html, path)[1] - before
+            yield name, f"{seconds:.1f} s; {path.stat().st_size / 1e6:.2f} MB"
+
+
 def explanations(args: Namespace) -> Iterator[Row]:
     """Time ``explain_pairs`` for one pair in 5,000 rows."""
     train, (X, y) = train_and_test(args.data, "large")
@@ -163,14 +178,21 @@ def audits(args: Namespace) -> Iterator[Row]:
             base.upsert(X)
             counts = pair_confusion_matrix(y, base.records().entity)
             truth = counts[1, 1] / counts[:, 1].sum(), counts[1, 1] / counts[1].sum()
+            persons = (
+                pd.Series(y).groupby(base.records().entity).agg(["nunique", "size"])
+            )
+            truth += ((persons.query("size > 1")["nunique"] == 1).mean(),)
             for _ in range(N_AUDITS):
                 sheet = base.review(200, audit=True)
                 sheet["same"] = y[sheet.left_id] == y[sheet.right_id]
                 with new_register(base.path) as register:
                     register.teach(sheet)
-                    found.append(register.quality().to_numpy())
+                    found.append(register.quality().to_numpy()[:3])
         for what, true, (mean, low, high) in zip(
-            ("precision", "recall"), truth, np.transpose(found, (1, 2, 0)), strict=True
+            ("precision", "recall", "entities"),
+            truth,
+            np.transpose(found, (1, 2, 0)),
+            strict=True,
         ):
             inside = ((low <= true) & (true <= high)).sum()
             text = f"{mean.mean():.3f} ({low.mean():.3f} to {high.mean():.3f})"
@@ -249,4 +271,6 @@ def command(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, by_name(batches, speed, explanations, audits, kills, command))
+    run_parts(
+        __doc__, by_name(batches, speed, reports, explanations, audits, kills, command)
+    )

@@ -11,15 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pretraining import __main__ as command
-from pretraining import examples, refinement, training
+from pretraining import examples, link_tasks, refinement, training
 from pretraining.derived_tables import derive_table
 from pretraining.real_tables import CHECK, TRAIN
 from pretraining.tables import make_table, table, varied
 from pretraining.tables.further_subjects import ALL_SUBJECTS
 from pretraining.tables.subjects import SUBJECTS
+from sksupclust._records.link_model import load_link_weights
 from sksupclust._records.pretrained import load_pretrained
 from tests.helpers import assert_same_partition
-from tests.record_tables import make_lists
+from tests.record_tables import make_lists, make_records
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
@@ -115,3 +116,17 @@ def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
             run(tmp_path / "cut")
     for name, matrix in run(tmp_path / "cut").weights.items():
         np.testing.assert_array_equal(matrix, expected[name])
+
+
+def test_the_networks_of_links_can_be_made_again(tmp_path, monkeypatch):
+    def make(seed, folder):
+        return *make_records(40, seed), None
+
+    monkeypatch.setattr(link_tasks, "make_varied_table", make)
+    options = f"--links --n-generated 6 --n-second-epochs 1 --checkpoints {tmp_path}"
+    command.main([*options.split(), "--out", str(path := tmp_path / "links.npz")])
+    made, shipped = load_link_weights(path), load_link_weights()
+    assert {n: w.shape for n, w in made.items()} == {
+        n: w.shape for n, w in shipped.items()
+    }
+    assert all(np.isfinite(matrix).all() for matrix in made.values())

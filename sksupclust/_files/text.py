@@ -187,7 +187,7 @@ def _list_separators(start: str, path: Path) -> list[str]:
         rows = csv.reader(io.StringIO(start, newline=""), delimiter=mark)
         return [len(row) for row in islice(filter(any, rows), _ROWS_TO_SNIFF)] or [1]
 
-    marks = "\t" if plain_suffix(path) == ".tsv" else _SEPARATORS
+    marks = "\t" if plain_suffix(path) == ".tsv" and "\t" in start else _SEPARATORS
     counts = {mark: count_cells(mark) for mark in marks}
     of_header = [mark for mark in counts if counts[mark][0] > 1]
     # In "Lee, Ann" the comma is text.

@@ -44,7 +44,7 @@ class PredictionSettings(NamedTuple):
     far_rounds: int = 2
 
     #: Adaptation learns anew for each such factor by which a table differs.
-    growth_per_round: float = 3.0
+    growth_per_round: float = 5.0
     most_rounds: int = 3  # each also loses a few true matches
     #: Stricter, since the first clusters rest on the training table's odds.
     first_threshold: float = 0.5

@@ -31,6 +31,10 @@ mark { background: #ffe0a8 } meter { width: min(12rem, 20vw) }
 nav { position: sticky; top: 0; z-index: 1; background: #fff; padding: .5rem 0;
   margin-top: 2rem; border-bottom: 1px solid #d5dae1 }
 nav input { width: 100%; box-sizing: border-box; padding: .5rem; font: inherit }
+@media (max-width: 30rem) {
+  body { padding: .6rem } table { font-size: .8rem } meter { width: 2.5rem }
+  th { font-size: .7rem } th, td { padding-right: .4rem } article td { min-width: 5rem }
+}
 """
 _SCRIPT = """
 const plain = text => text.normalize("NFKD").replace(/\\p{M}/gu, "").toLowerCase();

@@ -58,7 +58,7 @@ def describe_links(
 
     return Clustering(
         np.r_[labels, np.arange(n_stored)],
-        np.r_[shares[:, 0], np.ones(n_stored)],
+        np.r_[shares[:, 0], np.full(n_stored, np.inf)],
         (listed, n + rows[listed, place], shares[listed, place]),
         {
             name: (types[name], fields[name].role if name in fields else None)
@@ -66,7 +66,7 @@ def describe_links(
         },
         _read_from(linker.table, name_row),
         (doubts.measure_stability(), doubts.describe()),
-        "match",
+        "",
         f"{is_linked.sum():,} of {n:,} rows have a match, in "
         f"{len(np.unique(labels[is_linked])):,} of the reference's {n_stored:,} rows.",
     )

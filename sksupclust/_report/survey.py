@@ -14,7 +14,7 @@ from sksupclust._differences import split_differences
 
 _N_CARDS, _MOST_SHOWN, _MOST_READ = 20, 6, 50  # of a section; and rows of a cluster
 _PAIRS_TO_COUNT, _MOST_COLUMNS, _MOST_NAMED = 1500, 30, 4
-_SIZES = 1, 2, 3, 4, 6, 11, 101, 1001  # at which the bars begin
+_SIZES = 1, 2, 3, 4, 6, 11, 21, 101, 1001  # at which the bars begin
 
 
 class Clustering(NamedTuple):
@@ -29,7 +29,7 @@ class Clustering(NamedTuple):
     #: Gives the names of some rows, and their cells in some columns.
     read_rows: Callable[[Indices, list[Any]], tuple[list[str], list[Sequence[Any]]]]
     doubt: tuple[float, str] | None  # the stability, and what is most in doubt
-    noun: str = "cluster"
+    noun: str = "cluster"  # none for links, whose labels are not the user's keys
     counts: str = ""  # if the usual sentence does not suit
 
 
@@ -73,9 +73,13 @@ def make_survey(result: Clustering) -> Survey:
     merged = np.flatnonzero(sizes > 1)
 
     def show_cluster(at: int) -> Card:
-        rows = members[starts[at] :][: min(sizes[at], _MOST_READ)]
-        title = f"{noun.capitalize()} {ids[at]}: {sizes[at]:,} rows"
+        own = members[starts[at] :][: sizes[at]]
+        rows = np.roll(own, 1)[:_MOST_READ]  # the surest, and then the least sure
+        name = f"{noun.capitalize()} {ids[at]}" if noun else "One match"
+        title = f"{name}: {sizes[at]:,} rows"
         ending = f"The least sure row has a confidence of {least[at]:.0%}."
+        if len(rows) < len(own):
+            ending += f" Only {len(rows)} of the rows were read for this."
         return _make_card(result, names, rows, title, ending)
 
     orders = {
@@ -111,7 +115,7 @@ def make_survey(result: Clustering) -> Survey:
         result.counts or counts,
         result.doubt,
         _summarize_columns(result, names, samples),
-        _count_sizes(sizes[sizes > bool(result.counts)]),
+        _count_sizes(sizes[sizes > (0 if noun else 1)]),
         list(map(str, names)),
         sections,
     )
@@ -130,11 +134,14 @@ def _make_card(
             is_unlike = any(
                 split_differences(t, usual) == [(t, True)] for t in {*filled}
             )
+            is_unlike |= result.columns[name][0] == "category"  # as male and female
             kind = "differ" if is_unlike else "are alike"
             kinds["agree" if len({*filled}) == 1 else kind].append(str(name))
     reasons = [f"They {kind} in {_list(own)}." for kind, own in kinds.items() if own]
     lines = list(zip(*texts, strict=True))
     shown = list(Counter(lines).items())[:_MOST_SHOWN]
+    if (n_hidden := len(lines) - sum(count for _, count in shown)) > 0:
+        ending += f" {n_hidden} further rows are not shown."
     return Card(
         title,
         " ".join([*reasons, ending]),

@@ -113,6 +113,7 @@ def test_other_ways_to_quote(read, line):
 def test_titles_hints_and_indexes(read):
     with pytest.warns(UserWarning, match="taken to be line 2"):
         assert read("Customers, March\n" + join(ROWS, ";")) == ROWS
+    assert read(join(ROWS), "a.tsv") == ROWS
     assert read("sep=;\n" + join(ROWS, ";")) == ROWS
     assert read(",name\n0,Ann\n1,Bo\n")[0] == ["column 1", "name"]
 

@@ -102,3 +102,9 @@ def test_refinement_puts_no_float64_on_a_device_that_lacks_it(monkeypatch):
         results = layer(X, mask, logits), layer.flatness_loss(X, mask, labels)
     assert {result.device.type for result in results} == {"meta"}
     assert {device for device, dtype in seen if dtype == torch.float64} == {"cpu"}
+
+
+def test_prediction_ignores_a_callers_autocast(abc, data):
+    expected = abc.predict_affinity(data[0][0])
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        np.testing.assert_array_equal(abc.predict_affinity(data[0][0]), expected)
