@@ -103,7 +103,7 @@ def rows(args: Namespace) -> Iterator[Row]:
     for name in args.only:
         train, test = train_and_test(FAMILIES[name], args.train_sets)
         alone, refined = make(n_refinements=0).fit(*train), make().fit(*train)
-        is_off = refined._model.scorer.network.refine.is_off()
+        is_off = not refined.n_refinements_
         yield (
             name,
             f"{alone.score(*test):.3f}",

@@ -1,4 +1,4 @@
-"""Measure ABC, DAC, PEM and MIL on real data and on Circles (three hours)."""
+"""Measure ABC, DAC, PEM and MIL on real data and on Circles (five hours)."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -20,6 +20,13 @@ from sksupclust.datasets import make_circles_sets, make_mog_sets
 
 METHODS = ["ABC-multi", "DAC", "MIL-mean", "PEM-mean"]
 PRENORM_DEPTHS = {"ABC-multi": 8, "DAC": 7, "MIL-mean": 3, "PEM-mean": 6}
+LARGE_ATTENTION = {
+    "hidden_size": 48,
+    "n_heads": 3,
+    "n_layers": 6,
+    "learning_rate": 0.005,
+    "max_time": 7200,
+}
 
 
 def _on_real_data(name: str, variants: list[str], args: Namespace) -> Iterator[Row]:
@@ -54,7 +61,7 @@ def thesis_architectures(args: Namespace) -> Iterator[Row]:
 
 
 def _on_circles(
-    name: str, n_sets: int, args: Namespace, **params: int
+    name: str, n_sets: int, args: Namespace, **params: float
 ) -> Iterator[Row]:
     train, test = train_and_test(make_circles_sets, n_sets)
     est = make_estimator(name, args, **params).fit(*train)
@@ -66,7 +73,7 @@ if __name__ == "__main__":
     circles = {
         "circles_ABC": partial(_on_circles, "ABC-multi", 2000, max_time=300),
         "circles_attention": partial(
-            _on_circles, "ABC-multi", 100_000, n_refinements=0, **long_fit
+            _on_circles, "ABC-multi", 300_000, n_refinements=0, **LARGE_ATTENTION
         ),
         **{
             f"circles_{name[:3]}": partial(_on_circles, name, 100_000, **long_fit)

@@ -59,6 +59,22 @@ def small_sets(args: Namespace) -> Iterator[Row]:
         yield f"{name}, a set of 100", f"{1000 * seconds / len(sets):.1f} ms"
 
 
+def dac_beside_abc(args: Namespace) -> Iterator[Row]:
+    """Time one Circles set, as the thesis does: DAC, and ABC with ``Spectral``."""
+    train = make_circles_sets(20_000, random_state=0)
+    settings = {"DAC": {}, "ABC-multi": {"n_refinements": 0, "assigner": Spectral()}}
+    for name, params in settings.items():
+        est = make_estimator(name, args, max_time=200, **params).fit(*train)
+        for n, n_sets in ((100, 1000), (1000, 30)):
+            sets, labels = make_circles_sets(n_sets, n_elements=n, random_state=1)
+            found, times = zip(*(timed(est.predict, X) for X in sets), strict=True)
+            yield (
+                f"{name}, one set of {n:,}",
+                f"{1000 * np.median(times):.0f} ms, ARI "
+                f"{mean_score(labels, found):.3f}",
+            )
+
+
 def pem_growth(args: Namespace) -> Iterator[Row]:
     """PEM's time for ten times the elements."""
     train = make_mog_sets(5000, random_state=0)
@@ -164,4 +180,4 @@ def abc_memory(args: Namespace) -> Iterator[Row]:
 
 if __name__ == "__main__":
     large = pem_growth, dac_million, graph_million, abc_memory
-    run_parts(__doc__, by_name(latency, small_sets, *large, spectral))
+    run_parts(__doc__, by_name(latency, small_sets, dac_beside_abc, *large, spectral))

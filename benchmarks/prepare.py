@@ -3,10 +3,12 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from preparation import (
     check_tables,
     layouts,
+    points,
     records,
     texts,
     training_tables,
@@ -38,6 +40,8 @@ BUILDERS = [
     layouts.newspapers,
     vision.tracks,
     vision.adelaide,
+    points.molecules,
+    points.hopkins,
 ]
 WHOLE_TABLES = [
     whole_tables.foreigners,
@@ -84,6 +88,10 @@ if __name__ == "__main__":
         build = builders[name]
         folder = args.folder / "records" if build in WHOLE_TABLES else args.folder
         built = build(args.sources)
+        folder.mkdir(parents=True, exist_ok=True)
+        if build is points.hopkins:
+            np.savez_compressed(folder / f"{name}.npz", **built)
+            continue
         for title, table in (
             built if isinstance(built, dict) else {name: built}
         ).items():

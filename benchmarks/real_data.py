@@ -69,3 +69,19 @@ def omniglot(folder: Path) -> tuple[Data, Data]:
         return [images[m] for m in masks], [arrays["character"][m] for m in masks]
 
     return alphabets(~arrays["test"]), alphabets(arrays["test"])
+
+
+def molecules(folder: Path, kind: str = "8") -> tuple[Data, Data]:
+    """Points of simulated microscopy into clusters; half of them are background."""
+    table = read_table(folder, "molecules").astype({"kind": str}).query("kind == @kind")
+    table = table.assign(split=np.where(table.field < 35, "train", "test"))
+    return _split(table, by="field", features=["x", "y"], label="label")
+
+
+def hopkins(folder: Path) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+    """Tracks into rigid motions, with a row for each; and the video of each clip."""
+    arrays = np.load(folder / "hopkins.npz")
+    n_points, n_frames = arrays["shape"].T
+    clips = np.split(arrays["xy"], (n_points * n_frames).cumsum()[:-1])
+    sets = [clip.reshape(n, -1) for clip, n in zip(clips, n_points, strict=True)]
+    return sets, np.split(arrays["label"], n_points.cumsum()[:-1]), arrays["video"]

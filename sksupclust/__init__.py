@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sksupclust._estimators.pair import PairClusterer
     from sksupclust._estimators.pem import PEMClusterer
     from sksupclust._estimators.record import RecordClusterer
+    from sksupclust._estimators.setwise import SetwiseClusterer
     from sksupclust._linking.link import link
 
 __version__ = "0.3.0"
@@ -27,6 +28,7 @@ __all__ = [
     "PEMClusterer",
     "PairClusterer",
     "RecordClusterer",
+    "SetwiseClusterer",
     "SupervisedClusterer",
     "link",
 ]

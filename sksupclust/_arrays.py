@@ -7,7 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import (
+    connected_components,
+    min_weight_full_bipartite_matching,
+    minimum_spanning_tree,
+)
 from scipy.special import logit
 
 Indices: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -26,6 +30,16 @@ def renumber(ids: NDArray[Any]) -> Indices:
     """Relabel clusters as ``0..k-1``, in order of first appearance."""
     _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse]
+
+
+def match_clusters(counts: sparse.csr_array) -> Indices:
+    """Give each row a column of its own, or -1, for the largest total count."""
+    n_rows, n_columns = counts.shape
+    # The solver must match every row, so each gets a spare column worth no element.
+    # It reads zero as no edge, so all weights are raised by one.
+    weights = sparse.hstack([counts + counts.sign(), sparse.eye(n_rows)], format="csr")
+    columns = min_weight_full_bipartite_matching(weights, maximize=True)[1]
+    return np.where(columns < n_columns, columns, -1)
 
 
 def part_noise(labels: Indices) -> Indices:

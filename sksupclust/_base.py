@@ -18,6 +18,7 @@ from sksupclust._input.targets import mean_agreement
 from sksupclust._model.fit import fit_estimator
 from sksupclust._model.model import Model
 from sksupclust._model.result import Result
+from sksupclust._model.rules import resolve_min_size
 from sksupclust._params import Allowed, check_params, with_parameters
 from sksupclust._persist import FORMAT_VERSION, migrate_supervised
 from sksupclust._scorer import PairScorer
@@ -62,13 +63,16 @@ default="auto"
         Columns whose value may stand at most once in a cluster, such as a source or
         a frame. A missing value clashes with nothing. They are read before
         ``features``, and stay features. For arrays, give positions.
-    min_cluster_size : int, default=1
-        Smaller clusters are noise, and get the label -1. Changing this needs no refit.
+    min_cluster_size : int or "auto", default="auto"
+        The elements of smaller clusters are background, and get the label -1.
+        ``"auto"`` is 1 unless the training labels hold -1, and is then chosen on the
+        held-out sets. Another number needs no refit.
     max_cluster_size : int or None, default=None
         The most rows in a cluster. Changing this needs no refit.
     encoder : torch.nn.Module, default=None
         Maps a float32 batch of elements, of any shape, to a vector each. A copy is
-        trained with the network.
+        trained with the network. Elements may differ in length if it pools them: it
+        gets those of one shape at a time, and never any padding.
     standardize : "auto" or bool, default="auto"
         Whether to give each column zero mean and unit variance over the training
         rows. ``"auto"`` does so unless the sets are sparse or go to an encoder.
@@ -117,6 +121,10 @@ default="auto"
     ----------
     assigner_ : assigner
         The assigner that :meth:`predict` uses.
+    min_cluster_size_ : int
+        The ``min_cluster_size`` that :meth:`predict` uses.
+    module_ : torch.nn.Module
+        The trained network, without the encoder.
     encoder_ : torch.nn.Module
         The trained copy of ``encoder``, if one was given.
     validation_score_ : float
@@ -165,6 +173,8 @@ default="auto"
     """
 
     __module__ = "sksupclust"  # so that pickles survive a move of the private modules
+    # As for a splitter: whoever routes groups to one wants them kept apart here too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _allowed: ClassVar[Mapping[str, Allowed]] = SHARED_PARAMS
     _has_network: ClassVar[bool] = True
     _scores_on_cpu: ClassVar[bool] = False  # even if it has a device, for texts
@@ -177,7 +187,7 @@ default="auto"
     column_types: Mapping[Any, str] | str | None = None
     assigner: str | Assigner = "auto"
     distinct: Any = None
-    min_cluster_size: int = 1
+    min_cluster_size: int | str = "auto"
     max_cluster_size: int | None = None
     encoder: "torch.nn.Module | None" = None
     standardize: bool | str = "auto"
@@ -220,7 +230,7 @@ default="auto"
             "build_module, or use an estimator such as GraphClusterer."
         )
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train on sets whose grouping is known.
 
         Parameters
@@ -231,16 +241,21 @@ default="auto"
             Sets may differ in size. A DataFrame may hold text, dates and gaps.
         y : label vector or sequence of label vectors
             Labels are any scalars, and mean something only inside their set. ``-1``
-            is noise, a cluster of one; ``None``, NaN or blank is unlabelled, and serves
-            only as context. Flat labels mean that ``X`` is
+            is background, in no cluster; ``None``, NaN or blank is unlabelled, and
+            serves only as context. Flat labels mean that ``X`` is
             :ref:`one set <by-example>`. See ``target`` for judgements on pairs.
+        groups : array-like of shape (n_sets,), default=None
+            A value for each set, such as the video or the document that it comes
+            from. Sets of one value are held out together, so that
+            ``validation_score_`` is that of new groups. Metadata routing passes it on
+            with no request.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        fit_estimator(self, X, y)
+        fit_estimator(self, X, y, groups)
         return self
 
     def _widen(self, sets: Sequence[Any]) -> Self:
@@ -364,7 +379,7 @@ default="auto"
         """
         return Result.of(self, X).affinities()
 
-    def fit_predict(self, X: Any, y: Any) -> Any:
+    def fit_predict(self, X: Any, y: Any, groups: Any = None) -> Any:
         """Train on the sets, then cluster them.
 
         Parameters
@@ -373,13 +388,15 @@ default="auto"
             As for :meth:`fit`.
         y : label vector or sequence of label vectors
             As for :meth:`fit`.
+        groups : array-like of shape (n_sets,), default=None
+            As for :meth:`fit`.
 
         Returns
         -------
         ndarray of shape (n_elements,), or a list of them
             As for :meth:`predict`.
         """
-        return self.fit(X, y).predict(X)
+        return self.fit(X, y, groups).predict(X)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Compute the mean adjusted Rand index over the sets.
@@ -412,6 +429,20 @@ default="auto"
         """The assigner that :meth:`predict` uses."""
         check_is_fitted(self)
         return given_assigner(self.assigner) or make_assigner(self._model.auto_choice)
+
+    @property
+    def min_cluster_size_(self) -> int:
+        """The ``min_cluster_size`` that :meth:`predict` uses."""
+        check_is_fitted(self)
+        return resolve_min_size(self)
+
+    @property
+    def module_(self) -> "torch.nn.Module":
+        """The trained network, without the encoder."""
+        check_is_fitted(self)
+        if not self._has_network:
+            raise AttributeError(f"{type(self).__name__} has no module_.")
+        return self._model.scorer.module  # type: ignore[attr-defined]
 
     @property
     def encoder_(self) -> "torch.nn.Module":

@@ -48,6 +48,8 @@ class Traits(NamedTuple):
     is_sparse: bool = False
     #: What ``assigner="auto"`` may pick, its default first.
     choices: Sequence[Choice] = list_choices("agglomerative", "filtering", "spectral")
+    #: The size below which a cluster is background, if it has chosen that itself.
+    min_size: int | None = None
 
 
 class PairScorer(ABC):

@@ -48,7 +48,7 @@ RUN_PARAMS = {
         ["distinct", "must_link_on", "cannot_link_on"],
         instance_of(Hashable | list | np.ndarray, "a column name, or a list of them"),
     ),
-    "min_cluster_size": POSITIVE_COUNT,
+    "min_cluster_size": one_of("auto") | POSITIVE_COUNT,
     "max_cluster_size": POSITIVE_COUNT | NONE,
     "optimizer": one_of("muon", "adamw", "adam") | _OPTIMIZER_CLASS,
     "learning_rate": one_of("auto") | POSITIVE,

@@ -26,7 +26,7 @@ from sksupclust._input.frames import (
     permute_column,
     replace_column,
 )
-from sksupclust._input.labels import encode_labels, is_noise
+from sksupclust._input.labels import is_noise, read_labels
 from sksupclust._input.nesting import holds_one_set, list_sets
 from sksupclust._input.parsing import read_numbers_by_position
 from sksupclust._input.texts import TextVectors, list_texts
@@ -366,7 +366,7 @@ def top_features(
         vectors = TextVectors.fit(texts)
         X, feature_names = vectors.apply(texts), vectors.words
     table = read_numbers_by_position(X, 0) if is_frame(X) else read_array(X, 0)
-    codes, values = encode_labels(labels, "The labels"), list(as_python(labels))
+    codes, values = read_labels(labels, "The labels").codes, list(as_python(labels))
     if feature_names is None:
         feature_names = column_names(X) or range(table.shape[1])
     names = list(as_python(feature_names))

@@ -1,6 +1,8 @@
 """Scores for one clustered set, and scorers that average a score over many.
 
-A label of ``-1`` is noise: each such element counts as a cluster of its own.
+A label of ``-1`` is noise, or background. By default each such element counts as a
+cluster of its own. With ``noise="class"`` they count as one cluster together, as in
+scikit-learn's scores, so that it matters whether they are predicted as ``-1``.
 Elements whose true label is ``None``, NaN or blank are left out.
 """
 
@@ -10,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from sklearn.metrics import (
     adjusted_mutual_info_score,
     adjusted_rand_score,
@@ -18,9 +19,16 @@ from sklearn.metrics import (
 )
 from sklearn.metrics.cluster import contingency_matrix, pair_confusion_matrix
 
-from sksupclust._arrays import rank_in_group, renumber
-from sksupclust._input.labels import UNLABELLED, Codes, encode_label_sets, encode_labels
+from sksupclust._arrays import match_clusters, rank_in_group, renumber
+from sksupclust._input.labels import (
+    UNLABELLED,
+    Codes,
+    Labels,
+    read_label_sets,
+    read_labels,
+)
 from sksupclust._input.nesting import check_indexes
+from sksupclust._params import check_value, one_of
 
 __all__ = [
     "accuracy_scorer",
@@ -35,8 +43,12 @@ __all__ = [
     "pairwise_f1_scorer",
 ]
 
+_NOISE = one_of("singletons", "class")
 
-def bcubed_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+
+def bcubed_score(
+    labels_true: ArrayLike, labels_pred: ArrayLike, *, noise: str = "singletons"
+) -> float:
     """Compute the B-cubed F1 score of one set.
 
     An element's precision is the share of its predicted cluster that truly belongs
@@ -49,6 +61,8 @@ def bcubed_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
         The true cluster of each element.
     labels_pred : array-like of shape (n_elements,)
         The predicted cluster of each element.
+    noise : {"singletons", "class"}, default="singletons"
+        Whether the elements labelled -1 are a cluster each, or one together.
 
     Returns
     -------
@@ -61,14 +75,16 @@ def bcubed_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     >>> round(bcubed_score(["a", "a", "b", "b"], [0, 0, 0, 0]), 3)
     0.667
     """
-    counts = _contingency(*_read_one_set(labels_true, labels_pred))
+    counts = _contingency(*_read_one_set(labels_true, labels_pred, noise))
     squares = counts.power(2)
     precision = (squares.sum(axis=0) / counts.sum(axis=0)).sum() / counts.sum()
     recall = (squares.sum(axis=1) / counts.sum(axis=1)).sum() / counts.sum()
     return float(2 * precision * recall / (precision + recall))
 
 
-def pairwise_f1_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+def pairwise_f1_score(
+    labels_true: ArrayLike, labels_pred: ArrayLike, *, noise: str = "singletons"
+) -> float:
     """Compute the F1 score of "same cluster" over the pairs of one set.
 
     Parameters
@@ -77,6 +93,8 @@ def pairwise_f1_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
         The true cluster of each element.
     labels_pred : array-like of shape (n_elements,)
         The predicted cluster of each element.
+    noise : {"singletons", "class"}, default="singletons"
+        Whether the elements labelled -1 are a cluster each, or one together.
 
     Returns
     -------
@@ -90,13 +108,15 @@ def pairwise_f1_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     0.4
     """
     (_, wrong), (missed, found) = pair_confusion_matrix(
-        *_read_one_set(labels_true, labels_pred)
+        *_read_one_set(labels_true, labels_pred, noise)
     )
     errors = wrong + missed
     return float(2 * found / (2 * found + errors)) if errors else 1.0
 
 
-def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+def clustering_accuracy_score(
+    labels_true: ArrayLike, labels_pred: ArrayLike, *, noise: str = "singletons"
+) -> float:
     """Compute the accuracy of one set under the best one-to-one match of clusters.
 
     Parameters
@@ -105,6 +125,8 @@ def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) ->
         The true cluster of each element.
     labels_pred : array-like of shape (n_elements,)
         The predicted cluster of each element.
+    noise : {"singletons", "class"}, default="singletons"
+        Whether the elements labelled -1 are a cluster each, or one together.
 
     Returns
     -------
@@ -117,7 +139,7 @@ def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) ->
     >>> clustering_accuracy_score([0, 0, 1, 1], [1, 1, 0, 2])
     0.75
     """
-    counts = _contingency(*_read_one_set(labels_true, labels_pred))
+    counts = _contingency(*_read_one_set(labels_true, labels_pred, noise))
     total, found = counts.sum(), 0
     # An entry as large as the best others of its row and column together is in some
     # best match. Taking those first leaves the solver, which is quadratic, very little.
@@ -140,10 +162,14 @@ def clustering_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) ->
         counts = sparse.csr_array((entries.data[left], (rows, columns)), shape)
         if left.mean() > 0.99:
             break
-    return float((found + _best_match(counts)) / total)
+    entries = counts.tocoo()
+    found += entries.data[match_clusters(counts)[entries.row] == entries.col].sum()
+    return float(found / total)
 
 
-def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
+def make_set_scorer(
+    metric: Callable[..., float], *, noise: str = "singletons"
+) -> Callable[..., float]:
     """Make a scorer, for ``scoring=``, that averages a metric over sets.
 
     Sets with no labelled element are left out of the mean.
@@ -152,7 +178,9 @@ def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
     ----------
     metric : callable
         ``metric(labels_true, labels_pred)`` for one set; greater is better. It gets
-        integer labels, with noise split into singletons and unlabelled rows removed.
+        integer labels, none of them negative, with unlabelled rows removed.
+    noise : {"singletons", "class"}, default="singletons"
+        Whether the elements labelled -1 are a cluster each, or one together.
 
     Returns
     -------
@@ -171,22 +199,26 @@ def make_set_scorer(metric: Callable[..., float]) -> Callable[..., float]:
         raise TypeError(
             f"metric must be a function of (labels_true, labels_pred); got {metric!r}."
         )
-    return _SetScorer(metric)
+    check_value("noise", noise, _NOISE)
+    return _SetScorer(metric, noise)
 
 
 # Pickled searches refer to this class by name: do not rename or move it.
 class _SetScorer:
     """The mean of a clustering metric over sets; see ``make_set_scorer``."""
 
-    def __init__(self, metric: Callable[..., float]) -> None:
+    noise = "singletons"  # a stored scorer may predate the parameter
+
+    def __init__(self, metric: Callable[..., float], noise: str) -> None:
         self.metric = metric
+        self.noise = noise
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
-        truths, one_set = encode_label_sets(y)
+        truths, one_set = read_label_sets(y)
         check_indexes([X] if one_set else X, y, "y", one_set=one_set)
-        predictions, _ = encode_label_sets(estimator.predict(X))
+        predictions, _ = read_label_sets(estimator.predict(X))
         weights = np.ones(len(truths)) if sample_weight is None else sample_weight
         if len(predictions) != len(truths):
             raise ValueError(
@@ -200,13 +232,16 @@ class _SetScorer:
             )
         scores = {}
         for index, labels in enumerate(zip(truths, predictions, strict=True)):
-            true, predicted = _labelled_part(*labels, name=f"Set {index}")
+            true, predicted = _labelled_part(*labels, self.noise, name=f"Set {index}")
             if len(true):
                 scores[index] = self._score(true, predicted)
         if not scores:
             raise ValueError("No set has a labelled element. Label some to score them.")
         kept_weights = np.asarray(weights)[list(scores)]
         return float(np.average(list(scores.values()), weights=kept_weights))
+
+    def _score_labels(self, truth: Labels, prediction: Labels) -> float:
+        return self._score(*_labelled_part(truth, prediction, self.noise, name="A set"))
 
     def _score(self, true: Codes, predicted: Codes) -> float:
         # scikit-learn 1.6 gives an AMI of 0 for two equal partitions into singletons.
@@ -216,15 +251,19 @@ class _SetScorer:
         return self.metric(true, predicted)
 
     def __repr__(self) -> str:
-        return f"make_set_scorer({getattr(self.metric, '__name__', self.metric)})"
+        name = getattr(self.metric, "__name__", self.metric)
+        option = f", noise={self.noise!r}" * (self.noise == "class")
+        return f"make_set_scorer({name}{option})"
 
 
 def _read_one_set(
-    labels_true: ArrayLike, labels_pred: ArrayLike
+    labels_true: ArrayLike, labels_pred: ArrayLike, noise: str
 ) -> tuple[Codes, Codes]:
+    check_value("noise", noise, _NOISE)
     true, predicted = _labelled_part(
-        encode_labels(labels_true, "The true labels"),
-        encode_labels(labels_pred, "The predicted labels"),
+        read_labels(labels_true, "The true labels"),
+        read_labels(labels_pred, "The predicted labels"),
+        noise,
         name="The set",
     )
     if not len(true):
@@ -232,7 +271,13 @@ def _read_one_set(
     return true, predicted
 
 
-def _labelled_part(true: Codes, predicted: Codes, *, name: str) -> tuple[Codes, Codes]:
+def _labelled_part(
+    truth: Labels, prediction: Labels, noise: str, *, name: str
+) -> tuple[Codes, Codes]:
+    true, predicted = (
+        labels.with_noise_as_one() if noise == "class" else labels.codes
+        for labels in (truth, prediction)
+    )
     if len(true) != len(predicted):
         raise ValueError(
             f"{name} has {len(true)} true labels but {len(predicted)} predicted ones. "
@@ -253,16 +298,6 @@ def _best_other(values: Codes, line: Codes) -> Codes:
     best = ordered[np.arange(len(order)) - rank]
     best[rank == 0] = np.append(ordered[1:] * (rank[1:] == 1), 0)[rank == 0]
     return best[order.argsort()]
-
-
-def _best_match(counts: sparse.csr_array) -> int:
-    """Return the largest total of entries that share no row and no column."""
-    n_rows = counts.shape[0]
-    # The solver must match every row, so each gets a spare column worth no element.
-    # It reads zero as no edge, so all weights are raised by one.
-    weights = sparse.hstack([counts + counts.sign(), sparse.eye(n_rows)], format="csr")
-    rows, columns = min_weight_full_bipartite_matching(weights, maximize=True)
-    return int(weights[rows, columns].sum() - n_rows)
 
 
 def _contingency(true: Codes, predicted: Codes) -> sparse.csr_array:

@@ -1,6 +1,7 @@
 import pickle
 import tracemalloc
 from itertools import combinations, permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -129,3 +130,23 @@ def test_accuracy_of_many_small_clusters_needs_no_square_matrix():
     tracemalloc.stop()
     assert score == pytest.approx(2 / 3)
     assert peak < 1000 * len(rows)
+
+
+@given(st.lists(st.tuples(st.integers(-1, 3), st.integers(-1, 3)), min_size=1))
+def test_noise_as_a_class_is_a_label_like_any_other(rows):
+    true, found = np.array(rows).T
+    for metric in ONE_SET_SCORES:
+        wanted = pytest.approx(metric(true + 1, found + 1))
+        assert metric(true, found, noise="class") == wanted
+    scorer = metrics.make_set_scorer(sk.adjusted_rand_score, noise="class")
+    est = SimpleNamespace(predict=lambda X: found)
+    assert scorer(est, found[:, None], true) == pytest.approx(
+        sk.adjusted_rand_score(true, found)
+    )
+
+
+def test_an_unknown_way_to_count_noise_is_refused():
+    with pytest.raises(ValueError, match="noise must be 'singletons' or 'class'"):
+        metrics.make_set_scorer(sk.adjusted_rand_score, noise="drop")
+    with pytest.raises(ValueError, match="noise must be"):
+        metrics.pairwise_f1_score([0], [0], noise=None)

@@ -54,6 +54,18 @@ def test_fifty_clusters_look_different_and_alike_in_both_panels():
     assert predicted[0] not in true
 
 
+@pytest.mark.parametrize("n_surplus", [3, 200])
+def test_surplus_clusters_never_look_like_a_true_one(n_surplus):
+    y = np.r_[np.arange(20).repeat(3), np.full(n_surplus, -1)]
+    found = np.where(y < 0, 20 + np.arange(len(y)), y)
+    found[:3] = -1  # so that a true cluster's style is free
+    X = np.random.default_rng(0).normal(size=(len(y), 2))
+    display = ClusterDisplay.from_predictions(X, y, found)
+    true, predicted = (styles(ax, X) for ax in display.ax_)
+    assert_array_equal(true[3:60], predicted[3:60])
+    assert not set(predicted[60:]) & set(true)
+
+
 def test_noise_and_unlabelled_points_are_grey_and_unnamed():
     X = np.arange(8.0).reshape(4, 2)
     (ax,) = ClusterDisplay.from_predictions(X, ["a", -1, None, "a"]).ax_

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
@@ -133,3 +134,15 @@ def test_noise_rows_do_not_crowd_the_clusters_out_of_sampled_sets():
     for some in labels:
         assert len(set(some) - {-1}) == 4
         assert 0 < np.mean(some == -1) <= 0.5
+
+
+def test_unpooled_a_transformer_is_fitted_on_each_set_alone():
+    rng = np.random.default_rng(0)
+    sets = [rng.normal(size=(9, width)) * width for width in (3, 5, 4)]
+    step = PerSet(PCA(2, whiten=True), pooled=False).fit(sets[:2])
+    wanted = [PCA(2, whiten=True).fit_transform(X) for X in sets]
+    for found, one in zip(step.transform(sets), wanted, strict=True):
+        np.testing.assert_allclose(found, one)
+    np.testing.assert_allclose(step.transform(sets[2]), wanted[2])
+    frame = step.set_output(transform="pandas").transform(sets[2])
+    assert list(frame) == list(step.get_feature_names_out()) == ["pca0", "pca1"]

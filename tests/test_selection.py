@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sksupclust import ABCClusterer, SupervisedClusterer
+from sksupclust import ABCClusterer, PairClusterer, SupervisedClusterer
 from sksupclust.assign import Agglomerative, Filtering, Spectral
 from tests.helpers import tiny
 
@@ -65,3 +65,10 @@ def test_an_overridden_assign_is_used(abc, data):
 
     est = copy.copy(abc).set_params(assigner=AllTogether())
     assert not np.concatenate(est.predict(data[0])).any()
+
+
+def test_module_is_the_users_own_trained_network():
+    est = UnderconfidentClusterer(max_epochs=1)
+    assert not hasattr(est, "module_")
+    assert isinstance(est.fit(*underconfident_data(3)).module_, Underconfident)
+    assert not hasattr(tiny(PairClusterer).fit(*underconfident_data(3)), "module_")

@@ -18,6 +18,9 @@ COMMITS = {
     "dell-research-harvard/linktransformer": (
         "eb8061d430c37fb20a0f16d1012884090e7edb24"
     ),
+    "DJ-Nieves/ARI-and-IoU-cluster-analysis-evaluation": (
+        "3b0580b428ae316207cc2fb1ee89345851fc53ed"
+    ),
     "Gaglia88/sparker": "f8a43dca6f0872710b6296af7675e4b06f536ad0",
     "impresso/impresso-text-acquisition": "d5c2c1a0fe40ed60e9750b5c326443ab0cc8f950",
     "jkkummerfeld/irc-disentanglement": "82ed04f9627a45d0d6f2ec3c8683c88eb408a0d5",
@@ -38,6 +41,7 @@ COMMITS = {
     "toshazed/address-matching-data": "0916a6aabf3be497eaba9a80c89c9e73cdc16371",
     "trungtpham/RCMSA": "0d5f3e3946015398b21e5e02c4fa541045a5a71b",
     "vega/vega-datasets": "cad85578e232704bb0453544742440038038c6a2",
+    "VictorSanh/Unsupervised_Learning_HMWK": "255cf39a8ffc241a72907ada54c80d7787208510",
     "wbsg-uni-mannheim/SC-Block": "41d1bb3c616e2f24ac877b38aa3205bdbad33771",
     "ZJU-DAILY/MultiEM": "9b8e610a178cf740f4ece3b8dba6289f1272b55c",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import compress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -34,19 +35,22 @@ def make_folds(
     If nothing can be spared, there is one fold, which holds out nothing.
     """
     by_number = {example.read.number: example for example in examples}
+    groups = [example.read.source.group for example in examples]
+    has_groups = groups[0] is not None
     if not isinstance(cv, Integral):
-        splits = check_cv(cv).split(np.arange(max(by_number) + 1))
+        numbers = np.arange(max(by_number) + 1)
+        given = np.full(len(numbers), groups[0])  # an unlabelled set may be anywhere
+        given[list(by_number)] = groups
+        splits = check_cv(cv).split(numbers, groups=given if has_groups else None)
         sides = [
             [[by_number[n] for n in s if n in by_number] for s in f] for f in splits
         ]
-    elif len(examples) >= _FEWEST_SETS_TO_DEAL:
-        count = min(int(cv), len(examples))
+    elif has_groups or len(examples) >= _FEWEST_SETS_TO_DEAL:
+        units = renumber(np.array(groups)) if has_groups else np.arange(len(examples))
+        dealt = units % int(cv)
         sides = [
-            [
-                [e for at, e in enumerate(examples) if at % count != fold],
-                list(examples[fold::count]),
-            ]
-            for fold in range(count)
+            [list(compress(examples, side)) for side in (dealt != fold, dealt == fold)]
+            for fold in range(dealt.max() + 1)
         ]
     else:
         shares = [Share(Fraction(1, int(cv)), fold) for fold in range(cv)]

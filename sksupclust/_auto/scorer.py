@@ -25,6 +25,7 @@ from sksupclust._auto.mixing import (
 from sksupclust._auto.search import Candidate, MemberSearch
 from sksupclust._base import SupervisedClusterer
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
+from sksupclust._input.background import list_min_sizes
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
 from sksupclust._model.model import make_scorer
@@ -98,6 +99,7 @@ class AutoScorer(PairScorer):
             min((one.zero_is_blank_in for one in each), key=len),
             any(one.is_sparse for one in each),
             [self.selection.choice],
+            self.selection.min_size,
         )
 
     def fit(
@@ -205,7 +207,9 @@ class AutoScorer(PairScorer):
         self, mix: Mix, mixed: list[Candidate], folds: list[Fold], deadline: float
     ) -> None:
         choices = linkage_choices(any(c.trial.is_sparse for c in mixed), folds[0].train)
-        self.selection = Selection(choices[0], np.nan, np.nan)
+        is_auto = self.shared["min_cluster_size"] == "auto"
+        sizes = list_min_sizes(folds[0].train) if is_auto else [1]
+        self.selection = Selection(choices[0], np.nan, np.nan, min_size=sizes[0])
         if held_out := _held_out(mixed, folds):
             examples = [example for example, _ in held_out]
             found = [{n: [m] for n, m in each.items()} for _, each in held_out]
@@ -216,6 +220,7 @@ class AutoScorer(PairScorer):
                 lambda some: as_scores([mix.apply(found[at]) for at in some]),
                 deadline,
                 self.metric,
+                sizes,
             )
             self.selection.warn_if_trivial()
 

@@ -46,7 +46,15 @@ class ABCClusterer(ArchitectureClusterer):
 encoder, standardize, target, optimizer, learning_rate, max_epochs, max_time, \
 validation_fraction, patience, warm_start, checkpoint_dir, max_set_size, callbacks, \
 device, random_state, verbose
-        As in :class:`SupervisedClusterer`, which lists the attributes too.
+        As in :class:`SupervisedClusterer`, which lists more attributes.
+
+    Attributes
+    ----------
+    has_much_data_ : bool
+        Whether there were so many points that ``fit``
+        traded the relations for twice the layers.
+    n_refinements_ : int
+        The rounds of refinement, which are 0 if ``fit`` has switched them off.
 
     See Also
     --------
@@ -84,6 +92,13 @@ device, random_state, verbose
     n_heads: int = 2
     n_refinements: int = 4
     batch_size: int = 16
+
+    @property
+    def n_refinements_(self) -> int:
+        """The rounds of refinement; 0 if they did not help on the held-out sets."""
+        refine = getattr(self.module_, "refine", None)
+        is_used = refine is not None and refine.mix.any()
+        return int(self._model.params["n_refinements"]) if is_used else 0
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new ABC network for elements of this shape."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from sklearn.utils.validation import check_is_fitted
+
 from sksupclust._base import SupervisedClusterer
 from sksupclust._neural.relational import RelationalScorer
 from sksupclust._neural.scorer import NetworkScorer
@@ -25,6 +27,12 @@ class ArchitectureClusterer(SupervisedClusterer):
     _choices: ClassVar[Sequence[Choice]] = ()
 
     architecture: str = "relational"
+
+    @property
+    def has_much_data_(self) -> bool:
+        """Whether ``fit`` chose the form of the network that suits very many points."""
+        check_is_fitted(self)
+        return getattr(self._model.scorer, "has_much_data", False)
 
     def _make_scorer(self) -> NetworkScorer:
         settings = {"build": self.build_module, "choices": self._choices}

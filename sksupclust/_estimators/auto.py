@@ -16,6 +16,8 @@ from sksupclust._estimators.abc import ABCClusterer
 from sksupclust._estimators.graph import GraphClusterer
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._estimators.record import RecordClusterer
+from sksupclust._estimators.setwise import SetwiseClusterer
+from sksupclust._estimators.setwise_member import SetwiseMember, SetwiseScorer
 from sksupclust._model.lineage import Lineage
 from sksupclust._model.model import Model
 from sksupclust._params import NONE, Allowed, instance_of, number
@@ -39,13 +41,14 @@ def _is_named_estimator(entry: Any) -> bool:
         isinstance(entry, tuple | list)
         and len(entry) == 2
         and isinstance(entry[0], str)
-        and isinstance(entry[1], SupervisedClusterer)
+        and isinstance(entry[1], SupervisedClusterer | SetwiseClusterer)
         and not isinstance(entry[1], AutoClusterer)
     )
 
 
 _ESTIMATORS = Allowed(
-    "a list of (name, estimator) with supervised estimators other than AutoClusterer",
+    "a list of (name, estimator) with SetwiseClusterer or supervised estimators other "
+    "than AutoClusterer",
     lambda value: (
         isinstance(value, list | tuple)
         and len(value) > 0
@@ -84,7 +87,8 @@ class AutoClusterer(SupervisedClusterer):
         The candidates, which are tried in this order, so put the cheapest first. They
         share this estimator's columns and rules, and cannot have their own. By
         default they are ``PairClusterer``, ``GraphClusterer`` and, for 200 or more
-        small sets of numbers, ``ABCClusterer``.
+        small sets of numbers, ``ABCClusterer``. A :class:`SetwiseClusterer` gets each
+        set's distinct rows, as numbers.
     scoring : scorer, default=None
         What the assigner is chosen for: a scorer from :mod:`sksupclust.metrics`, or
         one made by ``make_set_scorer``. The default is the adjusted Rand index, which
@@ -161,7 +165,8 @@ device, random_state, verbose
 
     def __init__(
         self,
-        estimators: Sequence[tuple[str, SupervisedClusterer]] | None = None,
+        estimators: Sequence[tuple[str, SupervisedClusterer | SetwiseClusterer]]
+        | None = None,
         *,
         scoring: Any = None,
         cv: Any = None,
@@ -171,7 +176,7 @@ device, random_state, verbose
         column_types: Mapping[Any, str] | str | None = None,
         assigner: str | Assigner = "auto",
         distinct: Any = None,
-        min_cluster_size: int = 1,
+        min_cluster_size: int | str = "auto",
         max_cluster_size: int | None = None,
         target: str = "labels",
         max_set_size: int | None = 2_000_000,
@@ -197,16 +202,22 @@ device, random_state, verbose
         self.verbose = verbose
 
     @property
-    def estimators_(self) -> list[SupervisedClusterer]:
+    def estimators_(self) -> list[Any]:
         """The fitted members, each of which can predict on its own."""
         check_is_fitted(self)
-        auto, members = cast(AutoScorer, self._model.scorer), []
+        auto = cast(AutoScorer, self._model.scorer)
+        members: list[Any] = []
         for name, scorers in auto.members.items():
             for scorer in scorers:
+                if isinstance(scorer, SetwiseScorer):
+                    rows = np.zeros((1, *scorer.shape))
+                    members.append(SetwiseClusterer(scorer.clusterer).fit(rows))
+                    continue
                 members.append(est := clone(auto.templates[name]))
                 model = Model.unfitted(est, self._model.reader, self._model.seed)
                 model.scorer.set_state(scorer.get_state())
                 model.lineage = Lineage(complete=False)
+                model.min_size = self._model.min_size
                 model.install(est)
         return members
 
@@ -269,7 +280,8 @@ device, random_state, verbose
                         "Remove it, or use that estimator alone."
                     )
             for key in _NOT_FOR_MEMBERS:
-                default, value = shared[key].default, getattr(est, key)
+                default = shared[key].default
+                value = getattr(est, key, default)
                 if value is not default and not np.array_equal(value, default):
                     raise ValueError(
                         f"The estimator {name!r} has its own {key}, but all members "
@@ -279,11 +291,17 @@ device, random_state, verbose
     def _make_scorer(self) -> AutoScorer:
         names = (*_NOT_FOR_MEMBERS, "target", "device")
         return AutoScorer(
-            given=self.estimators,
+            given=self.estimators
+            and [
+                (name, SetwiseMember(clusterer=est.clusterer))
+                if isinstance(est, SetwiseClusterer)
+                else (name, est)
+                for name, est in self.estimators
+            ],
             defaults=_default_estimators,
             shared={name: getattr(self, name) for name in names},
             cv=self.cv,
-            metric=None if self.scoring is None else self.scoring._score,
+            metric=None if self.scoring is None else self.scoring._score_labels,
             assigner=given_assigner(self.assigner),
             n_jobs=self.n_jobs,
         )

@@ -1,11 +1,12 @@
 """Deep Amortized Clustering."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import torch
 
 from sksupclust._estimators.architectures import ArchitectureClusterer
+from sksupclust._neural.networks.base import RowNetwork
 from sksupclust._neural.networks.dac import AnchoredDAC, MinLossDAC
 from sksupclust._neural.networks.thesis.dac import ThesisDAC, ThesisMinLossDAC
 from sksupclust._params import POSITIVE_COUNT, Allowed, one_of, with_parameters
@@ -56,7 +57,15 @@ default="auto"
 standardize, target, optimizer, learning_rate, batch_size, max_epochs, max_time, \
 validation_fraction, patience, warm_start, checkpoint_dir, callbacks, device, \
 random_state, verbose
-        As in :class:`SupervisedClusterer`, which lists the attributes too.
+        As in :class:`SupervisedClusterer`, which lists more attributes.
+
+    Attributes
+    ----------
+    has_much_data_ : bool
+        Whether there were so many points that ``fit``
+        traded the relations for twice the layers.
+    encodes_anew_ : bool
+        Whether a pass encodes anew the elements that are left.
 
     See Also
     --------
@@ -95,6 +104,11 @@ random_state, verbose
     n_heads: int = 2
     n_inducing_points: int = 128
     max_set_size: int | None = 10_000_000
+
+    @property
+    def encodes_anew_(self) -> bool:
+        """Whether a pass encodes anew what is left, at least once that is little."""
+        return cast(RowNetwork, self.module_).most_encoded_anew() > 0
 
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new DAC network for elements of this shape."""

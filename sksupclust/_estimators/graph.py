@@ -34,7 +34,8 @@ class GraphClusterer(SupervisedClusterer):
     pair_features : callable, default=None
         ``pair_features(left, right)`` gets two aligned tables of one set's raw rows,
         and returns numbers or booleans for each pair, with NaN for unknown. It adds
-        to the automatic comparisons.
+        to the automatic comparisons. In a set of over 3,000 points, it gets each
+        point's neighbours in place of all pairs.
     candidates : callable, default=None
         ``candidates(set)`` returns row positions of shape ``(n_pairs, 2)``: the only
         pairs that may become edges, in place of the automatic ones.
@@ -58,7 +59,15 @@ default="auto"
     features, column_types, distinct, min_cluster_size, max_cluster_size, encoder, \
 target, optimizer, learning_rate, max_epochs, max_time, validation_fraction, \
 patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
-        As in :class:`SupervisedClusterer`, which lists the attributes too.
+        As in :class:`SupervisedClusterer`, which lists more attributes.
+
+    Attributes
+    ----------
+    metric_ : str
+        What near means: ``"euclidean"`` or ``"cosine"``.
+    uses_topics_ : bool
+        Whether a model of :doc:`topics </texts>` takes the network's place on large
+        sets of embeddings.
 
     See Also
     --------
@@ -99,10 +108,24 @@ patience, warm_start, checkpoint_dir, callbacks, device, random_state, verbose
     batch_size: int = 16
     max_set_size: int | None = 2_000_000
 
+    @property
+    def metric_(self) -> str:
+        """What near means: ``"euclidean"`` or ``"cosine"``."""
+        return "cosine" if self._scorer.describer.by_cosine else "euclidean"
+
+    @property
+    def uses_topics_(self) -> bool:
+        """Whether a model of topics takes the network's place on large sets."""
+        return self._scorer.topics is not None
+
+    @property
+    def _scorer(self) -> GraphScorer:
+        check_is_fitted(self)
+        return cast(GraphScorer, self._model.scorer)
+
     def build_module(self, element_shape: tuple[int, ...]) -> torch.nn.Module:
         """Return a new edge network. It needs the metric that :meth:`fit` learns."""
-        check_is_fitted(self)
-        return cast(GraphScorer, self._model.scorer).make_network(element_shape)
+        return self._scorer.make_network(element_shape)
 
     def _make_scorer(self) -> GraphScorer:
         return GraphScorer.with_parameters_of(self)

@@ -42,7 +42,13 @@ class MILClusterer(ArchitectureClusterer):
 encoder, standardize, target, optimizer, learning_rate, max_epochs, max_time, \
 validation_fraction, patience, warm_start, checkpoint_dir, callbacks, device, \
 random_state, verbose
-        As in :class:`SupervisedClusterer`, which lists the attributes too.
+        As in :class:`SupervisedClusterer`, which lists more attributes.
+
+    Attributes
+    ----------
+    has_much_data_ : bool
+        Whether there were so many points that ``fit``
+        left the relations to each pair's own state.
 
     See Also
     --------

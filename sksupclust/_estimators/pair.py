@@ -92,7 +92,7 @@ target, max_time, random_state, verbose
         candidates: Callable[[Any], Any] | None = None,
         assigner: str | Assigner = "auto",
         distinct: Any = None,
-        min_cluster_size: int = 1,
+        min_cluster_size: int | str = "auto",
         max_cluster_size: int | None = None,
         target: str = "labels",
         max_time: float | None = None,

@@ -124,7 +124,7 @@ default="auto"
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn the columns of a table, and from its labels if there are any.
 
         Parameters
@@ -135,15 +135,17 @@ default="auto"
             An id for some rows, ``None``, NaN or blank for the others, and -1 for a
             row that is alone. See ``target`` for judgements on pairs. With no labels,
             the model is the pretrained one.
+        groups : array-like of shape (n_sets,), default=None
+            A value for each table. Those of one value are held out together.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        return super().fit(X, y)
+        return super().fit(X, y, groups)
 
-    def fit_predict(self, X: Any, y: Any = None) -> Any:
+    def fit_predict(self, X: Any, y: Any = None, groups: Any = None) -> Any:
         """Cluster a table, of which some rows may have labels.
 
         Parameters
@@ -151,6 +153,8 @@ default="auto"
         X : set or sequence of sets
             As for :meth:`fit`.
         y : label vector or sequence of label vectors, default=None
+            As for :meth:`fit`.
+        groups : array-like of shape (n_sets,), default=None
             As for :meth:`fit`.
 
         Returns
@@ -166,7 +170,7 @@ default="auto"
             If there are no labels, and the :meth:`stability <predict_stability>` is
             below 0.7.
         """
-        sets = fit_estimator(self, X, y)
+        sets = fit_estimator(self, X, y, groups)
         labels = predict_beside_labels(self, X, y, sets)
         if y is None:
             doubts = {s.number: self._find_doubts(s) for s in sets if len(s)}

@@ -90,7 +90,8 @@ def _as_array(data: Any, index: int) -> NDArray[Any]:
     except ValueError as error:
         raise ValueError(
             f"The rows of {name_set(index)} differ in length. Give every element the "
-            "same features; if X holds many sets, give y one label vector for each."
+            "same features, or an encoder that pools them. If X holds many sets, give "
+            "y one label vector for each."
         ) from error
     # NumPy turns a whole nested list into text if one column is.
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array

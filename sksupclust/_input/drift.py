@@ -17,6 +17,7 @@ _FEWEST_ROWS, _MOST_COLUMNS = 4, 1000
 _TRAINING_SETS_TO_MEASURE, _NEW_SETS_TO_MEASURE = 300, 25
 _WIDER, _NARROWER = 8, 30
 _LARGER = 10
+_DENSER, _SPARSER = 6, 4  # about as far as resampling takes the training sets
 _FEWEST_BLANK_ROWS, _MOSTLY_FILLED = 20, 0.5
 
 
@@ -50,6 +51,27 @@ class Profile(NamedTuple):
                 f"in the training sets over {self.narrowest[at]:.3g} to "
                 f"{self.widest[at]:.3g}{f'; likewise {others}' if others else ''}. The "
                 "clusters may be wrong. Use the units of the training sets, or refit.",
+                stacklevel=2,
+            )
+
+    def warn_of_other_density(self, sets: Sequence[ReadSet]) -> None:
+        """Warn of sets that have far more or fewer points in the same space."""
+        spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
+        if self.widest is None or self.narrowest is None or not len(sizes):
+            return
+        spread, size = np.median(spreads, axis=0), np.median(sizes)
+        # Only a spread outside the training sets' range counts as other space.
+        usual = spread.clip(self.narrowest, np.maximum(self.widest, self.narrowest))
+        varies = (spread > 0) & (usual > 0)
+        count = size / np.exp(
+            np.log(spread[varies] / usual[varies]).sum().clip(-30, 30)
+        )
+        if count > _DENSER * self.largest_size or count * _SPARSER < self.usual_size:
+            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
+            warnings.warn(
+                f"In {which}, the points are about {count / self.usual_size:.2g} times "
+                "as dense as in the training sets, so background may be taken for "
+                "clusters, or the reverse. Train on some sets of this density.",
                 stacklevel=2,
             )
 

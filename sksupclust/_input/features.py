@@ -37,8 +37,13 @@ def fit_transformer(transformer: Any, pooled: Any) -> Any:
     return transformer if frozen else transformer.fit(pooled)
 
 
-def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
-    """Map each set through a fitted transformer, whose errors then name the set."""
+def transform_sets(
+    transformer: Any, sets: Sequence[Any], *, refits: bool = False
+) -> list[Any]:
+    """Map each set through a fitted transformer, whose errors then name the set.
+
+    If it ``refits``, a clone is first fitted to that set.
+    """
     names = getattr(transformer, "feature_names_in_", None)
     results = []
     for index, data in enumerate(sets):
@@ -48,11 +53,12 @@ def transform_sets(transformer: Any, sets: Sequence[Any]) -> list[Any]:
         if names is not None and is_frame(data):
             # Whether it needs a column that is missing is for the transformer to say.
             present = set(column_names(data) or ())
-            data = take_columns(
-                data, [n for n in names if n in present], begin_with_set(index)
-            )
+            kept = [name for name in names if name in present]
+            if not refits or len(kept) == len(names) == len(present):
+                data = take_columns(data, kept, begin_with_set(index))
         try:
-            results.append(transformer.transform(data))
+            own = clone(transformer).fit_transform if refits else transformer.transform
+            results.append(own(data))
         except Exception as error:
             error.add_note(f"{type(transformer).__name__} failed on {name_set(index)}.")
             raise

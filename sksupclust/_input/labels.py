@@ -1,11 +1,12 @@
 """Read labels: any scalars, ``-1`` for noise, ``None``, NaN or blank for unknown."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sksupclust._arrays import Mask
 from sksupclust._columns.gaps import PRINTED_GAPS, is_missing
 from sksupclust._input.frames import as_python, is_frame
 from sksupclust._subjects import name_set
@@ -17,14 +18,25 @@ _NOISE = -1
 _NO_LABELS = PRINTED_GAPS | {"None", "NULL", "N/A", "#N/A"}
 
 
+class Labels(NamedTuple):
+    """One set's labels, in which each element of noise has a code of its own."""
+
+    codes: Codes
+    noise: Mask
+
+    def with_noise_as_one(self) -> Codes:
+        """Return the codes with one for all of the noise."""
+        return np.where(self.noise, self.codes[self.noise].max(initial=0), self.codes)
+
+
 def is_one_set(y: Any) -> bool:
     """Tell the flat labels of one set from a sequence of label vectors."""
     first = y[:1].to_pylist() if hasattr(y, "to_pylist") else y
     return len(y) > 0 and _is_scalar(next(iter(first)))
 
 
-def encode_label_sets(y: Any) -> tuple[list[Codes], bool]:
-    """Encode every label vector in ``y``, and say whether ``y`` was one flat vector."""
+def read_label_sets(y: Any) -> tuple[list[Labels], bool]:
+    """Read every label vector in ``y``, and say whether ``y`` was one flat vector."""
     if is_frame(y):
         raise ValueError(
             "y is a table. Pass one of its columns as the labels of one set, "
@@ -39,12 +51,12 @@ def encode_label_sets(y: Any) -> tuple[list[Codes], bool]:
     one_set = is_one_set(y)
     vectors = [y] if one_set else y
     return [
-        encode_labels(labels, f"The labels of {name_set(i)}")
+        read_labels(labels, f"The labels of {name_set(i)}")
         for i, labels in enumerate(vectors)
     ], one_set
 
 
-def encode_labels(labels: Any, name: str) -> Codes:
+def read_labels(labels: Any, name: str) -> Labels:
     """Give one set's clusters the codes ``0..k-1``.
 
     Each noise element gets a code of its own, and unlabelled ones ``UNLABELLED``.
@@ -64,7 +76,7 @@ def encode_labels(labels: Any, name: str) -> Codes:
         codes, noise = _encode_objects(labels, name)
     if noise.any():
         codes[noise] = codes.max() + 1 + np.arange(noise.sum())
-    return codes
+    return Labels(codes, noise)
 
 
 def as_label_array(labels: Any) -> NDArray[Any]:
@@ -84,7 +96,7 @@ def is_unlabelled(value: Any) -> bool:
     return value.strip() in _NO_LABELS if isinstance(value, str) else is_missing(value)
 
 
-def _encode_objects(labels: Any, name: str) -> tuple[Codes, NDArray[np.bool_]]:
+def _encode_objects(labels: Any, name: str) -> tuple[Codes, Mask]:
     # Not through np.asarray, which turns ["a", -1] into text and rounds long ids.
     values = list(as_python(labels))
     codes = np.full(len(values), UNLABELLED, dtype=np.int64)

@@ -13,6 +13,7 @@ from sksupclust._input.frames import (
     is_frame,
     take_rows,
 )
+from sksupclust._input.labels import is_one_set
 from sksupclust._params import is_from_torch
 from sksupclust._subjects import begin_with_set, name_set
 
@@ -23,6 +24,18 @@ def holds_one_set(X: Any, element_ndim: int) -> bool:
         return is_dictionaries(X)
     no_sets = isinstance(X, list | tuple) and len(X) == 0
     return not no_sets and depth(X, element_ndim) <= 1 + element_ndim
+
+
+def is_one_set_of(X: Any, y: Any) -> bool:
+    """Tell one set from many, where an element may be anything and ``y`` None."""
+    if is_frame(X) or is_dictionaries(X) or depth(X) != 2:
+        return depth(X) <= 2
+    if y is not None:
+        return is_one_set(y)
+    if len(getattr(X, "shape", ())) == 2:
+        return True
+    first_row = next((row for row in X if len(row)), [""])
+    return not all(isinstance(value, str | dict) for value in first_row)
 
 
 def list_sets(X: Any, *, one_set: bool) -> list[Any]:

@@ -14,7 +14,7 @@ from sksupclust._arrays import Floats, Indices, Mask, components, rank_in_group
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import count_rows, is_frame
-from sksupclust._input.labels import UNLABELLED, encode_label_sets
+from sksupclust._input.labels import UNLABELLED, read_label_sets
 from sksupclust._input.nesting import (
     check_indexes,
     check_set_count,
@@ -121,10 +121,10 @@ def read_labelled_sets(
             "cluster of each element."
         )
     if kind == "labels":
-        codes, one_set = encode_label_sets(y)
+        labels, one_set = read_label_sets(y)
         sets = list_sets(X, one_set=one_set)
         check_indexes(sets, y, "y", one_set=one_set)
-        return sets, list(map(ClusterLabels, codes)), one_set
+        return sets, list(map(ClusterLabels.of, labels)), one_set
     one_set = depth(y) <= 2
     sets, given = list_sets(X, one_set=one_set), [y] if one_set else list(y)
     if kind == "pairs":

@@ -24,6 +24,8 @@ class Source(NamedTuple):
     records: Records | None = None  # the typed columns, if the model compares them
     gaps: Mask | None = None
     rules: Any = None  # those of a training set, which hold when a fit is tuned on it
+    group: int | None = None  # training sets of one group are held out together
+    is_padded: bool = False  # whether its elements differ in length; see sequences.py
 
 
 @dataclass(eq=False, slots=True)

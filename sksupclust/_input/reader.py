@@ -18,6 +18,7 @@ from sksupclust._input.ordering import find_distinct, inspect_raw_rows
 from sksupclust._input.parsing import Columns, are_positions, fit_columns, read_columns
 from sksupclust._input.read_set import ReadSet, Source
 from sksupclust._input.schema import Schema
+from sksupclust._input.sequences import find_varying_axes, pad_elements
 
 _TEXT = "text"  # the one column of a set that is a list of texts
 
@@ -47,6 +48,8 @@ class SetReader:
     #: The value of each numeric column that never varied, and NaN for the others.
     constants: Floats | None = None
     profile: Profile | None = None
+    #: The axes along which elements differ in length. They are then read padded.
+    varying: tuple[int, ...] = ()
 
     def read(
         self,
@@ -60,7 +63,10 @@ class SetReader:
         If a fitted model ``trains`` on them, a constant column may begin to vary.
         """
         picked = self._pick_features(sets, fit)
-        columns = self._parse_columns(picked, sets, fit)
+        if fit and self.any_shape:
+            self.varying = find_varying_axes(picked.values())
+        parse = self._pad_elements if self.varying else self._parse_columns
+        columns = parse(picked, sets, fit)
         columns = self._hold_constants(columns, fit, trains)
         read = [self._find_elements(*one, columns) for one in enumerate(sets)]
         self._prepare_comparisons(read, columns, fit)
@@ -74,13 +80,17 @@ class SetReader:
         """The names of the numeric columns, if they have any."""
         return [] if self.schema is None else self.schema.numeric
 
-    def warn_of_drift(self, sets: Sequence[ReadSet], *, units: bool) -> None:
-        """Warn of columns that have lost their values, or changed their ``units``."""
+    def warn_of_drift(
+        self, sets: Sequence[ReadSet], *, units: bool, density: bool = False
+    ) -> None:
+        """Warn of columns that have lost their values, or of other units or density."""
         if self.profile is not None:
             self.profile.warn_of_blank_columns(sets, self.numeric)
             if units:
                 names = self.numeric or range(prod(self.shape))
                 self.profile.warn_of_other_units(sets, names)
+            if units and density and not self._table_schema:
+                self.profile.warn_of_other_density(sets)
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public attributes that describe its input."""
@@ -170,6 +180,19 @@ class SetReader:
             check_shape(one.numbers, self.shape, index, self.owner)
         return columns
 
+    def _pad_elements(
+        self, picked: dict[int, Any], sets: Sequence[Any], fit: ReaderSettings | None
+    ) -> dict[int, Columns]:
+        """Read elements of different lengths."""
+        if fit:
+            first = min(picked)
+            self.shape = tuple(np.shape(next(iter(picked[first]))))
+            self.element_ndim = depth(sets[first]) - 1
+        return {
+            index: Columns(pad_elements(data, index, self.shape, self.varying))
+            for index, data in picked.items()
+        }
+
     def _hold_constants(
         self, columns: dict[int, Columns], fit: ReaderSettings | None, trains: bool
     ) -> dict[int, Columns]:
@@ -217,6 +240,7 @@ class SetReader:
             keys, gaps, blank = [*keys, ranks], gaps | raw_gaps, raw_blank
         rows, element = (part.astype(np.int32) for part in find_distinct(table, keys))
         source = Source(index, table, raw, None, gaps if gaps.any() else None)
+        source = source._replace(is_padded=bool(self.varying))
         return ReadSet(source, rows, element).without(blank[rows])
 
     def _prepare_comparisons(

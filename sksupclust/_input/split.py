@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sksupclust._arrays import Hashes, Indices, Mask, group_rows, part_noise, renumber
+from sksupclust._input.groups import hold_out_groups
 from sksupclust._input.pair_lists import PairList
 from sksupclust._input.read_set import Example
 from sksupclust._input.subsets import ClusterSampler, draw_around_pairs
@@ -75,8 +78,11 @@ def split_examples(
 ) -> Split:
     """Hold out a ``share`` of the sets, or of the clusters of few or large ones.
 
-    Nothing whose hash is in ``seen`` is held out: an earlier fit trained on it.
+    Nothing whose hash is in ``seen`` is held out: an earlier fit trained on it. Sets
+    that have groups are held out by whole groups.
     """
+    if share.fraction and examples[0].read.source.group is not None:
+        return _split_by_group(examples, sampling, seed, seen, share)
     rng = np.random.default_rng(seed)
     shuffled = [examples[index] for index in rng.permutation(len(examples))]
     clusters = sum(len(np.unique(one.target.groups())) for one in shuffled[:50])
@@ -96,9 +102,7 @@ def split_examples(
             large = large and target.clusters is not None
         (cut if large else whole).append(example)
 
-    hashes = np.array(
-        [one.read.hash_rows().sum(dtype=np.uint32) for one in whole], np.uint32
-    )
+    hashes = np.array([_hash_set(one) for one in whole], np.uint32)
     held, unseen = np.zeros(len(whole), bool), np.flatnonzero(~np.isin(hashes, seen))
     held[share.of(unseen, len(whole))[:_MOST_HELD_OUT]] = True
     train = [one for one, out in zip(whole, held, strict=True) if not out]
@@ -124,6 +128,32 @@ def split_examples(
         held_out += out
         trained.append(row_hashes[~held])
     return Split(train, held_out[:_MOST_HELD_OUT], np.concatenate(trained))
+
+
+def _hash_set(example: Example) -> np.uint32:
+    return example.read.hash_rows().sum(dtype=np.uint32)
+
+
+def _split_by_group(
+    examples: Sequence[Example],
+    sampling: Sampling,
+    seed: int,
+    seen: Hashes,
+    share: Share,
+) -> Split:
+    is_new = np.ones(len(examples), dtype=bool)
+    if len(seen):  # which has the hashes of whole sets, and of the rows of cut ones
+        hashes = [np.append(one.read.hash_rows(), _hash_set(one)) for one in examples]
+        starts = np.cumsum([0, *map(len, hashes[:-1])])
+        is_new = ~np.logical_or.reduceat(np.isin(np.concatenate(hashes), seen), starts)
+    held = hold_out_groups(
+        examples, is_new, share.fraction, np.random.default_rng(seed)
+    )
+    cut = partial(
+        split_examples, sampling=sampling, seed=seed, seen=seen, share=Share(0)
+    )
+    kept, out = (cut(list(compress(examples, side))) for side in (~held, held))
+    return kept._replace(held_out=out.train[:_MOST_HELD_OUT])
 
 
 def split_pairs(

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sksupclust._arrays import Floats, Indices, Mask, rank_in_group
-from sksupclust._input.labels import UNLABELLED, Codes
+from sksupclust._input.labels import UNLABELLED, Codes, Labels
 from sksupclust._input.nesting import check_lengths
 
 #: 1 for the same cluster, 0 for different ones, UNLABELLED for unknown.
@@ -27,6 +27,8 @@ class Target(ABC):
     clusters: Codes | None = None
     #: The rows that scores count, if the others were trained on.
     counted: Mask | None = None
+    #: The rows that are labelled -1, if there are any. Each is a cluster of its own.
+    noise: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.array)
@@ -88,6 +90,12 @@ class ClusterLabels(Target):
     array: Codes
     weights: Floats | None = None
     counted: Mask | None = None
+    noise: Mask | None = None
+
+    @classmethod
+    def of(cls, labels: Labels) -> "ClusterLabels":
+        """Return the target of a set with these labels."""
+        return cls(labels.codes, noise=labels.noise if labels.noise.any() else None)
 
     @classmethod
     def blank(cls, n_rows: int) -> "ClusterLabels":
@@ -108,7 +116,21 @@ class ClusterLabels(Target):
 
     def take(self, rows: Indices) -> "ClusterLabels":
         weights = None if self.weights is None else self.weights[rows]
-        return ClusterLabels(self.array[rows], weights)
+        noise = None if self.noise is None else self.noise[rows]
+        return ClusterLabels(self.array[rows], weights, noise=noise)
+
+    def with_noise_apart(self) -> "ClusterLabels":
+        """Return the target in which even copies of a row of noise are apart."""
+        if self.noise is None:
+            return self
+        fresh = self.array.max() + self.noise.cumsum()
+        return replace(self, array=np.where(self.noise, fresh, self.array))
+
+    def with_noise_as_one(self) -> "ClusterLabels":
+        """Return the target in which all of the noise is one cluster."""
+        if self.noise is None:
+            return self
+        return replace(self, array=Labels(self.array, self.noise).with_noise_as_one())
 
     def merge_copies(self, element: Indices, twice: Mask) -> tuple[Indices, Target]:
         rows = np.flatnonzero(element >= 0)
@@ -120,7 +142,8 @@ class ClusterLabels(Target):
         kept = np.flatnonzero(first & (copy <= twice[element]))
         weights = np.bincount(kept.searchsorted(first.nonzero()[0], "right") - 1)
         few = rank_in_group(element[kept]) < _MOST_LABELS_PER_ROW
-        return element[kept[few]], ClusterLabels(codes[kept[few]], weights[few] * 1.0)
+        target = replace(self.take(rows[kept[few]]), weights=weights[few] * 1.0)
+        return element[kept[few]], target
 
     def for_loss(self) -> Codes:
         if self.array.max() < len(self):

@@ -10,8 +10,10 @@ import numpy as np
 from sksupclust._budget import FitBudget, Interrupted, catch_interrupt
 from sksupclust._columns import IGNORE, map_types
 from sksupclust._columns.sentences import encode_on
+from sksupclust._input.background import list_min_sizes
 from sksupclust._input.examples import make_examples, warn_if_one_sided
 from sksupclust._input.frames import column_names, count_rows
+from sksupclust._input.groups import read_groups
 from sksupclust._input.leaks import find_leaks
 from sksupclust._input.nesting import check_lengths, check_sizes
 from sksupclust._input.pair_lists import read_labelled_sets, read_unlabelled_sets
@@ -42,7 +44,13 @@ class _Fit(NamedTuple):
 
 
 def fit_estimator(
-    est: Any, X: Any, y: Any, *, one_epoch: bool = False, reading: Reading | None = None
+    est: Any,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    one_epoch: bool = False,
+    reading: Reading | None = None,
 ) -> list[ReadSet]:
     """Give an estimator a new model. If that fails, the estimator stays as it was.
 
@@ -54,7 +62,7 @@ def fit_estimator(
 
     def fit_on(device: Any) -> _Fit:
         draft = with_device(est, device)
-        return _fit_model(draft, X, y, one_epoch, reading, start)
+        return _fit_model(draft, X, y, groups, one_epoch, reading, start)
 
     model, read, score, budget, interrupted = with_cpu_fallback(
         getattr(est, "device", None), fit_on
@@ -68,12 +76,20 @@ def fit_estimator(
 
 
 def _fit_model(
-    est: Any, X: Any, y: Any, one_epoch: bool, reading: Reading | None, start: float
+    est: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    one_epoch: bool,
+    reading: Reading | None,
+    start: float,
 ) -> _Fit:
     continues = one_epoch or getattr(est, "warm_start", False)
     earlier = est._model if continues and hasattr(est, "_model") else None
     with show_progress(est.verbose), use_threads(est._n_threads):
-        model, read, examples, sampling = _read(est, X, y, earlier, one_epoch, reading)
+        model, read, examples, sampling = _read(
+            est, X, y, groups, earlier, one_epoch, reading
+        )
         budget = FitBudget(
             start,
             None if one_epoch else est.max_time,
@@ -107,9 +123,13 @@ def _fit_model(
         with catch_interrupt(Interrupted) as interrupts:
             model.scorer.fit(train, held_out, budget)
         seconds, model.choice = monotonic() - began, model.auto_choice
+        min_sizes = list_min_sizes(examples)
+        if earlier is not None and (one_epoch or budget.adds_little):
+            min_sizes = [earlier.min_size if earlier.min_size > 1 else min_sizes[0]]
+        model.min_size = model.scorer.traits.min_size or min_sizes[0]
         if held_out and not interrupts:
             with catch_interrupt(KeyboardInterrupt) as interrupts:
-                score = _validate(est, model, held_out, budget, can_teach)
+                score = _validate(est, model, held_out, budget, min_sizes, can_teach)
                 has_time = monotonic() + _REFIT_COST * seconds < budget.end
                 if model.scorer.needs.refits and has_time:
                     model.scorer.fit(split(Share(0)).train, [], budget)
@@ -151,6 +171,7 @@ def _read(
     est: Any,
     X: Any,
     y: Any,
+    groups: Any,
     earlier: Model | None,
     one_epoch: bool,
     reading: Reading | None,
@@ -175,8 +196,11 @@ def _read(
         with encode_on(getattr(est, "device", "auto")):
             read = model.reader.read(sets, trains=True)
     check_lengths(sets, targets)
-    for one, its_rules in zip(read, read_rules(est, sets, read), strict=True):
-        one.source = one.source._replace(rules=its_rules)
+    codes, rules = read_groups(groups, len(sets)), read_rules(est, sets, read)
+    for one, group, its_rules in zip(read, codes, rules, strict=True):
+        if its_rules is not None and est.min_cluster_size == "auto":
+            its_rules = its_rules._replace(min_size=1)  # and not an earlier fit's
+        one.source = one.source._replace(rules=its_rules, group=group)
     examples = make_examples(read, targets, required=not is_pretrained)
     sampling = model.scorer.needs.sampling(max(read, key=len))
     return model, read, examples, sampling.limited(est.max_set_size, lone=may_sample)
@@ -207,19 +231,23 @@ def _validate(
     model: Model,
     held_out: Sequence[Example],
     budget: FitBudget,
+    min_sizes: Sequence[int],
     can_teach: bool,
 ) -> float:
     """Choose the assigner, with an earlier choice as the default; return the score."""
     scorer, device = model.scorer, prediction_device(est)
     others = [one for one in scorer.traits.choices if one != model.choice]
+    is_auto = est.min_cluster_size == "auto"
     selection = choose_assigner(
         [model.auto_choice, *([] if budget.adds_little else others)],
         given_assigner(est.assigner),
         held_out,
         lambda some: scorer.score([held_out[at].read for at in some], device),
         budget.end,
+        min_sizes=min_sizes if is_auto else (1,),  # a given size acts as a rule
     )
     model.choice = selection.choice
+    model.min_size = selection.min_size if is_auto else model.min_size
     if est._filters_large_sets and not budget.adds_little:
         model.large_choice = selection.filtering
     if can_teach:

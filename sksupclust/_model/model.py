@@ -24,6 +24,7 @@ class Model:
     lineage: Lineage
     choice: Choice | None = None  # None for the scorer's default
     large_choice: Choice | None = None  # what large sets get instead, if anything
+    min_size: int = 1  # what ``min_cluster_size="auto"`` stands for
 
     @classmethod
     def unfitted(cls, est: Any, reader: SetReader, seed: int) -> "Model":

@@ -84,7 +84,11 @@ class Result:
             constraints = read_constraints_of_sets(
                 sizes, rules, one_set=one_set, **steering
             )
-        reader.warn_of_drift(read, units=est._model.scorer.traits.uses_units)
+        units, has_background = (
+            est._model.scorer.traits.uses_units,
+            est._model.min_size > 1,
+        )
+        reader.warn_of_drift(read, units=units, density=has_background)
         return cls(est, read, constraints, one_set)
 
     def labels(self) -> Any:

@@ -31,9 +31,17 @@ def name_rule_columns(est: Any) -> dict[str, list[Any]]:
     }
 
 
+def resolve_min_size(est: Any) -> int:
+    """Return ``min_cluster_size``, or what the fitted model has for ``"auto"``."""
+    if not isinstance(est.min_cluster_size, str):
+        return est.min_cluster_size
+    learned = est._model.min_size if hasattr(est, "_model") else 1
+    return min(learned, est.max_cluster_size or learned)
+
+
 def has_rules(est: Any) -> bool:
     """Say whether an estimator has any rule, by column or on the sizes."""
-    sizes = est.min_cluster_size, est.max_cluster_size
+    sizes = resolve_min_size(est), est.max_cluster_size
     return any(name_rule_columns(est).values()) or sizes != (1, None)
 
 
@@ -41,7 +49,7 @@ def read_rules(
     est: Any, sets: Sequence[Any], read: Sequence[ReadSet]
 ) -> list[Rules | None]:
     """Return the rules for each set, in the user's row order; ``None`` for no rule."""
-    smallest, largest = est.min_cluster_size, est.max_cluster_size
+    smallest, largest = resolve_min_size(est), est.max_cluster_size
     if largest is not None and smallest > largest:
         raise ValueError(
             f"min_cluster_size={smallest} is above max_cluster_size={largest}. "
@@ -60,7 +68,7 @@ def read_rules(
 
 def make_rules(est: Any, codes: Mapping[str, list[Indices]], n: int) -> Rules | None:
     """Return the rules for ``n`` rows, given the codes of each rule's columns."""
-    named, sizes = name_rule_columns(est), (est.min_cluster_size, est.max_cluster_size)
+    named, sizes = name_rule_columns(est), (resolve_min_size(est), est.max_cluster_size)
     if not has_rules(est):
         return None
     distinct, uniform, linking = (

@@ -9,8 +9,10 @@ import numpy as np
 
 from sksupclust._arrays import Floats, Indices, Mask, part_noise, renumber
 from sksupclust._batches import bucket
+from sksupclust._input.background import drop_small_clusters
+from sksupclust._input.labels import Labels
 from sksupclust._input.read_set import Example, ReadSet
-from sksupclust._input.targets import Target, adjusted_rand
+from sksupclust._input.targets import ClusterLabels, Target, adjusted_rand
 from sksupclust._subjects import name_set
 from sksupclust.assign._base import assign_labels
 from sksupclust.assign._choices import Choice, make_assigner
@@ -18,8 +20,8 @@ from sksupclust.assign._constraints import Constraints, read_constraints
 from sksupclust.assign._copies import no_copies
 from sksupclust.assign._scores import CachedScores, PairScores
 
-#: Rates predicted cluster ids against the true ones.
-ScoreFunction = Callable[[Indices, Indices], float]
+#: Rates predicted labels against the true ones.
+ScoreFunction = Callable[[Labels, Labels], float]
 
 _FEWEST_SCORES, _MOST_SETS = 5, 300
 _ELEMENTS_BETWEEN_CLOCK_CHECKS = 500
@@ -37,6 +39,7 @@ class Selection(NamedTuple):
     trivial: float  # that of the better of one cluster and only singletons
     optimism: float = 0  # what the score gains from being chosen on the same sets
     filtering: Choice | None = None  # the best such choice, if it is about as good
+    min_size: int = 1  # below which a cluster is background
 
     def warn_if_trivial(self) -> None:
         """Warn of a model that is no better than having none."""
@@ -57,11 +60,13 @@ def choose_assigner(
     score_pairs: Callable[[list[int]], PairScores],
     deadline: float,
     metric: ScoreFunction | None = None,
+    min_sizes: Sequence[int] = (1,),
 ) -> Selection:
     """Pick the choice of best mean ``metric``, or the first unless clearly beaten.
 
     ``score_pairs`` scores the examples at some positions. The result's score is the
-    ARI of the ``given`` assigner, if there is one. ARI is the default metric too.
+    ARI of the ``given`` assigner, if there is one. ARI is the default metric too. Each
+    assigner is tried with each of the ``min_sizes``.
     """
     # One outsized set would cost more than all the others, and count no more.
     sizes = np.array([len(example.read) for example in examples])
@@ -72,7 +77,7 @@ def choose_assigner(
         for at in used.tolist()
     }
     if sum(n_parts.values()) < _FEWEST_SCORES:
-        choices = choices[:1]
+        choices, min_sizes = choices[:1], min_sizes[:1]
     assigners = [*map(make_assigner, choices), *([] if given is None else [given])]
     of_sets, of_parts, batch_time = [], [], 0.0
     for batch in bucket(
@@ -82,45 +87,72 @@ def choose_assigner(
     ):
         start, indices = monotonic(), used[batch].tolist()
         sets = [examples[index].read for index in indices]
-        found = _partition(assigners, score_pairs(indices), sets)
+        found = _partition(
+            assigners, score_pairs(indices), sets, deadline, given is not None
+        )
         for index, partitions in zip(indices, found, strict=True):
             target = examples[index].target
             trivial = [np.zeros(len(target), np.intp), np.arange(len(target))]
-            scores = _score(target, partitions + trivial, n_parts[index], metric)
+            tried = [
+                drop_small_clusters(ids, size)
+                for ids in partitions
+                for size in min_sizes
+            ]
+            scores = _score(target, tried + trivial, n_parts[index], metric)
             of_sets.append(scores[0, 0])
-            of_parts += list(scores[1:, :, : len(choices)])
+            of_parts += list(scores[1:, :, :-2])
         batch_time = max(batch_time, monotonic() - start)
         if monotonic() + batch_time > deadline:
             break
-    best, optimism = 0, 0.0
+    # A row for each assigner, and a column for each size.
+    columns = np.arange(len(assigners) * len(min_sizes)).reshape(len(assigners), -1)
+    best, used_one, optimism = 0, columns[-1 if given is not None else 0, 0], 0.0
     if len(of_parts) >= _FEWEST_SCORES:
         aris, wanted = np.array(of_parts).swapaxes(0, 1)
-        best = _pick(wanted)
-        optimism = _measure_optimism(aris, wanted) if given is None else 0
-    means = np.mean(of_sets, axis=0).tolist()
-    score = means[best if given is None else -3]
-    as_good = [
-        at
-        for at, (name, _) in enumerate(choices)
-        if name == "filtering" and means[at] >= means[best] - _FILTERING_MARGIN
-    ]
-    filtering = choices[max(as_good, key=means.__getitem__)] if as_good else None
-    return Selection(choices[best], score, max(means[-2:]), optimism, filtering)
+        ours = columns[: len(choices)].ravel()
+        best, eligible = _pick(wanted[:, ours]), ours if given is None else columns[-1]
+        used_one = eligible[_pick(wanted[:, eligible])]
+        optimism = _measure_optimism(aris[:, eligible], wanted[:, eligible])
+    means, size = np.mean(of_sets, axis=0), used_one % len(min_sizes)
+    as_good = {
+        at: mean
+        for at, mean in enumerate(means[columns[: len(choices), size]])
+        if choices[at][0] == "filtering" and mean >= means[best] - _FILTERING_MARGIN
+    }
+    return Selection(
+        choices[best // len(min_sizes)],
+        float(means[used_one]),
+        float(means[-2:].max()),
+        optimism,
+        choices[max(as_good, key=as_good.__getitem__)] if as_good else None,
+        min_sizes[size],
+    )
 
 
 def _partition(
-    assigners: Sequence[Any], scores: PairScores, sets: Sequence[ReadSet]
+    assigners: Sequence[Any],
+    scores: PairScores,
+    sets: Sequence[ReadSet],
+    deadline: float,
+    is_last_given: bool,
 ) -> list[list[Indices]]:
-    """Return each set's partition by each assigner, under the set's rules."""
+    """Return each set's labels by each assigner, under the set's rules.
+
+    Once time is up, the one that would be used with no choice stands for the others.
+    """
     cached, constraints = CachedScores(scores), list(map(_constrain, sets))
     copies = [no_copies(len(read)) for read in sets]
+    usual = len(assigners) - 1 if is_last_given else 0
+    found = [assign_labels(assigners[usual], cached, constraints, copies)] * len(
+        assigners
+    )
     # Linkage down to a low threshold serves the higher ones too.
-    order = np.argsort([getattr(a, "threshold", 0) for a in assigners], kind="stable")
-    found = {i: assign_labels(assigners[i], cached, constraints, copies) for i in order}
-    return [
-        [part_noise(found[at][position]) for at in range(len(assigners))]
-        for position in range(len(sets))
-    ]
+    for at in np.argsort(
+        [getattr(a, "threshold", 0) for a in assigners], kind="stable"
+    ):
+        if at != usual and monotonic() < deadline:
+            found[at] = assign_labels(assigners[at], cached, constraints, copies)
+    return list(map(list, zip(*found, strict=True)))
 
 
 def _constrain(read: ReadSet) -> Constraints | None:
@@ -168,6 +200,9 @@ def _score(
 ) -> Floats:
     """Rate partitions on the whole set, then on each part: by ARI, and by ``metric``.
 
+    With background and no ``metric``, that is the mean of the ARI and of the one in
+    which background is a class.
+
     The result has shape ``(1 + n_parts, 2, len(partitions))``.
     """
     clusters = _counted_clusters(target) if n_parts > 1 or metric else None
@@ -177,13 +212,22 @@ def _score(
         for at in range(count)
     ]
 
-    def rate(ids: Indices) -> list[tuple[float, float]]:
-        counts = target.count_agreements(ids)
-        aris = [adjusted_rand(counts[:, rows].sum(axis=1)) for rows in parts]
-        if metric is None or target.clusters is None:
-            return list(zip(aris, aris, strict=True))
-        wanted = [_apply(metric, target.clusters, ids, rows) for rows in parts[1:]]
-        return list(zip(aris, [np.nan, *wanted], strict=True))
+    def by_ari(truth: Target, ids: Indices) -> Floats:
+        counts = truth.count_agreements(ids)
+        return np.array([adjusted_rand(counts[:, rows].sum(axis=1)) for rows in parts])
+
+    def rate(ids: Indices) -> Floats:
+        found = Labels(part_noise(ids), ids < 0)
+        aris = wanted = by_ari(target, found.codes)
+        if isinstance(target, ClusterLabels) and metric is not None:
+            wanted = np.r_[
+                np.nan, [_apply(metric, target, found, rows) for rows in parts[1:]]
+            ]
+        elif isinstance(target, ClusterLabels):
+            as_one = target.with_noise_as_one(), found.with_noise_as_one()
+            if target.noise is not None or found.noise.any():
+                wanted = (aris + by_ari(*as_one)) / 2
+        return np.column_stack([aris, wanted])
 
     distinct = {ids.tobytes(): ids for ids in partitions}  # most agree
     scores = {key: rate(ids) for key, ids in distinct.items()}
@@ -191,8 +235,11 @@ def _score(
 
 
 def _apply(
-    metric: ScoreFunction, true: Indices, ids: Indices, rows: Mask | slice
+    metric: ScoreFunction, target: ClusterLabels, found: Labels, rows: Mask | slice
 ) -> float:
     """Rate some rows, with those that they were joined to, so that wrong joins show."""
-    seen = np.isin(ids, ids[rows]) & (true >= 0)
-    return metric(true[seen], ids[seen])
+    seen = np.isin(found.codes, found.codes[rows]) & (target.array >= 0)
+    noise = np.zeros(len(seen), dtype=bool) if target.noise is None else target.noise
+    return metric(
+        *(Labels(a[seen], b[seen]) for a, b in ((target.array, noise), found))
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import product
 from time import monotonic
 from typing import Any, ClassVar
 
@@ -10,10 +11,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import gen_batches
 from torch import Tensor
 
 from sksupclust._arrays import Floats, Indices, Mask
+from sksupclust._batches import bucket
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.split import Sampling
@@ -40,7 +41,7 @@ _LARGEST_COMPARED_WHOLE = 300
 _MOST_KEPT_VALUES = 2**28
 _SETS_TO_MEASURE, _PAIRS_TO_MEASURE = 50, 800  # ample for a linear model
 _COMPARED_ELEMENTS_PER_SET = 8
-_MOST_SETS_TO_TRY, _SETS_PER_TRY, _LEAST_GAIN = 200, 10, 0.005
+_MOST_SETS_TO_TRY, _ELEMENTS_PER_TRY, _LEAST_GAIN = 200, 500, 0.005
 # From this many distinct elements, a network no longer needs relations to generalise.
 _MANY_ELEMENTS, _MOST_ELEMENTS_TO_COUNT = 50_000, 500_000
 _MOST_ROWS = 2**24  # a row's place travels as a float32
@@ -92,7 +93,8 @@ class RelationalScorer(NetworkScorer):
     @torch_defaults()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
         tables = None if self.scaling is None else list(map(self._table, sets))
-        return score_pairs(self.network, list(map(self._prepare, sets)), device, tables)
+        prepared = list(map(self._prepare, sets))
+        return score_pairs(self.network, prepared, device, tables, self.min_size)
 
     @property
     def needs(self) -> Needs:
@@ -144,19 +146,23 @@ class RelationalScorer(NetworkScorer):
         if not isinstance(part, AnchoredDAC) or part.relations is None:
             return
         # Curves show better once others are gone, but a layout needs its context.
-        deadline, gain = monotonic() + seconds, 0.0
-        for some in gen_batches(min(len(held_out), _MOST_SETS_TO_TRY), _SETS_PER_TRY):
-            reads, targets = zip(*held_out[some], strict=True)
-            for anew, sign in ((True, 1), (False, -1)):
-                part.encodes_anew.fill_(anew)
-                scores = self.score(reads, device)
-                found = Filtering()._partition(scores, [None] * len(reads))
-                gain += sign * sum(
-                    t.agreement(ids) for t, ids in zip(targets, found, strict=True)
-                )
+        deadline, aris = monotonic() + seconds, []
+        sizes = np.array([len(read) for read, _ in held_out[:_MOST_SETS_TO_TRY]])
+        rng = np.random.default_rng(0)  # a cut by the clock then favours no size
+        batches = bucket(sizes, max_elements=_ELEMENTS_PER_TRY, rng=rng)
+        for batch, anew in product(batches, (False, True)):
+            reads, targets = zip(*(held_out[at] for at in batch), strict=True)
+            part.encodes_anew.fill_(anew)
+            found = Filtering()._partition(
+                self.score(reads, device), [None] * len(reads)
+            )
+            aris.append(
+                [t.agreement(ids) for t, ids in zip(targets, found, strict=True)]
+            )
             if monotonic() > deadline:
                 break
-        part.encodes_anew.fill_(gain / some.stop > _LEAST_GAIN)
+        gains = list(map(np.subtract, aris[1::2], aris[::2]))
+        part.encodes_anew.fill_(bool(gains and np.hstack(gains).mean() > _LEAST_GAIN))
 
     def _rate_factor(self) -> float:
         further = self.rate_factor_with_much_data if self.has_much_data else 1

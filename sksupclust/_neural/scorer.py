@@ -13,8 +13,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from torch import nn
 
-from sksupclust._arrays import dense
+from sksupclust._arrays import Table, dense
 from sksupclust._budget import FitBudget, Interrupted
+from sksupclust._input.background import list_min_sizes
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._neural.batches import TrainingSets
 from sksupclust._neural.networks.base import PairNetwork, UserNetwork
@@ -64,6 +65,8 @@ class NetworkScorer(PairScorer):
 
     network: PairNetwork = field(init=False, repr=False)
     shape: tuple[int, ...] = field(init=False, default=())  # of one element
+    is_padded: bool = field(init=False, default=False)  # whether those differ in length
+    min_size: int = field(init=False, default=1)  # of a cluster, by the labels alone
     units: Units | None = field(init=False, default=None)
     history: History = field(init=False, default_factory=list)
 
@@ -85,6 +88,13 @@ class NetworkScorer(PairScorer):
         traits = Traits(attributes, self.units is not None, blank_in)
         return traits._replace(choices=self.choices or traits.choices)
 
+    @property
+    def module(self) -> nn.Module:
+        """The network as ``make_network`` gave it, without our wrappers."""
+        network = self.network
+        network = network.network if isinstance(network, EncodedNetwork) else network
+        return network.module if isinstance(network, UserNetwork) else network
+
     @torch_defaults()
     def fit(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
@@ -92,6 +102,7 @@ class NetworkScorer(PairScorer):
         device = resolve_device(self.device)
         if budget.from_scratch:
             self._fit_input(train, held_out, budget)
+            self.min_size = list_min_sizes(train)[0]
         steps_taken = sum(epoch["train_batch_count"] for epoch in self.history)
         optimizer, rate = resolve_optimizer(self.optimizer, self.learning_rate)
         if budget.one_epoch:
@@ -142,11 +153,14 @@ class NetworkScorer(PairScorer):
 
     @torch_defaults()
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> PairScores:
-        return score_pairs(self.network, list(map(self._prepare, sets)), device)
+        prepared = list(map(self._prepare, sets))
+        return score_pairs(self.network, prepared, device, None, self.min_size)
 
     def get_state(self) -> dict[str, Any]:
         return {
             "shape": self.shape,
+            "is_padded": self.is_padded,
+            "min_size": self.min_size,
             "units": None if self.units is None else self.units._asdict(),
             "history": self.history,
             "weights": get_weights(self.network),
@@ -155,6 +169,7 @@ class NetworkScorer(PairScorer):
     @torch_defaults()
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.shape, self.history = state["shape"], state["history"]
+        self.is_padded, self.min_size = state["is_padded"], state["min_size"]
         self.units = None if state["units"] is None else Units(**state["units"])
         with seeded(0):
             self.network = set_weights(self._build(), state["weights"])
@@ -179,12 +194,21 @@ class NetworkScorer(PairScorer):
             )
             zero_unless_useful(part.mix, self.network, batches)
 
+    def _note_shape(self, read: ReadSet, table: Table) -> None:
+        self.is_padded = read.source.is_padded
+        self.shape = table.shape[1 : table.ndim - self.is_padded]
+        if self.is_padded and (self.encoder is None or self.standardize is True):
+            raise ValueError(
+                "The elements differ in length, so they have no columns to read or to "
+                "standardise. Give an encoder, and leave standardize='auto'."
+            )
+
     def _fit_input(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         """Learn, once, how sets are to be prepared."""
         sets = [example.read for example in (*train, *held_out)]
-        self.shape = sets[0].table.shape[1:]
+        self._note_shape(sets[0], sets[0].table)
         if self._should_standardize(sets):
             self.units = measure_units(sets, lambda read: read.table)
 
@@ -235,4 +259,4 @@ class NetworkScorer(PairScorer):
 
         if self.encoder is None:
             return build(self.shape)
-        return EncodedNetwork(self.encoder, self.shape, build)
+        return EncodedNetwork(self.encoder, self.shape, build, is_padded=self.is_padded)

@@ -12,6 +12,7 @@ from sksupclust._arrays import Indices, group_rows
 from sksupclust._batches import bucket
 from sksupclust._neural.large_sets import partition_by_sample
 from sksupclust._neural.networks.base import EncodedSets, PairNetwork, RowNetwork
+from sksupclust._neural.networks.chunks import in_chunks
 from sksupclust._neural.networks.encoded import EncodedNetwork
 from sksupclust._neural.networks.relations import Compared
 from sksupclust._neural.training.batching import pad_with_mask
@@ -30,13 +31,17 @@ def score_pairs(
     sets: Sequence[Elements],
     device: torch.device,
     compared: Compared = None,
+    min_size: int = 1,
 ) -> PairScores:
-    """Offer the network's scores for a batch of sets, in the shape it answers in."""
+    """Offer the network's scores for a batch of sets, in the shape it answers in.
+
+    In the training labels, fewer elements than ``min_size`` were background.
+    """
     ready_to_predict(network, device)
     if isinstance(network, EncodedNetwork):
         sets, network = encode(network, sets, device), network.network
     if isinstance(network, RowNetwork):
-        return RowScores(network, sets, device, compared)
+        return RowScores(network, sets, device, compared, min_size)
     return NetworkScores(network, sets, device, compared)
 
 
@@ -46,7 +51,8 @@ def encode(
     network: EncodedNetwork, sets: Sequence[Elements], device: torch.device
 ) -> list[Elements]:
     """Map each set's elements through the user's encoder."""
-    encoded = network.encode(torch.from_numpy(np.concatenate(sets)).to(device))
+    padded, mask = pad_with_mask(sets)
+    encoded = network.encode(padded[mask].to(device))
     ends = np.cumsum([len(elements) for elements in sets])
     return np.split(encoded.numpy(force=True), ends[:-1])
 
@@ -60,11 +66,13 @@ class NetworkScores(PairScores):
         sets: Sequence[Elements],
         device: torch.device,
         compared: Compared = None,
+        min_size: int = 1,
     ) -> None:
         self.network = network
         self.sets = sets
         self.device = device
         self.compared = compared
+        self.min_size = min_size
         self.sizes = [len(elements) for elements in sets]
 
     def matrices(self) -> Sequence[Probabilities]:
@@ -122,6 +130,22 @@ class RowScores(NetworkScores):
         logits = self.network.decode_in_chunks(self._encoded.of_sets([index]), asked)
         return to_probabilities(logits[0, :, : self.sizes[index]])
 
+    @torch.inference_mode()
+    @torch_defaults()
+    def cluster_levels(self, index: int) -> Probabilities | None:
+        if self.min_size == 1 or (n := self.sizes[index]) < self.min_size:
+            return None
+        encoded = self._encoded.of_sets([index])
+
+        def rank(anchors: Tensor) -> Tensor:
+            logits = self.network.guess(encoded, anchors)[..., :n]
+            logits = logits.scatter(2, anchors[..., None], torch.inf)
+            return logits.topk(self.min_size, dim=2).values[..., -1]
+
+        everything = torch.arange(n, device=self.device)[None]
+        found = in_chunks(rank, everything, values_each=encoded.H.numel())
+        return to_probabilities(found[0])
+
     def partition_by_sample(
         self, index: int, partition: Callable[[PairScores], Indices]
     ) -> Indices | None:
@@ -129,7 +153,9 @@ class RowScores(NetworkScores):
             return None
         return partition_by_sample(
             self.sets[index],
-            lambda some: partition(RowScores(self.network, [some], self.device)),
+            lambda some: partition(
+                RowScores(self.network, [some], self.device, None, self.min_size)
+            ),
         )
 
     def ties(self, index: int, ids: Indices) -> Ties:

@@ -14,6 +14,7 @@ from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._pairs.comparison_scaling import ComparisonScaling
 from sksupclust._pairs.metric import COSINE, Metric, distances
+from sksupclust._pairs.neighbours import neighbour_pairs
 from sksupclust._pairs.pair_functions import (
     FeatureScaling,
     call_candidates,
@@ -35,6 +36,8 @@ _PARTS: dict[str, Any] = {
 }
 #: A network over a graph gains from more candidates than the record model does.
 THOROUGH = Search(per_row_if_small=36, by_numbers=True, all_pairs_up_to=80)
+MOST_PAIRED_ROWS = 3000  # 9 million calls of a user's function, both ways round
+_NEIGHBOURS_TO_SCREEN = 48
 
 
 class ScaledSet(NamedTuple):
@@ -145,14 +148,17 @@ class PairDescriber:
         return Described(left, right, lengths, there, back, compared, odds)
 
     def list_candidates(
-        self, read: ReadSet, *, adapts: bool = False
+        self, read: ReadSet, points: Table | None = None, *, adapts: bool = False
     ) -> tuple[Indices, Indices, Floats | None]:
-        """Return the user's candidates, or else the automatic ones, or else all pairs.
+        """Return the user's candidates, or else the automatic ones.
 
+        Those of a set of ``points`` are all pairs, or in a large one the neighbours.
         The set's required pairs are among them. The record model's log-odds come last.
         """
         given, odds = self.call_candidates(read), None
         if not self.compares:
+            if given is None and points is not None and len(read) > MOST_PAIRED_ROWS:
+                given = neighbour_pairs(points, _NEIGHBOURS_TO_SCREEN)
             left, right = np.triu_indices(len(read), 1) if given is None else given
             if given is not None and read.required is not None:
                 one, other = read.required
@@ -178,11 +184,13 @@ class PairDescriber:
         )
 
     def describe_candidates(
-        self, scaled: ScaledSet, *, adapts: bool = False
+        self, scaled: ScaledSet, encoded: Table | None = None, *, adapts: bool = False
     ) -> Described:
-        """Describe the pairs of ``list_candidates``."""
-        listed = self.list_candidates(scaled.read, adapts=adapts)
-        return self.describe(scaled.read, self.metric.place(scaled.table), *listed)
+        """Describe the pairs of ``list_candidates``, near by ``encoded`` if given."""
+        points = self.metric.place(scaled.table)
+        near = points if encoded is None else self.metric.place(encoded)
+        listed = self.list_candidates(scaled.read, near, adapts=adapts)
+        return self.describe(scaled.read, points, *listed)
 
     def costs(self, pairs: Described) -> Floats:
         """Rank pairs: by their log-odds of being apart, or else by distance."""
@@ -203,12 +211,12 @@ class PairDescriber:
         return self.lookalikes.excess_rate(pairs.compared, costs, n_rows)
 
     def check_sizes(self, sets: Iterable[ReadSet], limit: float) -> None:
-        """Refuse a large set on all of whose pairs the user's function would run."""
+        """Refuse a large set in which nothing says where to run the user's function."""
         for read in sets if self.pair_features and not self.candidates else ():
-            if len(read) > limit and (self.encodes or not read.is_table):
+            if len(read) > limit and not (read.is_table or self.table(read).shape[1]):
                 raise ValueError(
                     f"{begin_with_set(read.number)} has {len(read)} rows, but "
-                    f"pair_features runs on all pairs only up to {limit}. Leave a text "
+                    f"pair_features runs on all pairs only up to {limit}. Leave a "
                     "column among the features, or fit with candidates=, a function "
                     "that lists the pairs worth comparing, or split the set."
                 )

@@ -49,6 +49,8 @@ def _migrate_scorer(old: Mapping[str, Any]) -> dict[str, Any]:
             name: list(map(_migrate_scorer, scorers))
             for name, scorers in state["members"].items()
         }
+    if "weights" in state:
+        state |= {"is_padded": False, "min_size": 1}
     if "describer" in state:
         describer = state["describer"] = dict(state["describer"])
         describer["record_model"] = _migrate_record_model(describer.pop("matcher"))

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sksupclust._arrays import Indices
+from sksupclust._arrays import Indices, Mask
 from sksupclust._params import POSITIVE_COUNT, PROBABILITY, Allowed
 from sksupclust.assign._base import Assigner
 from sksupclust.assign._scores import AnchorRows, PairScores, Query
@@ -17,7 +17,9 @@ class Filtering(Assigner):
 
     Each pass tries a few anchors, evenly spaced among the elements still left, and
     takes the cluster of the surest. For k clusters it reads O(kn) probabilities, so
-    a network that answers by rows never builds an n x n matrix.
+    a network that answers by rows never builds an n x n matrix. If such a network
+    has learned from background, it first guesses which elements have too few matches
+    for a cluster. Those are no anchors, so they cost no pass.
 
     Given ``n_clusters``, the smallest clusters are shared out among the others, or
     the elements least sure of their anchor become new anchors, until it is met.
@@ -51,30 +53,36 @@ class Filtering(Assigner):
         self, scores: PairScores, counts: Sequence[int | None]
     ) -> list[Indices]:
         # A cluster's id is the index of its anchor.
-        ids, queries = [], []
+        ids, queries, may_anchor = [], [], {}
         for index, size in enumerate(scores.sizes):
             found = scores.partition_by_sample(
                 index, lambda sample: self._partition(sample, [None])[0]
             )
-            ids.append(np.empty(size, dtype=np.intp) if found is None else found)
+            ids.append(np.arange(size) if found is None else found)
             if found is None:
-                queries.append(self._ask(index, np.arange(size)))
+                levels = scores.cluster_levels(index)
+                may_anchor[index] = (
+                    np.ones(size, bool) if levels is None else levels > self.threshold
+                )
+                queries += self._ask(index, np.arange(size), may_anchor[index])
         while queries:
             answered, queries = zip(queries, scores.rows(queries), strict=True), []
             for (index, left, _), rows in answered:
                 anchor, taken = self._surest_cluster(rows)
                 ids[index][left[taken]] = left[anchor]
-                if not taken.all():
-                    queries.append(self._ask(index, left[~taken]))
+                queries += self._ask(index, left[~taken], may_anchor[index])
         return [
             _resize(scores, index, ids[index], count) if count else ids[index]
             for index, count in enumerate(counts)
         ]
 
-    def _ask(self, set_index: int, left: Indices) -> Query:
-        count = min(self.n_anchors, len(left))
-        anchors = (2 * np.arange(count) + 1) * len(left) // (2 * count)
-        return Query(set_index, left, anchors)
+    def _ask(self, set_index: int, left: Indices, may_anchor: Mask) -> list[Query]:
+        """Return the next pass, or none if no anchor is left."""
+        eligible = np.flatnonzero(may_anchor[left])
+        if not (count := min(self.n_anchors, len(eligible))):
+            return []
+        spaced = (2 * np.arange(count) + 1) * len(eligible) // (2 * count)
+        return [Query(set_index, left, eligible[spaced])]
 
     def _surest_cluster(self, rows: AnchorRows) -> tuple[int, NDArray[np.bool_]]:
         anchors, probabilities = rows.anchors, rows.probabilities.copy()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,6 +112,13 @@ class PairScores(ABC):
         """Extend a sample's clusters, each named by a member, to a very large set."""
         return None
 
+    def cluster_levels(self, index: int) -> Probabilities | None:
+        """Estimate the probability at which each element is in more than background.
+
+        Only a scorer that has learned from background, and whose rows are dear, does.
+        """
+        return None
+
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         """Return the rows of exactly these anchors, over a whole set."""
         everything = np.arange(self.sizes[index])
@@ -144,6 +152,7 @@ class CachedScores(PairScores):
     def __init__(self, scores: PairScores) -> None:
         self._scores = scores
         self._rows: dict[tuple[int, bytes, bytes], AnchorRows] = {}
+        self._cluster_levels = cache(scores.cluster_levels)
         self.sizes = scores.sizes
         self.cache = {}
 
@@ -155,6 +164,9 @@ class CachedScores(PairScores):
 
     def anchor_rows(self, index: int, anchors: Indices) -> Probabilities:
         return self._scores.anchor_rows(index, anchors)
+
+    def cluster_levels(self, index: int) -> Probabilities | None:
+        return self._cluster_levels(index)
 
     def ties(self, index: int, ids: Indices) -> Ties:
         return self._scores.ties(index, ids)

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import linear_sum_assignment
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
+from sksupclust._arrays import match_clusters
 from sksupclust._input.labels import UNLABELLED
 from sksupclust.plot._canvas import PLAIN_TEXT, get_axes, shorten
 from sksupclust.plot._coordinates import locate
@@ -19,6 +20,7 @@ _COLOURS = (0, 2, 4, 6, 8, 10, 12, 16, 18, 1, 3, 5, 7, 9, 11, 13, 17, 19)
 _MARKERS = ("o", "^", "s", "D", "v")
 _HATCHES = (None, "///", "...", "\\\\\\", "xxx")
 _N_STYLES = len(_COLOURS) * len(_MARKERS)
+_NO_CLUSTER, _SURPLUS = -1, -2
 _MOST_NAMES = 60
 
 
@@ -26,8 +28,10 @@ class ClusterDisplay:
     """Draw one set's true and predicted clusters side by side, as points or boxes.
 
     Make one with :meth:`from_estimator` or :meth:`from_predictions`. A predicted
-    cluster takes the style of the true one that it matches best. There are 90 styles,
-    and up to 60 clusters are named. Noise and unlabelled elements are grey.
+    cluster takes the style of the true one that it is matched to, one to one. The
+    others get styles that no true cluster has, and black once those run out. There are
+    90 styles, and up to 60 clusters are named. Background and unlabelled elements are
+    grey.
 
     Parameters
     ----------
@@ -202,7 +206,7 @@ def _list_panels(
             clusters = read_clusters(labels, n, name)
             count = len(clusters.members)
             title = f"{kind}: {count} cluster{'s' * (count != 1)}"
-            panels.append((title, clusters, np.arange(count)))
+            panels.append((title, clusters, np.arange(count) % _N_STYLES))
     if not panels:
         raise ValueError("There are no labels to draw. Pass y_true, y_pred or both.")
     if len(panels) == 2:
@@ -215,26 +219,30 @@ def _list_panels(
     return panels
 
 
-def _style_rows(clusters: Clusters, styles: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Give each row its cluster's style, and -1 if it is in none."""
-    style_of_row = np.full(len(clusters.codes), -1)
-    for rows, style in zip(clusters.members, styles, strict=True):
-        style_of_row[rows] = style % _N_STYLES
-    return style_of_row
+def _spread_to_rows(clusters: Clusters, values: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Give each row its cluster's value."""
+    of_rows = np.full(len(clusters.codes), _NO_CLUSTER)
+    for rows, value in zip(clusters.members, values, strict=True):
+        of_rows[rows] = value
+    return of_rows
 
 
 def _match_styles(true: Clusters, found: Clusters) -> NDArray[np.intp]:
-    """Give each found cluster its best match's style, or one that is not in use."""
-    style_of_row = _style_rows(true, np.arange(len(true.members)))
-    shared = np.zeros((len(found.members), _N_STYLES + 1))  # the last is for no style
-    for counts, rows in zip(shared, found.members, strict=True):
-        np.add.at(counts, style_of_row[rows], 1)
-    shared = shared[:, :_N_STYLES]
-    styles = shared.argmax(axis=1)
-    if len(shared) <= _N_STYLES:
-        # A cluster with no match prefers the first styles past the true ones.
-        shared -= 1e-6 * np.roll(np.arange(_N_STYLES), len(true.members))
-        styles = linear_sum_assignment(shared, maximize=True)[1]
+    """Give each found cluster its match's style, or one that no true cluster has."""
+    n_true, n_found = len(true.members), len(found.members)
+    rows, columns = (
+        _spread_to_rows(one, np.arange(len(one.members))) for one in (found, true)
+    )
+    both = (rows >= 0) & (columns >= 0)
+    shared = sparse.coo_array(
+        (np.ones(both.sum()), (rows[both], columns[both])), (n_found, n_true)
+    )
+    matches = match_clusters(shared.tocsr())
+    styles = np.where(matches < 0, _SURPLUS, matches % _N_STYLES)
+    surplus = np.flatnonzero(matches < 0)
+    sizes = np.array([len(found.members[at]) for at in surplus])
+    largest = surplus[np.argsort(-sizes, kind="stable")][: max(_N_STYLES - n_true, 0)]
+    styles[largest] = n_true + np.arange(len(largest))
     return styles
 
 
@@ -249,11 +257,12 @@ def _draw(
     from matplotlib import colormaps
     from matplotlib.collections import PolyCollection
 
-    style_of_row = _style_rows(clusters, styles)
+    style_of_row = _spread_to_rows(clusters, styles)
     for style in np.unique(style_of_row):
         some = places[style_of_row == style]
         shape, shade = divmod(max(style, 0), len(_COLOURS))
-        colour = "0.8" if style < 0 else colormaps["tab20"](_COLOURS[shade])
+        plain = {_NO_CLUSTER: "0.8", _SURPLUS: "0"}
+        colour = plain.get(style, colormaps["tab20"](_COLOURS[shade]))
         if places.shape[1] == 2:
             size = np.clip(8000 / len(places), 3, 28)
             marker = "X" if style < 0 else _MARKERS[shape]

@@ -8,11 +8,10 @@ from sklearn.pipeline import Pipeline
 from sksupclust._arrays import Indices, group_rows
 from sksupclust._input.frames import count_rows
 from sksupclust._input.labels import (
+    UNLABELLED,
     Codes,
     as_label_array,
-    encode_labels,
-    is_noise,
-    is_unlabelled,
+    read_labels,
 )
 from sksupclust.assign._base import read_scores
 from sksupclust.assign._scores import PairScores
@@ -32,16 +31,14 @@ class Clusters(NamedTuple):
 
 def read_clusters(labels: Any, n: int, name: str) -> Clusters:
     """Group the rows of a set of ``n`` by their labels."""
-    codes = encode_labels(labels, f"The labels in {name}")
+    codes, noise = read_labels(labels, f"The labels in {name}")
     if len(codes) != n:
         raise ValueError(
             f"The set has {n} elements but {name} has {len(codes)} labels. "
             "Pass one set, with one label for each element."
         )
     values = as_label_array(labels).tolist()
-    loose = np.array(
-        [is_unlabelled(value) or is_noise(value) for value in values], dtype=bool
-    )
+    loose = noise | (codes == UNLABELLED)
     members = [rows for rows in group_rows(codes) if not loose[rows[0]]]
     names = [shorten(values[rows[0]]) for rows in members]
     return Clusters(codes, members, names, np.flatnonzero(loose))

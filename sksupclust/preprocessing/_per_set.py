@@ -7,13 +7,13 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sksupclust._input.features import fit_transformer, transform_sets
-from sksupclust._input.frames import is_dictionaries, is_frame, pool_rows
-from sksupclust._input.labels import is_one_set
-from sksupclust._input.nesting import depth, holds_one_set, list_sets
+from sksupclust._input.frames import count_rows, pool_rows
+from sksupclust._input.nesting import depth, holds_one_set, is_one_set_of, list_sets
+from sksupclust._params import BOOLEAN, check_params
 
 
 class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Fit a transformer on the pooled rows of all sets, and map each set through it.
+    """Map each set through a transformer, fitted on all sets or on that set alone.
 
     This lets ``TfidfVectorizer``, ``ColumnTransformer`` or ``SimpleImputer`` stand
     before one of our estimators in a ``Pipeline``. Its parameters can be searched as
@@ -24,11 +24,14 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     transformer : transformer
         It is cloned, and fitted with no labels, since those mean something only
         inside their set.
+    pooled : bool, default=True
+        Whether to fit it once, on the rows of all training sets. With ``False`` it is
+        fitted anew on each set, new ones too, and sets may differ in their columns.
 
     Attributes
     ----------
     transformer_ : transformer
-        The fitted clone.
+        The fitted clone. With ``pooled=False``, that of the first training set.
     feature_names_in_ : ndarray of str
         The columns that it was fitted on, if they had names.
 
@@ -39,13 +42,20 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     >>> sets = [["red fox", "red hen"], ["blue whale"]]
     >>> [rows.shape for rows in PerSet(TfidfVectorizer()).fit_transform(sets)]
     [(2, 5), (1, 5)]
+    >>> from sklearn.preprocessing import MinMaxScaler
+    >>> scale = PerSet(MinMaxScaler(), pooled=False)
+    >>> [rows.ravel() for rows in scale.fit_transform([[[1], [3]], [[50], [10]]])]
+    [array([0., 1.]), array([1., 0.])]
     """
 
-    def __init__(self, transformer: Any) -> None:
+    pooled = True  # a stored instance may predate the parameter
+
+    def __init__(self, transformer: Any, pooled: bool = True) -> None:
         self.transformer = transformer
+        self.pooled = pooled
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the transformer once, on the rows of all sets.
+        """Fit the transformer.
 
         Parameters
         ----------
@@ -60,9 +70,11 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         self
             The fitted transformer.
         """
-        pooled = pool_rows(list_sets(X, one_set=_is_one_set(X, y)))
-        self.transformer_ = fit_transformer(clone(self.transformer), pooled)
-        self._element_ndim = depth(pooled) - 1
+        check_params(self, {"pooled": BOOLEAN})
+        sets = list_sets(X, one_set=is_one_set_of(X, y))
+        rows = pool_rows(sets if self.pooled else list(filter(count_rows, sets))[:1])
+        self.transformer_ = fit_transformer(clone(self.transformer), rows)
+        self._element_ndim = depth(rows) - 1
         return self
 
     def transform(self, X: Any) -> Any:
@@ -80,7 +92,8 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         """
         check_is_fitted(self)
         one_set = holds_one_set(X, self._element_ndim)
-        sets = transform_sets(self.transformer_, list_sets(X, one_set=one_set))
+        sets = list_sets(X, one_set=one_set)
+        sets = transform_sets(self.transformer_, sets, refits=not self.pooled)
         return sets[0] if one_set else sets
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
@@ -127,14 +140,3 @@ class PerSet(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.transformer).input_tags
         return tags
-
-
-def _is_one_set(X: Any, y: Any) -> bool:
-    if is_frame(X) or is_dictionaries(X) or depth(X) != 2:
-        return depth(X) <= 2
-    if y is not None:
-        return is_one_set(y)
-    if len(getattr(X, "shape", ())) == 2:
-        return True
-    first_row = next((row for row in X if len(row)), [""])
-    return not all(isinstance(value, str | dict) for value in first_row)

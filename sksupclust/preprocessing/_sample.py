@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from sksupclust._arrays import group_rows
 from sksupclust._input.frames import check_aligned, count_rows, take_rows
-from sksupclust._input.labels import as_label_array, encode_labels, is_noise
+from sksupclust._input.labels import as_label_array, read_labels
 from sksupclust._input.subsets import draw_rows
 from sksupclust.datasets._sizes import Seed, Size, draw_sizes
 
@@ -63,7 +63,7 @@ def sample_sets(
     ((20, 64), 3)
     """
     check_aligned(y, X, "y")
-    codes = encode_labels(y, "The labels in y")
+    codes, noise = read_labels(y, "The labels in y")
     if count_rows(X) != len(codes):
         raise ValueError(
             f"X has {count_rows(X)} rows but y has {len(codes)} labels. "
@@ -72,7 +72,6 @@ def sample_sets(
     seeds = check_random_state(random_state)
     sizes, counts = draw_sizes(n_sets, n_elements, n_clusters, seeds)
     values = as_label_array(y)
-    noise = np.array([is_noise(value) for value in values.tolist()], dtype=bool)
     if len(group_rows(np.where(noise, -1, codes))) < np.min(n_clusters):
         noise[:] = False  # each noise row must then stand in for a cluster
     clusters, noise_rows = group_rows(np.where(noise, -1, codes)), np.flatnonzero(noise)

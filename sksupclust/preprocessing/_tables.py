@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sksupclust._arrays import Indices, group_rows
 from sksupclust._columns.gaps import is_missing
 from sksupclust._input.frames import as_python, take_columns, take_rows
-from sksupclust._input.labels import UNLABELLED, as_label_array, encode_label_sets
+from sksupclust._input.labels import UNLABELLED, as_label_array, read_label_sets
 
 
 def split_sets(
@@ -98,7 +98,8 @@ def join_labels(
     >>> join_labels(table, [[0, 1], [0]], by="page")
     array([0, 2, 1])
     """
-    groups, (codes, one_set) = _group(table, by), encode_label_sets(labels)
+    groups, (read, one_set) = _group(table, by), read_label_sets(labels)
+    codes = [one.codes for one in read]
     if len(groups) != len(codes):
         raise ValueError(
             f"The table holds {len(groups)} sets by {by!r}, but labels holds "

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from sksupclust._input.labels import encode_labels
+from sksupclust._input.labels import read_labels
 from sksupclust._neural.networks.base import PairNetwork
 from sksupclust._neural.networks.losses import easiest_cluster_loss
 
@@ -16,7 +16,7 @@ class Given(PairNetwork):
 
 
 def loss_of(logits, labels):
-    codes = torch.tensor(np.array([encode_labels(y, "y") for y in labels]))
+    codes = torch.tensor(np.array([read_labels(y, "y").codes for y in labels]))
     return Given().loss(logits, torch.ones_like(codes, dtype=bool), codes)
 
 

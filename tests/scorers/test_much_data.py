@@ -19,6 +19,7 @@ SETS, LABELS = make_mog_sets(100, n_elements=20, random_state=0)
 def test_the_network_for_much_data_learns_and_is_stored(monkeypatch, cls):
     monkeypatch.setattr(relational, "_MANY_ELEMENTS", 1000)
     est = tiny(cls, max_epochs=8).fit(SETS, LABELS)
+    assert est.has_much_data_
     weights = est._model.scorer.get_state()["weights"]
     assert not [name for name in weights if "steering" in name or "related." in name]
     assert est.score(*make_mog_sets(30, n_elements=20, random_state=1)) > 0.7
@@ -35,7 +36,8 @@ def test_repeated_elements_and_embeddings_keep_their_relations(monkeypatch):
         ([np.tile(X, 9) for X in SETS], LABELS),
     ):
         est = tiny(ABCClusterer, max_epochs=1, validation_fraction=0).fit(X, y)
-        assert est._model.scorer.network.relations is not None
+        assert est.module_.relations is not None
+        assert not est.has_much_data_
 
 
 @pytest.fixture

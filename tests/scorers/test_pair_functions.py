@@ -119,9 +119,7 @@ def test_a_vectoriser_reads_lists_of_texts(cls):
 
 def test_candidates_are_the_only_edges_and_lift_the_size_limit():
     (sets, labels), ((X,), (y,)) = people(30, 0), people(1, 1, n=3100)
-    blind = tiny(GraphClusterer, pair_features=same_mail, features=["age"]).fit(
-        sets, labels
-    )
+    blind = tiny(GraphClusterer, pair_features=same_mail, features=[]).fit(sets, labels)
     with pytest.raises(ValueError, match=r"Set 0 has 3100 rows.*candidates="):
         blind.predict(X)
 
@@ -162,3 +160,21 @@ def test_candidates_that_miss_matches_are_reported():
 def test_bad_functions_are_explained(params, message):
     with pytest.raises(ValueError, match=message):
         tiny(GraphClusterer, **params).fit(*people(3, 0))
+
+
+def test_a_large_set_of_points_gives_the_function_only_its_neighbours():
+    calls = []
+
+    def same_side(left, right):
+        calls.append(len(left))
+        return left["side"] == right["side"]
+
+    def pairs_of_clusters(n, seed):
+        rng, y = np.random.default_rng(seed), np.arange(n) // 4
+        return pd.DataFrame({"x": y // 2 + rng.normal(0, 0.05, n), "side": y % 2}), y
+
+    train = zip(*(pairs_of_clusters(40, seed) for seed in range(30)), strict=True)
+    est = learner(GraphClusterer, pair_features=same_side, features=["x"]).fit(*train)
+    calls.clear()
+    assert est.score(*pairs_of_clusters(3200, 99)) > 0.9
+    assert sum(calls) < 200 * 3200

@@ -82,8 +82,7 @@ def test_a_useless_refinement_is_switched_off_unless_nothing_is_held_out(data):
         tiny(ABCClusterer, max_epochs=3, validation_fraction=share).fit(*data)
         for share in (0.2, 0)
     )
-    assert tested._model.scorer.network.refine.is_off()
-    assert not untested._model.scorer.network.eval().refine.is_off()
+    assert (tested.n_refinements_, untested.n_refinements_) == (0, 4)
 
 
 @pytest.mark.parametrize("harms", [False, True])
@@ -96,5 +95,4 @@ def test_dac_encodes_anew_only_if_that_helps_on_held_out_sets(monkeypatch, data,
 
     monkeypatch.setattr(RowScores, "_rows_among_left", spoiled)
     est = tiny(DACClusterer, max_epochs=6, assigner="agglomerative").fit(*data)
-    network = pickle.loads(pickle.dumps(est))._model.scorer.network
-    assert (network.most_encoded_anew() == 0) == harms
+    assert pickle.loads(pickle.dumps(est)).encodes_anew_ != harms

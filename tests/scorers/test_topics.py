@@ -60,6 +60,7 @@ def test_known_topics_take_their_rows_while_new_ones_form(est):
 
 
 def test_one_topic_is_not_split_and_any_pair_can_be_scored(est):
+    assert (est.uses_topics_, est.metric_) == (True, "cosine")
     model = est._model.scorer.topics.model
     X, _ = make_topics(3, 1, 400)
     tight = normalize(X + X.mean(axis=0))
@@ -79,5 +80,5 @@ def test_the_network_keeps_a_table_that_another_column_decides():
         )
 
     est = tiny(GraphClusterer).fit(*make(0))
-    assert est._model.scorer.topics is None
+    assert not est.uses_topics_
     assert est.score(*make(1)) > 0.7

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sksupclust._arrays import Mask
+from sksupclust._arrays import Indices, Mask
 from sksupclust._input.labels import UNLABELLED
 from sksupclust._input.read_set import Example, ReadSet, first_examples
 from sksupclust._input.targets import Target
@@ -20,6 +20,7 @@ from sksupclust._neural.graph.edges import (
     rank_candidates,
     select_edges,
 )
+from sksupclust._neural.graph.resampling import resample, should_resample
 from sksupclust._neural.training.batching import Inputs, pad, pad_with_mask
 from sksupclust._neural.training.budget import Budget
 from sksupclust._pairs.describer import PairDescriber, ScaledSet
@@ -103,16 +104,27 @@ class TrainingGraphs(TrainingSets):
 
     def _load(self, index: int) -> tuple[Graph, Target]:
         target = self.examples[index].target
+        if resampled := self._resample(index, target):
+            return resampled
         kept = self._thin(target)
         if kept is None:
             return self.graph(index), target
         scaled, rows = self._scaled(index), np.flatnonzero(kept)
         if self.compares:
             return self.select(scaled, self._ranked(index), kept), target.take(rows)
-        some = ScaledSet(scaled.read.take(rows), scaled.table[rows], None)
-        if scaled.gaps is not None:
-            some = some._replace(gaps=scaled.gaps[rows])
-        return self.build(some), target.take(rows)
+        return self.build(_take(scaled, rows)), target.take(rows)
+
+    def _resample(self, index: int, target: Target) -> tuple[Graph, Target] | None:
+        describer = self.describer
+        is_plain = describer.by_distance_alone and not describer.by_cosine
+        if self.budget is None or target.noise is None or not is_plain:
+            return None
+        scaled = self._scaled(index)
+        points = describer.metric.place(scaled.table)
+        if not should_resample(target, points):
+            return None
+        rows, table, target = resample(scaled.table, points, target)
+        return self.build(_take(scaled, rows)._replace(table=table)), target
 
     def _thin(self, target: Target) -> Mask | None:
         # A user's function may be too slow to run again at every step.
@@ -142,6 +154,11 @@ class EncoderGraphs(TrainingGraphs):
 
     def _thin(self, target: Target) -> None:
         return None
+
+
+def _take(scaled: ScaledSet, rows: Indices) -> ScaledSet:
+    gaps = None if scaled.gaps is None else scaled.gaps[rows]
+    return ScaledSet(scaled.read.take(rows), scaled.table[rows], gaps)
 
 
 def pad_graphs(graphs: Sequence[Graph]) -> Inputs:

@@ -52,7 +52,10 @@ def build_graph(
     points = describer.metric.place(scaled.table if encoded is None else encoded)
     if not describer.by_distance_alone:
         graph = select_edges(
-            describer, n_near, scaled, rank_candidates(describer, scaled, adapts=adapts)
+            describer,
+            n_near,
+            scaled,
+            rank_candidates(describer, scaled, encoded, adapts=adapts),
         )
         if encoded is not None:
             graph.edge_values[:, :, :1] = _lengths(points, graph.neighbours)
@@ -68,10 +71,14 @@ def build_graph(
 
 
 def rank_candidates(
-    describer: PairDescriber, scaled: ScaledSet, *, adapts: bool = False
+    describer: PairDescriber,
+    scaled: ScaledSet,
+    encoded: Table | None = None,
+    *,
+    adapts: bool = False,
 ) -> RankedPairs:
     """Describe the pairs that may become edges, and rank each element's."""
-    pairs = describer.describe_candidates(scaled, adapts=adapts)
+    pairs = describer.describe_candidates(scaled, encoded, adapts=adapts)
     costs = describer.costs(pairs)
     rate = describer.lookalike_rate(scaled.read, pairs, costs)
     # The pairs are sorted by left and then right, so ties go by the other end.

@@ -27,14 +27,13 @@ from sksupclust._neural.training.devices import (
     resolve_device,
     torch_defaults,
 )
-from sksupclust._pairs.describer import PairDescriber
+from sksupclust._pairs.describer import MOST_PAIRED_ROWS, PairDescriber
 from sksupclust._pairs.fit_describer import fit_describer
 from sksupclust._pairs.neighbours import connect
 from sksupclust._scorer import Needs, Traits
 from sksupclust.assign._choices import list_edge_choices
 from sksupclust.assign._edge_scores import EdgeScores, average_directions
 
-_MOST_SCREENED_ROWS = 3000  # 9 million calls of a user's function, both ways round
 _LARGEST_WHOLE, _LARGEST_DRAWN = 5000, 500
 _TABLE_STEPS = 10, 300, 1000  # the default epochs on tables, and bounds on the steps
 _TABLE_RATE_FACTOR = 0.6  # the network has only the record model to correct
@@ -83,7 +82,7 @@ class GraphScorer(NetworkScorer):
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
         sets = (example.read for example in (*train, *held_out))
-        self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
+        self.describer.check_sizes(sets, MOST_PAIRED_ROWS)
         super().fit(train, held_out, budget)
         if budget.one_epoch or budget.adds_little:
             return
@@ -94,7 +93,7 @@ class GraphScorer(NetworkScorer):
             raise Interrupted from None
 
     def score(self, sets: Sequence[ReadSet], device: torch.device) -> EdgeScores:
-        self.describer.check_sizes(sets, _MOST_SCREENED_ROWS)
+        self.describer.check_sizes(sets, MOST_PAIRED_ROWS)
         found = [self.topics and self.topics.score(read) for read in sets]
         rest = [read for read, edges in zip(sets, found, strict=True) if edges is None]
         others = iter(self._by_network(device, rest) if rest else ())
@@ -173,10 +172,10 @@ class GraphScorer(NetworkScorer):
     def _fit_input(
         self, train: Sequence[Example], held_out: Sequence[Example], budget: FitBudget
     ) -> None:
+        self._note_shape(train[0].read, self.describer.table(train[0].read))
         self.describer = fit_describer(
             self.describer, train, budget.seed, self.metric, self.standardize
         )
-        self.shape = self.describer.table(train[0].read).shape[1:]
 
     def _rate_factor(self) -> float:
         return _TABLE_RATE_FACTOR if self.describer.compares else 1

@@ -126,6 +126,10 @@ class RowNetwork(PairNetwork, ABC):
     def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         """Return ``(B, A, n)`` logits of sharing a cluster with each anchor."""
 
+    def guess(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
+        """Return the same logits more roughly, if that is cheaper."""
+        return self.decode(sets, anchors)
+
     def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Answer a pass of filtering: return the anchors used, and their rows."""
         return anchors, self.decode_in_chunks(sets, anchors)

@@ -146,7 +146,7 @@ class AnchoredDAC(DACNetwork):
 
     def decode(self, sets: EncodedSets, anchors: Tensor) -> Tensor:
         # (B, A) -> (B, A, n)
-        return self._correct(sets, take(sets.H, anchors), self._guess(sets, anchors))
+        return self._correct(sets, take(sets.H, anchors), self.guess(sets, anchors))
 
     def rows(self, sets: EncodedSets, anchors: Tensor) -> tuple[Tensor, Tensor]:
         if self.decodes_one_anchor and anchors.shape[1] > 1:
@@ -163,7 +163,7 @@ class AnchoredDAC(DACNetwork):
         count = _DISTANCE_ANCHORS if self.relations is None else _RELATION_ANCHORS
         anchors = draw(labelled(labels), count, random=self.training)
         anchor = draw(labelled(left_labels), 1, random=self.training)
-        guess, absolute = self._guess(sets, anchors), self.reports_error
+        guess, absolute = self.guess(sets, anchors), self.reports_error
         decoded = self.decode(sets._replace(mask=left), anchor)
         loss = row_loss(guess, labels, anchors, absolute=absolute)
         if self.training and self.relations is not None and sets.compared is None:
@@ -171,7 +171,7 @@ class AnchoredDAC(DACNetwork):
             loss = also_training(loss, row_loss(distances, labels, anchors))
         return loss + row_loss(decoded, left_labels, anchor, absolute=absolute)
 
-    def _guess(
+    def guess(
         self, sets: EncodedSets, anchors: Tensor, among: EncodedSets | None = None
     ) -> Tensor:
         among, summaries = among or sets, take(sets.H, anchors)
@@ -185,7 +185,7 @@ class AnchoredDAC(DACNetwork):
         """Return the ``(B, 1)`` anchors that filtering would pick from the guess."""
         count = min(sets.mask.shape[1], _ELEMENTS_TO_JUDGE_ANCHORS)
         positions, real = spread(sets.mask, count)
-        guess = self._guess(sets, anchors, sets.of_elements(positions, real))
+        guess = self.guess(sets, anchors, sets.of_elements(positions, real))
         others = real[:, None] & (positions[:, None] != anchors[..., None])
         P = guess.sigmoid() * others
         weight = sets.mask.sum(dim=1, keepdim=True) / real.sum(dim=1, keepdim=True)

@@ -22,12 +22,15 @@ class EncodedNetwork(PairNetwork):
         encoder: nn.Module,
         element_shape: tuple[int, ...],
         build: Callable[[tuple[int, ...]], PairNetwork],
+        *,
+        is_padded: bool = False,
     ) -> None:
         super().__init__()
+        self.is_padded = is_padded
         self.encoder = copy.deepcopy(encoder).cpu().float().eval()
         try:
             with torch.no_grad():
-                width = self._encode(torch.zeros(2, *element_shape)).shape[1]
+                width = self._call_encoder(torch.zeros(2, *element_shape)).shape[1]
         except Exception as error:
             error.add_note(
                 f"The encoder got a float32 tensor of shape {(2, *element_shape)}. It "
@@ -58,4 +61,23 @@ class EncodedNetwork(PairNetwork):
         return self.network.loss(H, mask, labels, **more)
 
     def _encode(self, elements: Tensor) -> Tensor:
+        """Encode those of one shape together, so that the encoder sees no padding."""
+        if not self.is_padded:
+            return self._call_encoder(elements)
+        values, real = elements.unbind(dim=-1)
+        lengths = [
+            real.movedim(axis, 1)
+            .reshape(*real.shape[:1], size, -1)
+            .any(dim=2)
+            .sum(dim=1)
+            for axis, size in enumerate(real.shape[1:], start=1)
+        ]
+        shapes, kind = torch.stack(lengths, dim=1).unique(dim=0, return_inverse=True)
+        encoded = [
+            self._call_encoder(values[(kind == at, *map(slice, shape))])
+            for at, shape in enumerate(shapes.tolist())
+        ]
+        return torch.cat(encoded)[kind.argsort(stable=True).argsort()]
+
+    def _call_encoder(self, elements: Tensor) -> Tensor:
         return self.encoder(elements).float().reshape(len(elements), -1)
