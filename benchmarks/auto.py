@@ -1,6 +1,6 @@
-"""Measure AutoClusterer on layouts, tables and circles (three hours).
+"""Measure AutoClusterer on five tasks, beside single estimators in the same time.
 
-The single estimators' scores come from layouts.py and raw_tables.py.
+The single estimators' scores on the other tasks are from layouts.py and points.py.
 """
 
 from argparse import Namespace
@@ -23,10 +23,13 @@ from common import (
 )
 from scipy import sparse
 
+import sksupclust
 from sksupclust import AutoClusterer
 from sksupclust.datasets import make_circles_sets
 
-MAX_TIME = 300
+MAX_TIME = 120
+TASKS = "newspapers", "receipts", "molecules", "circles", "authors"
+SINGLES = {"circles": ["Graph", "Pair", "ABC"], "authors": ["Record", "Graph", "Pair"]}
 
 
 def _load(name: str, args: Namespace) -> tuple[Data, Data]:
@@ -50,17 +53,21 @@ def _calibration(est: Any, test: Data) -> tuple[float, float]:
     return error, same[abs(rated - 0.9) < 0.05].mean()
 
 
-def _measure(
-    name: str, train: Data, test: Data, args: Namespace, title: str | None = None
-) -> Iterator[Row]:
-    results = []
+def data_set(name: str, args: Namespace) -> Iterator[Row]:
+    """Train on the training part, and score the test part."""
+    (train, test), results = _load(name, args), []
     for seed in seeds(args):
         est = AutoClusterer(max_time=MAX_TIME, device=args.device)
         _, seconds = timed(table_data.fit, est, train, seed)
         found = est.predict(test[0])
-        score = table_data.SCORES.get(name, mean_score)(test[1], found)
-        excess = est.validation_score_ - mean_score(test[1], found)
-        calibrated = title is None and name in ("receipts", "people", "chat")
+        ari = est.score(*test)
+        score = (
+            table_data.SCORES[name](test[1], found)
+            if name in table_data.SCORES
+            else ari
+        )
+        excess = est.validation_score_ - ari
+        calibrated = name == "receipts"
         calibration = _calibration(est, test) if calibrated else (np.nan, np.nan)
         results.append((score, excess, seconds, *calibration))
     scores, excesses, seconds, errors, shares = np.array(results).T
@@ -68,7 +75,7 @@ def _measure(
         "{name} {weight:.2f} x {n_fits}".format(**row) for row in est.leaderboard_
     )
     yield (
-        title or name,
+        name,
         f"{summarize(scores)}; validation less test ARI {excesses.mean():+.3f}; "
         f"at most {seconds.max():.0f} s; last mix {mix}",
     )
@@ -77,20 +84,19 @@ def _measure(
         yield f"{name}, calibration", found
 
 
-def data_set(name: str, args: Namespace) -> Iterator[Row]:
-    """Train on the training part, and score the test part."""
-    yield from _measure(name, *_load(name, args), args)
-
-
-def few(args: Namespace) -> Iterator[Row]:
-    """Learn receipts from a few of them."""
-    train, test = _load("receipts", args)
-    for count in (3, 10, 30, 100):
-        some = train[0][:count], train[1][:count]
-        yield from _measure("receipts", some, test, args, f"{count} receipts")
+def singles(args: Namespace) -> Iterator[Row]:
+    """Score each candidate alone."""
+    for name, kinds in SINGLES.items():
+        train, test = _load(name, args)
+        score = table_data.SCORES.get(name, mean_score)
+        for kind in kinds:
+            est = getattr(sksupclust, f"{kind}Clusterer")()
+            est.set_params(**{"max_time": MAX_TIME} if kind != "Record" else {})
+            fits = (table_data.fit(est, train, seed) for seed in seeds(args))
+            found = [score(test[1], one.predict(test[0])) for one in fits]
+            yield f"{name}, {kind}", summarize(found)
 
 
 if __name__ == "__main__":
-    names = ["newspapers", "receipts", "circles", *table_data.SCORES]
-    parts = {name: partial(data_set, name) for name in names}
-    run_parts(__doc__, {**parts, "few": few})
+    parts = {name: partial(data_set, name) for name in TASKS}
+    run_parts(__doc__, {**parts, "singles": singles})

@@ -12,7 +12,8 @@ from sklearn.cluster import DBSCAN, HDBSCAN
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import Normalizer
 
 import sksupclust
 from sksupclust import GraphClusterer, SetwiseClusterer
@@ -82,7 +83,7 @@ def dbscan(args: Namespace) -> Iterator[Row]:
 
 
 def _whiten() -> PerSet:
-    return PerSet(PCA(12, whiten=True, svd_solver="full"), pooled=False)
+    return PerSet(make_pipeline(PCA(7, whiten=True), Normalizer()), pooled=False)
 
 
 def _split_by_video(args: Namespace) -> Iterator[tuple[Data, Data, np.ndarray]]:

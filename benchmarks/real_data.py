@@ -82,6 +82,6 @@ def hopkins(folder: Path) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarra
     """Tracks into rigid motions, with a row for each; and the video of each clip."""
     arrays = np.load(folder / "hopkins.npz")
     n_points, n_frames = arrays["shape"].T
-    clips = np.split(arrays["xy"], (n_points * n_frames).cumsum()[:-1])
+    clips = np.split(arrays["xy"].astype(float), (n_points * n_frames).cumsum()[:-1])
     sets = [clip.reshape(n, -1) for clip, n in zip(clips, n_points, strict=True)]
     return sets, np.split(arrays["label"], n_points.cumsum()[:-1]), arrays["video"]

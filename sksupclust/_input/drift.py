@@ -16,7 +16,7 @@ from sksupclust._subjects import name_set
 _FEWEST_ROWS, _MOST_COLUMNS = 4, 1000
 _TRAINING_SETS_TO_MEASURE, _NEW_SETS_TO_MEASURE = 300, 25
 _WIDER, _NARROWER = 8, 30
-_LARGER = 10
+_LARGER, _FURTHER = 10, 2
 _DENSER, _SPARSER = 6, 4  # about as far as resampling takes the training sets
 _FEWEST_BLANK_ROWS, _MOSTLY_FILLED = 20, 0.5
 
@@ -72,6 +72,23 @@ class Profile(NamedTuple):
                 f"In {which}, the points are about {count / self.usual_size:.2g} times "
                 "as dense as in the training sets, so background may be taken for "
                 "clusters, or the reverse. Train on some sets of this density.",
+                stacklevel=2,
+            )
+
+    def warn_of_larger_space(self, sets: Sequence[ReadSet]) -> None:
+        """Warn of sets that have far more points, and are far wider for that."""
+        spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
+        if self.widest is None or not len(sizes):
+            return
+        is_wider = (np.median(spreads, axis=0) > _FURTHER * self.widest) & (
+            self.widest > 0
+        )
+        if is_wider.any() and np.median(sizes) > _FURTHER**2 * self.largest_size:
+            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
+            warnings.warn(
+                f"In {which}, far more elements cover far more space than in any "
+                "training set, and this network reads their positions. The clusters "
+                "may be wrong. Cut such a set into parts, or use GraphClusterer.",
                 stacklevel=2,
             )
 

@@ -81,16 +81,28 @@ class SetReader:
         return [] if self.schema is None else self.schema.numeric
 
     def warn_of_drift(
-        self, sets: Sequence[ReadSet], *, units: bool, density: bool = False
+        self,
+        sets: Sequence[ReadSet],
+        *,
+        units: bool,
+        density: bool = False,
+        positions: bool = False,
     ) -> None:
-        """Warn of columns that have lost their values, or of other units or density."""
-        if self.profile is not None:
-            self.profile.warn_of_blank_columns(sets, self.numeric)
-            if units:
-                names = self.numeric or range(prod(self.shape))
-                self.profile.warn_of_other_units(sets, names)
-            if units and density and not self._table_schema:
-                self.profile.warn_of_other_density(sets)
+        """Warn of columns that have lost their values, and of changes that matter.
+
+        The flags say whether the model depends on each.
+        """
+        if self.profile is None:
+            return
+        self.profile.warn_of_blank_columns(sets, self.numeric)
+        if units:
+            self.profile.warn_of_other_units(
+                sets, self.numeric or range(prod(self.shape))
+            )
+        if units and density and not self._table_schema:
+            self.profile.warn_of_other_density(sets)
+        if units and positions and not self._table_schema:
+            self.profile.warn_of_larger_space(sets)
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public attributes that describe its input."""

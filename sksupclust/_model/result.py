@@ -84,11 +84,13 @@ class Result:
             constraints = read_constraints_of_sets(
                 sizes, rules, one_set=one_set, **steering
             )
-        units, has_background = (
-            est._model.scorer.traits.uses_units,
-            est._model.min_size > 1,
+        traits = est._model.scorer.traits
+        reader.warn_of_drift(
+            read,
+            units=traits.uses_units,
+            density=est._model.min_size > 1,
+            positions=est._has_network and not traits.is_sparse,
         )
-        reader.warn_of_drift(read, units=units, density=has_background)
         return cls(est, read, constraints, one_set)
 
     def labels(self) -> Any:

@@ -114,6 +114,12 @@ def test_a_far_denser_set_gets_a_warning_and_a_tiled_one_none(pair):
     pair.predict(np.vstack([X + divmod(at, 4) for at, X in enumerate(sets)]))
 
 
+def test_a_network_that_reads_positions_warns_of_a_tiled_set(dac):
+    tiles = [X + divmod(at, 3) for at, X in enumerate(spots(9, 2)[0])]
+    with pytest.warns(UserWarning, match="In set 0, far more elements cover"):
+        dac.predict(np.vstack(tiles))
+
+
 def test_dac_spends_no_pass_on_each_point_of_background(dac, monkeypatch):
     passes, rows = [], RowScores.rows
     monkeypatch.setattr(RowScores, "rows", lambda *a: passes.append(1) or rows(*a))
