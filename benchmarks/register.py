@@ -126,14 +126,12 @@ def _look_up(
         f"{doubtful.mean():.3f} of {len(doubtful)}",
     )
     once = records[~records.full_name.str.lower().duplicated(keep=False)]
-    share = np.mean(
-        [
-            [row.entity]
-            == register.search({"full_name": row.full_name}).entity.tolist()
-            for row in once.dropna(subset="full_name")[:N_HELD_OUT].itertuples()
-        ]
-    )
-    yield f"{name}: names stored once that are found", f"{share:.3f}"
+    is_found = [
+        [row.entity] == register.search({"full_name": row.full_name}).entity.tolist()
+        for row in once.dropna(subset="full_name")[:N_HELD_OUT].itertuples()
+    ]
+    if is_found:  # among the grown people, every name is repeated
+        yield f"{name}: names stored once that are found", f"{np.mean(is_found):.3f}"
     times = [timed(register.upsert, X.loc[s])[1] for s in np.split(held_out, 5)]
     yield f"{name}: upsert of 100 rows", f"{np.median(times):.2f} s"
     groups = records.groupby("entity").id.agg(["first", "last"]).query("first != last")

@@ -34,7 +34,7 @@ from sksupclust._scorer import Needs, PairScorer, Traits
 from sksupclust._subjects import begin_with_set
 from sksupclust.assign._scores import PairScores
 
-Named = Sequence[tuple[str, SupervisedClusterer]]
+Named = Sequence[tuple[str, Any]]
 
 _LARGEST_QUADRATIC = 5000  # in a larger set, a near-linear member is preferred
 # Every member scores the held-out rows, which must take a small part of the time.
@@ -50,6 +50,7 @@ class AutoScorer(PairScorer):
     """Mixes the probabilities of members that were trained on different folds."""
 
     given: Named | None  # the user's candidates
+    as_member: Callable[[Any], SupervisedClusterer]
     defaults: Callable[[], Named]
     shared: Mapping[str, Any]  # the parameters that every member takes over
     cv: Any
@@ -69,7 +70,7 @@ class AutoScorer(PairScorer):
     @property
     def needs(self) -> Needs:
         # One reader serves all members, and each cuts the large sets itself.
-        each = [make_scorer(template).needs for _, template in self.given or ()]
+        each = [make_scorer(self.as_member(est)).needs for _, est in self.given or ()]
         whole = Sampling(by_cluster=True, cuts_pair_lists=False)
         return Needs(
             any(one.any_shape for one in each),
@@ -148,7 +149,8 @@ class AutoScorer(PairScorer):
 
     def _make_templates(self) -> None:
         self.templates = {}
-        for name, template in self.given or self.defaults():
+        for name, candidate in self.given or self.defaults():
+            template = self.as_member(candidate)
             own = template.get_params(deep=False)
             shared = {key: v for key, v in self.shared.items() if key in own}
             if own.get("device") != "auto":

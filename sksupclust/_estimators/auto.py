@@ -17,7 +17,7 @@ from sksupclust._estimators.graph import GraphClusterer
 from sksupclust._estimators.pair import PairClusterer
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._estimators.setwise import SetwiseClusterer
-from sksupclust._estimators.setwise_member import SetwiseMember, SetwiseScorer
+from sksupclust._estimators.setwise_member import SetwiseScorer, as_member
 from sksupclust._model.lineage import Lineage
 from sksupclust._model.model import Model
 from sksupclust._params import NONE, Allowed, instance_of, number
@@ -291,13 +291,8 @@ device, random_state, verbose
     def _make_scorer(self) -> AutoScorer:
         names = (*_NOT_FOR_MEMBERS, "target", "device")
         return AutoScorer(
-            given=self.estimators
-            and [
-                (name, SetwiseMember(clusterer=est.clusterer))
-                if isinstance(est, SetwiseClusterer)
-                else (name, est)
-                for name, est in self.estimators
-            ],
+            given=self.estimators,
+            as_member=as_member,
             defaults=_default_estimators,
             shared={name: getattr(self, name) for name in names},
             cv=self.cv,

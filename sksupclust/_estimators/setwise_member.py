@@ -10,7 +10,7 @@ from sksupclust._arrays import Table, part_noise, unique_pairs
 from sksupclust._auto.mixing import as_scores
 from sksupclust._base import SupervisedClusterer
 from sksupclust._budget import FitBudget
-from sksupclust._estimators.setwise import cluster_set
+from sksupclust._estimators.setwise import SetwiseClusterer, cluster_set
 from sksupclust._input.features import seeded_clone
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._params import with_parameters
@@ -78,3 +78,12 @@ class SetwiseMember(SupervisedClusterer):
 
     def _make_scorer(self) -> SetwiseScorer:
         return SetwiseScorer(clusterer=self.clusterer)
+
+
+def as_member(est: SupervisedClusterer | SetwiseClusterer) -> SupervisedClusterer:
+    """Return a candidate in the form in which a mix fits it."""
+    return (
+        SetwiseMember(clusterer=est.clusterer)
+        if isinstance(est, SetwiseClusterer)
+        else est
+    )

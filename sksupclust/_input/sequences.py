@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sksupclust._input.arrays import read_array
 from sksupclust._input.frames import column_names
@@ -56,7 +57,7 @@ def pad_elements(
 
 
 def _list_shapes(data: Any) -> set[Shape]:
-    if column_names(data) is not None:
+    if column_names(data) is not None or sparse.issparse(data):
         return {()}
     if len(getattr(data, "shape", ())) > 1:
         return {tuple(data.shape[1:])}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -98,7 +99,9 @@ def choose_assigner(
                 for ids in partitions
                 for size in min_sizes
             ]
-            scores = _score(target, tried + trivial, n_parts[index], metric)
+            scores = _score(
+                target, tried + trivial, n_parts[index], metric, len(min_sizes) > 1
+            )
             of_sets.append(scores[0, 0])
             of_parts += list(scores[1:, :, :-2])
         batch_time = max(batch_time, monotonic() - start)
@@ -143,15 +146,15 @@ def _partition(
     cached, constraints = CachedScores(scores), list(map(_constrain, sets))
     copies = [no_copies(len(read)) for read in sets]
     usual = len(assigners) - 1 if is_last_given else 0
-    found = [assign_labels(assigners[usual], cached, constraints, copies)] * len(
-        assigners
+    assign = partial(
+        assign_labels, scores=cached, constraints=constraints, copies=copies
     )
+    found = [assign(assigners[usual])] * len(assigners)
     # Linkage down to a low threshold serves the higher ones too.
-    for at in np.argsort(
-        [getattr(a, "threshold", 0) for a in assigners], kind="stable"
-    ):
+    thresholds = [getattr(assigner, "threshold", 0) for assigner in assigners]
+    for at in np.argsort(thresholds, kind="stable"):
         if at != usual and monotonic() < deadline:
-            found[at] = assign_labels(assigners[at], cached, constraints, copies)
+            found[at] = assign(assigners[at])
     return list(map(list, zip(*found, strict=True)))
 
 
@@ -197,11 +200,12 @@ def _score(
     partitions: list[Indices],
     n_parts: int,
     metric: ScoreFunction | None,
+    chooses_size: bool,
 ) -> Floats:
     """Rate partitions on the whole set, then on each part: by ARI, and by ``metric``.
 
-    With background and no ``metric``, that is the mean of the ARI and of the one in
-    which background is a class.
+    To choose a size with no ``metric``, the latter is the mean of the ARI and of the
+    one in which background is a class.
 
     The result has shape ``(1 + n_parts, 2, len(partitions))``.
     """
@@ -223,10 +227,9 @@ def _score(
             wanted = np.r_[
                 np.nan, [_apply(metric, target, found, rows) for rows in parts[1:]]
             ]
-        elif isinstance(target, ClusterLabels):
+        elif isinstance(target, ClusterLabels) and chooses_size:
             as_one = target.with_noise_as_one(), found.with_noise_as_one()
-            if target.noise is not None or found.noise.any():
-                wanted = (aris + by_ari(*as_one)) / 2
+            wanted = (aris + by_ari(*as_one)) / 2
         return np.column_stack([aris, wanted])
 
     distinct = {ids.tobytes(): ids for ids in partitions}  # most agree

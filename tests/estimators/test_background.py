@@ -144,3 +144,25 @@ def test_a_resampled_set_keeps_its_clusters_and_leaves_background_alone(seed):
     )
     np.testing.assert_array_equal(target.array[:, None] == target.array, together)
     assert len(np.unique(table, axis=0)) == len(rows) <= len(X)
+
+
+def test_a_size_of_one_is_tuned_as_if_the_lone_rows_had_ids():
+    sets, labels = spots(60)
+    named = [np.where(y < 0, 10 + np.arange(len(y)), y) for y in labels]
+    one, other = (
+        tiny(PairClusterer, min_cluster_size=1).fit(sets, y) for y in (labels, named)
+    )
+    assert one.assigner_.get_params() == other.assigner_.get_params()
+
+
+def test_one_labelled_set_is_enough():
+    (X, y), new = (
+        (
+            np.vstack([X + divmod(at, 3) for at, X in enumerate(sets)]),
+            np.concatenate(
+                [np.where(y < 0, -1, y + 3 * at) for at, y in enumerate(labels)]
+            ),
+        )
+        for sets, labels in (spots(9), spots(9, 1))
+    )
+    assert AS_CLASS(tiny(GraphClusterer, max_epochs=1).fit(X, y), *new) > 0.8

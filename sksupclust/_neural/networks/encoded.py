@@ -28,15 +28,8 @@ class EncodedNetwork(PairNetwork):
         super().__init__()
         self.is_padded = is_padded
         self.encoder = copy.deepcopy(encoder).cpu().float().eval()
-        try:
-            with torch.no_grad():
-                width = self._call_encoder(torch.zeros(2, *element_shape)).shape[1]
-        except Exception as error:
-            error.add_note(
-                f"The encoder got a float32 tensor of shape {(2, *element_shape)}. It "
-                "must map such a batch of elements to one tensor, with a row for each."
-            )
-            raise
+        with torch.no_grad():
+            width = self._call_encoder(torch.zeros(2, *element_shape)).shape[1]
         self.network = build((width,))
 
     def train(self, mode: bool = True) -> Self:
@@ -80,4 +73,12 @@ class EncodedNetwork(PairNetwork):
         return torch.cat(encoded)[kind.argsort(stable=True).argsort()]
 
     def _call_encoder(self, elements: Tensor) -> Tensor:
-        return self.encoder(elements).float().reshape(len(elements), -1)
+        try:
+            return self.encoder(elements).float().reshape(len(elements), -1)
+        except Exception as error:
+            error.add_note(
+                f"The encoder got a float32 tensor of shape {tuple(elements.shape)}. "
+                "It must map such a batch of elements to one tensor, with a row for "
+                "each."
+            )
+            raise
