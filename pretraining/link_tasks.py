@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pretraining.derived_tables import derive_table
-from pretraining.real_tables import read_table
 from pretraining.refinement import Task
 from pretraining.tables.chance import Chance
-from pretraining.tables.varied import make_varied_table
 from sksupclust._linking.linker import Linker
 from sksupclust._threads import use_threads
 
@@ -24,13 +21,7 @@ def store_link_examples(task: Task, data: Path | None, folder: Path) -> None:
     if (done := folder / str(task.seed) / "done").exists():
         return
     done.parent.mkdir(exist_ok=True)
-    family = task.family
-    if task.path is None:
-        table, labels, family = make_varied_table(task.seed, data)
-    else:
-        table, labels = read_table(task.path, "train")
-        if not task.is_whole:
-            table, labels = derive_table(table, labels, task.seed)
+    table, labels, family = task.read(data)
     for number in range(_CUTS_OF_LARGE if len(table) > LARGE else 1):
         chance = Chance(task.seed * _CUTS_OF_LARGE + number)
         with use_threads(1), warnings.catch_warnings(action="ignore"):

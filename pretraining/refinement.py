@@ -42,6 +42,15 @@ class Task(NamedTuple):
     path: Path | None = None
     is_whole: bool = False
 
+    def read(self, data: Path | None) -> tuple[Any, Any, str | None]:
+        """Return the table, its labels, and the family on which it draws."""
+        if self.path is None:
+            return make_varied_table(self.seed, data)
+        table, labels = read_table(self.path, "train")
+        if not self.is_whole:
+            table, labels = derive_table(table, labels, self.seed)
+        return table, labels, self.family
+
 
 def list_tasks(data: Path | None, first_seed: int, n_generated: int) -> Iterator[Task]:
     """Yield the tables of the second stage. With no ``data``, all are generated."""
@@ -60,13 +69,7 @@ def store_example(
     """Save what the second stage reads of a table, unless an earlier run has."""
     if (path := folder / f"{task.seed}.npz").exists():
         return
-    family = task.family
-    if task.path is None:
-        table, labels, family = make_varied_table(task.seed, data)
-    else:
-        table, labels = read_table(task.path, "train")
-        if not task.is_whole:
-            table, labels = derive_table(table, labels, task.seed)
+    table, labels, family = task.read(data)
     with use_threads(1), warnings.catch_warnings(action="ignore"):
         parts = describe_table(table, labels, first_stage, task.seed)
     if parts is not None:

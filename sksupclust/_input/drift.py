@@ -21,6 +21,14 @@ _DENSER, _SPARSER = 6, 4  # about as far as resampling takes the training sets
 _FEWEST_BLANK_ROWS, _MOSTLY_FILLED = 20, 0.5
 
 
+class _Spread(NamedTuple):
+    """How far each column spreads in the new sets, and in the training sets."""
+
+    new: Floats
+    narrowest: Floats
+    widest: Floats
+
+
 class Profile(NamedTuple):
     """The sizes of the training sets, and how far each column spreads inside one."""
 
@@ -32,65 +40,69 @@ class Profile(NamedTuple):
     varying: list[str]  # the named columns that vary inside a training set
     filled: Sequence[Any] = ()  # the columns that every training set mostly fills
 
-    def warn_of_other_units(
-        self, sets: Sequence[ReadSet], names: Sequence[Any]
+    def warn_of_other_spread(
+        self,
+        sets: Sequence[ReadSet],
+        names: Sequence[Any],
+        *,
+        density: bool,
+        positions: bool,
     ) -> None:
-        """Warn of columns whose spread the sets' sizes cannot explain."""
+        """Warn of other units, and of a density or positions, if those matter."""
         spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
         if self.widest is None or self.narrowest is None or not len(sizes):
             return
-        spread, growth = np.median(spreads, axis=0), np.median(sizes) / self.usual_size
-        wide = (spread > _WIDER * max(growth, 1) * self.widest) & (self.widest > 0)
-        narrow = (spread * _NARROWER < min(growth, 1) * self.narrowest) & (spread > 0)
-        odd = np.flatnonzero(wide | narrow)
-        if len(odd):
-            at, others = odd[0], [names[i] for i in odd[1:6]]
+        spread = _Spread(np.median(spreads, axis=0), self.narrowest, self.widest)
+        size = float(np.median(sizes))
+        change = (
+            self._describe_units(spread, size, names)
+            or (density and self._describe_density(spread, size))
+            or (positions and self._describe_extent(spread, size))
+        )
+        if change:
             which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
-            warnings.warn(
-                f"In {which}, column {names[at]!r} spreads over {spread[at]:.3g}, but "
-                f"in the training sets over {self.narrowest[at]:.3g} to "
-                f"{self.widest[at]:.3g}{f'; likewise {others}' if others else ''}. The "
-                "clusters may be wrong. Use the units of the training sets, or refit.",
-                stacklevel=2,
-            )
+            warnings.warn(f"In {which}, {change}", stacklevel=2)
 
-    def warn_of_other_density(self, sets: Sequence[ReadSet]) -> None:
-        """Warn of sets that have far more or fewer points in the same space."""
-        spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
-        if self.widest is None or self.narrowest is None or not len(sizes):
-            return
-        spread, size = np.median(spreads, axis=0), np.median(sizes)
+    def _describe_units(
+        self, spread: _Spread, size: float, names: Sequence[Any]
+    ) -> str:
+        """Describe columns whose spread the sets' sizes cannot explain."""
+        (new, narrowest, widest), growth = spread, size / self.usual_size
+        wide = (new > _WIDER * max(growth, 1) * widest) & (widest > 0)
+        narrow = (new * _NARROWER < min(growth, 1) * narrowest) & (new > 0)
+        if not len(odd := np.flatnonzero(wide | narrow)):
+            return ""
+        at, others = odd[0], [names[i] for i in odd[1:6]]
+        return (
+            f"column {names[at]!r} spreads over {new[at]:.3g}, but in the training "
+            f"sets over {narrowest[at]:.3g} to {widest[at]:.3g}"
+            f"{f'; likewise {others}' if others else ''}. The clusters may be wrong. "
+            "Use the units of the training sets, or refit."
+        )
+
+    def _describe_density(self, spread: _Spread, size: float) -> str:
         # Only a spread outside the training sets' range counts as other space.
-        usual = spread.clip(self.narrowest, np.maximum(self.widest, self.narrowest))
-        varies = (spread > 0) & (usual > 0)
-        count = size / np.exp(
-            np.log(spread[varies] / usual[varies]).sum().clip(-30, 30)
+        usual = spread.new.clip(spread.narrowest, spread.widest)
+        varies = (spread.new > 0) & (usual > 0)
+        log_volume = np.log(spread.new[varies] / usual[varies]).sum()
+        count = size / np.exp(log_volume.clip(-30, 30))
+        if self.usual_size / _SPARSER <= count <= _DENSER * self.largest_size:
+            return ""
+        return (
+            f"the points are about {count / self.usual_size:.2g} times as dense as in "
+            "the training sets, so background may be taken for clusters, or the "
+            "reverse. Train on some sets of this density."
         )
-        if count > _DENSER * self.largest_size or count * _SPARSER < self.usual_size:
-            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
-            warnings.warn(
-                f"In {which}, the points are about {count / self.usual_size:.2g} times "
-                "as dense as in the training sets, so background may be taken for "
-                "clusters, or the reverse. Train on some sets of this density.",
-                stacklevel=2,
-            )
 
-    def warn_of_larger_space(self, sets: Sequence[ReadSet]) -> None:
-        """Warn of sets that have far more points, and are far wider for that."""
-        spreads, sizes = _measure_spreads(sets, _NEW_SETS_TO_MEASURE)
-        if self.widest is None or not len(sizes):
-            return
-        is_wider = (np.median(spreads, axis=0) > _FURTHER * self.widest) & (
-            self.widest > 0
+    def _describe_extent(self, spread: _Spread, size: float) -> str:
+        is_wider = (spread.new > _FURTHER * spread.widest) & (spread.widest > 0)
+        if not is_wider.any() or size <= _FURTHER**2 * self.largest_size:
+            return ""
+        return (
+            "far more elements cover far more space than in any training set, and "
+            "this network reads their positions. The clusters may be wrong. Cut such "
+            "a set into parts, or use GraphClusterer."
         )
-        if is_wider.any() and np.median(sizes) > _FURTHER**2 * self.largest_size:
-            which = name_set(sets[0].number) if len(sets) == 1 else "the new sets"
-            warnings.warn(
-                f"In {which}, far more elements cover far more space than in any "
-                "training set, and this network reads their positions. The clusters "
-                "may be wrong. Cut such a set into parts, or use GraphClusterer.",
-                stacklevel=2,
-            )
 
     def warn_of_blank_columns(
         self, sets: Sequence[ReadSet], numeric: Sequence[Any]

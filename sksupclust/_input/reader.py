@@ -96,13 +96,13 @@ class SetReader:
             return
         self.profile.warn_of_blank_columns(sets, self.numeric)
         if units:
-            self.profile.warn_of_other_units(
-                sets, self.numeric or range(prod(self.shape))
+            are_points = not self._table_schema
+            self.profile.warn_of_other_spread(
+                sets,
+                self.numeric or range(prod(self.shape)),
+                density=density and are_points,
+                positions=positions and are_points,
             )
-        if units and density and not self._table_schema:
-            self.profile.warn_of_other_density(sets)
-        if units and positions and not self._table_schema:
-            self.profile.warn_of_larger_space(sets)
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public attributes that describe its input."""
