@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pretraining import __main__ as command
-from pretraining import examples, link_tasks, refinement, training
+from pretraining import examples, refinement, training
 from pretraining.derived_tables import derive_table
 from pretraining.real_tables import CHECK, TRAIN
 from pretraining.tables import make_table, table, varied
@@ -122,7 +122,7 @@ def test_the_networks_of_links_can_be_made_again(tmp_path, monkeypatch):
     def make(seed, folder):
         return *make_records(40, seed), None
 
-    monkeypatch.setattr(link_tasks, "make_varied_table", make)
+    monkeypatch.setattr(refinement, "make_varied_table", make)
     options = f"--links --n-generated 6 --n-second-epochs 1 --checkpoints {tmp_path}"
     command.main([*options.split(), "--out", str(path := tmp_path / "links.npz")])
     made, shipped = load_link_weights(path), load_link_weights()

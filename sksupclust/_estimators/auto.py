@@ -282,6 +282,8 @@ device, random_state, verbose
             for key in _NOT_FOR_MEMBERS:
                 default = shared[key].default
                 value = getattr(est, key, default)
+                if key == "min_cluster_size" and value == 1:
+                    continue  # no limit at all
                 if value is not default and not np.array_equal(value, default):
                     raise ValueError(
                         f"The estimator {name!r} has its own {key}, but all members "

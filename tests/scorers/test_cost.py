@@ -78,7 +78,8 @@ def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac, is_large):
 
 def test_dac_has_no_cap_on_clusters(dac):
     est = copy.copy(dac).set_params(assigner=Filtering(threshold=1))
-    assert est.predict(np.arange(240).reshape(120, 2)).max() == 119
+    with pytest.warns(UserWarning, match="far more space"):
+        assert est.predict(np.arange(240).reshape(120, 2)).max() == 119
 
 
 def test_pem_encodes_once_and_filters_large_sets_without_a_square_tensor():

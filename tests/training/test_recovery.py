@@ -144,7 +144,7 @@ def test_ctrl_c_during_the_choice_of_assigner_keeps_the_weights(monkeypatch):
     expected = outputs(tiny(ABCClusterer).fit(*DATA), DATA[0])
     monkeypatch.setattr(
         "sksupclust._model.fit.choose_assigner",
-        lambda *_: signal.default_int_handler(0, None),
+        lambda *_, **__: signal.default_int_handler(0, None),
     )
     est = tiny(ABCClusterer)
     with pytest.raises(KeyboardInterrupt):
