@@ -28,9 +28,8 @@ from sksupclust.metrics import pairwise_f1_score
 from sksupclust.preprocessing import join_labels, split_sets
 
 SMALL, LARGE, ROWS_PER_FILE, SET_SIZES = 500_000, 5_000_000, 62_500, (30, 70)
-# As the guide advises for many sets, and for one table on small workers.
+# As the guide advises for many sets.
 NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-EARLY_SPILLING = {"distributed.worker.memory.target": 0.15}
 
 
 class Run(NamedTuple):
@@ -68,7 +67,7 @@ def _run(
     est: Any, folder: Path, n_workers: int, by: Any = "page", kill_after: float = 0
 ) -> Run:
     with (
-        dask.config.set(NO_TRIMMING if by else EARLY_SPILLING),
+        dask.config.set(NO_TRIMMING if by else {}),
         LocalCluster(
             host="127.0.0.1",
             n_workers=n_workers,

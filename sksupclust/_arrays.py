@@ -127,4 +127,8 @@ def rank_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
             if (count := len(distinct)) == len(keys):
                 break
         keys, count = keys * size + codes + 1, count * size
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    # Not np.unique, whose stable sort takes three times as long.
+    order, kinds = keys.argsort(), np.empty(len(keys), dtype=np.intp)
+    is_first = np.diff(keys[order], prepend=-1) > 0
+    kinds[order] = is_first.cumsum() - 1
+    return np.minimum.reduceat(order, np.flatnonzero(is_first)), kinds

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import get_ident
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -32,6 +33,12 @@ def count_threads() -> int:
     """Return the number of threads that ``run_all`` uses."""
     n_jobs = _N_JOBS.get()
     return n_jobs if n_jobs > 0 else max(_count_cores() + 1 + n_jobs, 1)
+
+
+def once_per_thread(make: Callable[[], R]) -> Callable[[], R]:
+    """Keep a large table's working arrays, which take longer to clear than a task."""
+    make_for = cache(lambda _: make())
+    return lambda: make_for(get_ident())
 
 
 def cut(count: int, size: int) -> list[slice]:

@@ -23,7 +23,7 @@ from sksupclust._arrays import Indices
 from sksupclust._base import SupervisedClusterer
 from sksupclust._columns.cells import shorten
 from sksupclust._columns.gaps import is_missing
-from sksupclust._distributed.table import cluster_table
+from sksupclust._distributed.table import cluster_table, fit_to_sample
 from sksupclust._estimators.record import RecordClusterer
 from sksupclust._input.frames import find_columns
 from sksupclust._model.rules import name_rule_columns
@@ -47,8 +47,9 @@ def predict_table(
 
     Parameters
     ----------
-    est : fitted supervised estimator, or a Pipeline that ends in one
-        It must have been fitted on named columns. A copy goes to each worker once.
+    est : supervised estimator, or a Pipeline that ends in one
+        It must have been fitted on named columns. Without ``by``, it may be unfitted: a
+        copy then learns the columns from a random sample of the table.
     table : dask.dataframe.DataFrame
         The rows of all sets, in any order and over any partitions.
     by : str or list of str, default=None
@@ -85,6 +86,8 @@ def predict_table(
                 f"{type(est).__name__} cannot cluster a whole table on Dask. Pass by=, "
                 "the column that says which set a row is in, or use a RecordClusterer."
             )
+        if not hasattr(est, "_model"):
+            est = fit_to_sample(est, table)
         find_columns(empty, _needed_columns(est), "The table")
         schema: Any = est._model.reader.schema
         if blank := [name for name in schema.blank if name in table.columns]:

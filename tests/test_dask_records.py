@@ -1,10 +1,15 @@
 """One table of records on Dask, in shards of a few hundred rows."""
 
+from collections import defaultdict
+from unittest.mock import patch
+
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sksupclust import RecordClusterer
 from sksupclust._distributed import (
@@ -12,6 +17,7 @@ from sksupclust._distributed import (
     components,
     counts,
     groups,
+    mail,
     rows,
     sample,
     shards,
@@ -73,7 +79,44 @@ def test_it_is_as_good_as_predict_whatever_the_partitions(has_labels, monkeypatc
     local = pairwise_f1_score(TRUTH, est.predict(TABLE))
     assert pairwise_f1_score(TRUTH, found) > local - 0.02 > 0.9
     monkeypatch.setattr(sample, "_SHARDS_PER_PIECE", 1)
+    # Nor do the rounds of the shuffles matter, or which counts travel with the rows.
+    monkeypatch.setattr(mail, "_MOST_RECEIVERS", 2)
+    monkeypatch.setattr(counts, "_MOST_SHARED_KEYS", 60)
     np.testing.assert_array_equal(cluster(est, TABLE[::-1], 11)[::-1], found)
+
+
+def test_an_unfitted_estimator_learns_the_columns_from_the_whole_table(monkeypatch):
+    table = TABLE.sort_values("born", na_position="first", ignore_index=True)
+    table, est, seen = table.reset_index(names="row"), RecordClusterer(), []
+    monkeypatch.setattr(
+        "sksupclust.dask.cluster_table",
+        lambda est, *rest: seen.append(est) or steps.cluster_table(est, *rest),
+    )
+    found = cluster(est, table, 9)
+    assert not hasattr(est, "column_types_")
+    assert pairwise_f1_score(est.fit(table).predict(table), found) > 0.95
+    assert seen[0].column_types_ == est.column_types_
+    assert (est.column_types_["row"], est.column_types_["born"]) == ("ignore", "date")
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(2, 5))
+def test_mail_arrives_whole_and_in_order(n_senders, n_shards, most):
+    rng = np.random.default_rng(0)
+    to = rng.integers(n_shards, size=(n_senders, 30))
+    numbers = np.arange(to.size).reshape(to.shape)
+    held = dict(enumerate(zip(to, numbers, strict=True)))
+    with patch.object(mail, "_MOST_RECEIVERS", most):
+        rounds = mail.plan_rounds(n_senders, n_shards)
+    for step in rounds:
+        inboxes = defaultdict(list)
+        for sender in sorted(held):
+            sent = list(mail.dispatch([mail.Mail(*held[sender])], step, sender))
+            assert len(sent) <= most + 1 or step.n_senders < n_shards
+            for receiver, (part,) in sent:
+                inboxes[receiver].append(part)
+        held = {shard: mail.join(parts) for shard, parts in inboxes.items()}
+    for shard in range(n_shards):
+        np.testing.assert_array_equal(held[shard], numbers[to == shard])
 
 
 def test_many_labels_adapt_to_the_table_as_in_predict(monkeypatch):
@@ -177,7 +220,6 @@ def test_common_tokens_and_a_giant_component_are_shared_out(monkeypatch):
     table, truth = make_namesakes(60, 5)
     expected = pairwise_f1_score(truth, cluster(linker("Record"), table))
     monkeypatch.setattr(candidates, "_LARGEST_BLOCK", 30)
-    monkeypatch.setattr(counts, "_MOST_KEYS", 1500)
     monkeypatch.setattr(sample, "_MOST_ROWS_PER_HOP", 100)
     monkeypatch.setattr(groups, "_MOST_EDGES", 300)
     limit_groups(monkeypatch, 100)
@@ -192,16 +234,15 @@ def test_components_meet_and_a_giant_is_cut_at_its_weak_edges(monkeypatch, most_
     ids = ids % 3 << shards.POSITION_BITS | ids // 3
     # A chain, in which every tenth link is weak.
     log_odds = np.where(np.arange(599) % 10 == 9, -1, 6).astype(np.float32)
-    dealt = scored(ids[:-1], ids[1:], log_odds).send_both_ways(3)
-    members = shards.deal(
-        rows.Members(*[ids] * 4, np.empty((600, 0), int)), shards.home_of(ids), 3
+    everything = (
+        scored(ids[:-1], ids[1:], log_odds).send_both_ways(),
+        shards.send_home(rows.Members(*[ids] * 4, np.empty((600, 0), int))),
     )
     edges, members = (
-        shards.each(shards.join, shards.send(lambda v, n: v, shards.Shards.of(v), 3))
-        for v in (dealt, members)
+        shards.send(3, lambda sent: sent, shards.Shards.of(one)) for one in everything
     )
-    inboxes = groups.place_rows(edges, members, 0, 3)
-    place = dict(zip(*shards.join(inboxes.compute())[:2], strict=True))
+    arrived = shards.each(tuple, groups.place_rows(edges, members, 0, 3)).compute()
+    place = dict(zip(*mail.join(arrived)[:2], strict=True))
     places = np.array([place[one] for one in ids])
     assert np.ptp(places.reshape(-1, 10), axis=1).max() == 0
     assert 100 <= np.bincount(places).min() <= np.bincount(places).max() <= 300
@@ -215,21 +256,24 @@ def test_a_hop_that_reaches_too_many_rows_takes_the_likeliest(monkeypatch):
     assert (old.tolist(), new.tolist()) == ([0, 1], [8, 7])
 
 
-def test_counts_and_agreeing_rows_are_those_of_the_whole_table():
+@pytest.mark.parametrize("n_shared", [30, 10**6])
+def test_counts_and_agreeing_rows_are_those_of_the_whole_table(monkeypatch, n_shared):
+    monkeypatch.setattr(counts, "_MOST_SHARED_KEYS", n_shared)
     est = linker("Record")
     (read,) = est._model.reader.read([TABLE])
-    parts = [(at, TABLE[at::3]) for at in range(3)]
-    raw = shards.send(lambda parts, n: parts, shards.Shards.of(parts), 3)
-    own = shards.each(
-        lambda inbox: rows.read_shard(inbox[0], est, {})[0], raw
-    ).persist()
-    counted = counts.count_table(own, {}, 3).persist()
-    (total,) = counted.compute()
+    parts = (rows.read_shard(at, TABLE[at::3], est, {})[0] for at in range(3))
+    own, counted = counts.count_table(shards.Shards.of(*parts), {}, 3)
     keys, expected = counts.count_keys(read.records, read.records.encoded)
-    np.testing.assert_array_equal(total.look_up(keys), expected)
+    some = mail.take(mail.join(own.compute()), np.arange(0, len(read), 7))
+    wanted = counts.count_keys(*counts._encode(some))[0]
+    np.testing.assert_array_equal(
+        counts.add_rare_counts(*counted.compute(), some).look_up(wanted),
+        expected[keys.searchsorted(wanted)],
+    )
 
     own, paired = steps._find_pairs(own, counted, Search(), n=3)
-    pairs, whole = shards.join(paired.compute()), rows.join_rows(own.compute())
+    pairs = mail.join(shards.each(lambda pairs: pairs, paired).compute())
+    whole = mail.join(own.compute())
     ends = [whole.ids.searchsorted(end).astype(np.int32) for end in pairs[:2]]
     assert len(np.unique(np.sort(ends, axis=0), axis=1).T) == len(pairs.hosts)
     exact = count_agreeing_rows(counts._as_records(whole), *ends)

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import chain, compress
+from operator import ne
 from typing import Any, ClassVar, NamedTuple
 from zlib import crc32
 
@@ -134,10 +136,12 @@ def rank_values(keys: Any, filled: Any) -> tuple[Any, Indices]:
 
 def index_texts(texts: Sequence[str], codes: Indices) -> Values:
     """Merge equal texts and sort them. An empty one is a gap."""
-    distinct = sorted(set(texts) - {""})
-    position = dict(zip(["", *distinct], range(-1, len(distinct)), strict=True))
-    found = np.fromiter(map(position.__getitem__, texts), np.intp, len(texts))
-    return Values(np.append(found, -1)[codes], distinct)
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    ordered = list(map(texts.__getitem__, order))
+    is_new = list(map(ne, ordered, chain([""], ordered)))
+    found = np.full(len(texts) + 1, -1)
+    found[np.array(order, dtype=np.intp)] += np.cumsum(is_new, dtype=np.intp)
+    return Values(found[codes], list(compress(ordered, is_new)))
 
 
 def index_numbers(numbers: Floats, texts: Sequence[str], codes: Indices) -> Values:

@@ -5,6 +5,7 @@ share 999-999-9999 do not. Only a value that is far commoner than the rest of it
 column, or that looks like a filler, is put to that test.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -51,11 +52,16 @@ def blank_fillers(
     columns: Mapping[Any, Values], known: Fillers | None = None
 ) -> dict[Any, Values]:
     """Turn the ``known`` fillers into gaps, or else those that these rows show."""
+    if known is None:
+        filler_codes = _find_filler_codes(columns, None, None)
+        known = _name_fillers(columns, filler_codes)
+    else:
+        is_filler = {n: np.isin(columns[n].hash(), known[n]) for n in known}
+        filler_codes = {n: np.flatnonzero(is_filler[n]).tolist() for n in known}
     blanked = dict(columns)
-    for name, hashes in (find_fillers(columns) if known is None else known).items():
+    for name, hashes in known.items():
         values = columns[name]
-        is_filler = np.append(np.isin(values.hash(), hashes), False)
-        codes = np.where(is_filler[values.codes], -1, values.codes)
+        codes = np.where(np.isin(values.codes, filler_codes[name]), -1, values.codes)
         blanked[name] = values._replace(codes=codes, fillers=hashes).take(slice(None))
     return blanked
 
@@ -69,6 +75,24 @@ def find_fillers(
 
     If the rows are a sample, ``holders`` counts each value in the whole table.
     """
+    return _name_fillers(columns, _find_filler_codes(columns, holders, tested))
+
+
+def _name_fillers(
+    columns: Mapping[Any, Values], codes: dict[Any, list[int]]
+) -> Fillers:
+    def hash_values(values: Values, some: list[int]) -> list[int]:
+        only = values._replace(codes=np.array(some)).take(slice(None))
+        return sorted(set(only.hash().tolist()))
+
+    return {n: hash_values(columns[n], some) for n, some in codes.items() if some}
+
+
+def _find_filler_codes(
+    columns: Mapping[Any, Values],
+    holders: Mapping[Any, Indices] | None,
+    tested: Collection[Any] | None,
+) -> dict[Any, list[int]]:
     if len(columns) < 2 or not (
         holders or any(map(_may_have_filler, columns.values()))
     ):
@@ -90,11 +114,7 @@ def find_fillers(
                 for n in [n for n in varied if n != name][:_MOST_WITNESSES]
             ]
             fillers[name] += _judge(columns[name], codes[name], others, suspects[name])
-    return {
-        name: sorted(set(columns[name].hash()[filler_codes].tolist()))
-        for name, filler_codes in fillers.items()
-        if filler_codes
-    }
+    return fillers
 
 
 def list_suspects(values: Values, holders: Indices, commonest: Any = ()) -> list[int]:
@@ -137,9 +157,10 @@ def _find_shared_by_columns(
     found = defaultdict(list)
     for text, codes in places.items():
         if len(codes) >= _FEWEST_COLUMNS and any(map(str.isalpha, text)):
-            shared = set.intersection(*(set(columns[name].texts) for name in codes))
-            for name in codes if text in DOUBTFUL_WORDS or len(shared) <= 1 else ():
-                found[name].append(codes[name])
+            texts = (set(columns[name].texts) for name in codes)
+            if text in DOUBTFUL_WORDS or len(set.intersection(*texts)) <= 1:
+                for name, code in codes.items():
+                    found[name].append(code)
     return found
 
 
@@ -214,7 +235,11 @@ def _count_agreeing(
 
 
 def _find_texts(values: Values, wanted: frozenset[str]) -> list[int]:
-    return [values.texts.index(text) for text in wanted.intersection(values.texts)]
+    texts = values.texts
+    if values.numbers is not None:
+        return [texts.index(text) for text in wanted.intersection(texts)]
+    places = ((bisect_left(texts, text), text) for text in wanted)  # which are sorted
+    return sorted(at for at, text in places if at < len(texts) and texts[at] == text)
 
 
 def _is_plain_number(values: Values) -> bool:

@@ -14,7 +14,10 @@ from anyascii import anyascii
 from sksupclust._columns.gaps import SEQUENCES, is_empty
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
-_is_plain = re.compile(r"[!-/:-~][!-~]*+(?: [!-~]++)*+").fullmatch
+# One that starts with a digit is no number and no time if it ends with a letter.
+_is_plain = re.compile(
+    r"(?:[!-/:-~]|[0-9](?=.*[A-Za-z]\Z))[!-~]*+(?: [!-~]++)*+"
+).fullmatch
 _LONGEST_NUMBER = 40  # digits; SQL's widest numeric type has 38
 _ACCENTS = range(0x300, 0x370)
 # Letters and marks that Unicode does not decompose, and how people type them.

@@ -8,16 +8,14 @@ import numpy as np
 from sksupclust._arrays import Floats, Indices, rank_in_group
 from sksupclust._columns.encoded import Encoded
 from sksupclust._columns.records import Records
-from sksupclust._distributed.counts import read_rows
+from sksupclust._distributed.counts import add_rare_counts, read_rows
+from sksupclust._distributed.mail import Mail, join
 from sksupclust._distributed.rows import ShardRows
 from sksupclust._distributed.shards import (
-    deal,
     home_of,
-    join,
-    list_by_shard,
     position_of,
     scatter,
-    take,
+    send_home,
 )
 from sksupclust._records.candidates import (
     N_ACROSS,
@@ -26,7 +24,7 @@ from sksupclust._records.candidates import (
     pair_in_blocks,
     pick_blocks,
     plan_passes,
-    search_task,
+    search_passes,
 )
 from sksupclust._records.compare import list_jointly_counted
 from sksupclust._records.counts import TableCounts
@@ -74,6 +72,7 @@ def sketch_rows(rows: ShardRows, counts: TableCounts, how: Search) -> Sketched:
     """Describe a shard's rows for the search."""
     records, entropies = read_rows(rows, counts).records, counts.whole.entropies
     table, values = records.encoded, records.encoded.values[:-1]
+    counts = add_rare_counts(counts, rows)
     tokens, names = table.keys.view(np.int64), name_values(records, table)
     whole = table._replace(
         token_counts=counts.look_up(tokens), counts=counts.look_up(names)
@@ -99,27 +98,25 @@ def sketch_rows(rows: ShardRows, counts: TableCounts, how: Search) -> Sketched:
     )
 
 
-def send_to_blocks(sketched: Sketched, n_shards: int) -> list[Any]:
+def send_to_blocks(sketched: Sketched, n_shards: int) -> list[Mail]:
     """Send a row's sketch once to each shard that has one of its blocks."""
     keys = np.hstack([sketched.blocks, sketched.near])
     rows, slots = np.nonzero(keys)
     keys, is_near = keys[rows, slots], slots >= sketched.blocks.shape[1]
-    ids, messages = sketched.sketches.ids[rows], []
+    ids = sketched.sketches.ids[rows]
     # The cell of a common number is cut by the rows' shards, and so at random.
     sizes = np.unique(keys, return_inverse=True, return_counts=True)[1:]
     is_crowded = is_near & (sizes[1][sizes[0]] * n_shards > _LARGEST_BLOCK)
     shards = np.where(is_crowded, home_of(ids), scatter(keys, n_shards))
-    for some in list_by_shard(shards, n_shards):
-        sketches = take(sketched.sketches, np.unique(rows[some]))
-        messages.append((sketches, (ids[some], keys[some], is_near[some])))
-    return messages
+    sketches = Mail.once_each(shards, sketched.sketches, rows)
+    return [sketches, Mail(shards, (ids, keys, is_near))]
 
 
 def search_blocks(
-    parts: Sequence[Any], how: Search, counts: TableCounts, n_shards: int
-) -> list[tuple[Found, ...]]:
+    arrived: Sequence[Any], how: Search, counts: TableCounts
+) -> list[Mail]:
     """Send each row's home its best here, its best in each source, and more pairs."""
-    sketches, (ids, keys, is_near) = map(join, zip(*parts, strict=True))
+    sketches, (ids, keys, is_near) = arrived
     rows, n = sketches.ids.searchsorted(ids), len(sketches.ids)
     numbers = np.unique(keys, return_inverse=True)[1]
     slots = rank_in_group(rows[~is_near])
@@ -128,12 +125,17 @@ def search_blocks(
     ranks = np.column_stack(
         [np.unique(one, return_inverse=True)[1] for one in sketches.sort_keys.T]
     ).astype(np.int32)
-    best = np.zeros((n, how.per_row), dtype=np.uint32)
-    n_sources = _count_sources(counts)
-    across = np.zeros((n * n_sources, N_ACROSS), dtype=np.uint32)
-    for _, tasks in plan_passes(blocks, ranks) if n else ():
-        for task in tasks:
-            search_task(sketches.signatures, task, sketches.sources, best, across)
+    n_sources, passes = (
+        _count_sources(counts),
+        plan_passes(blocks, ranks, across_blocks=False),
+    )
+    best, across = search_passes(
+        sketches.signatures,
+        passes if n else iter(()),
+        sketches.sources,
+        n_sources,
+        how.per_row,
+    )
 
     near = np.flatnonzero(is_near)
     near = near[np.lexsort((ranks[rows[near], -1], numbers[near]))]
@@ -151,30 +153,26 @@ def search_blocks(
         return Found(sketches.ids, (entries * (similarity > 0)).reshape(n, width))
 
     found = pack(best, how.per_row), pack(across, n_sources * N_ACROSS), others
-    dealt = (deal(one, home_of(one.ids), n_shards) for one in found)
-    return list(zip(*dealt, strict=True))
+    return list(map(send_home, found))
 
 
-def merge_found(parts: Sequence[Any], sketched: Sketched) -> tuple[Found, Any]:
+def merge_found(arrived: Sequence[Found], sketched: Sketched) -> tuple[Found, Any]:
     """Return the candidates of a shard's rows, and the standing of each row."""
-    ids, (nearest, across, further) = sketched.sketches.ids, zip(*parts, strict=True)
+    ids, (nearest, across, further) = sketched.sketches.ids, arrived
 
-    def merge(messages: Sequence[Found], line_width: int) -> Any:
-        best = np.zeros((len(ids), messages[0].entries.shape[1]), dtype=np.int64)
-        for message in messages:
-            lines = best[rows := position_of(message.ids)]
-            search.merge_best(
-                *(a.reshape(-1, line_width) for a in (lines, message.entries))
-            )
-            best[rows] = lines
-        return best
+    def merge(found: Found, line_width: int) -> Any:
+        n_lines = found.entries.shape[1] // line_width
+        best = np.zeros((len(ids) * n_lines, line_width), dtype=np.int64)
+        lines = position_of(found.ids)[:, None] * n_lines + np.arange(n_lines)
+        search.merge_best(best, lines.ravel(), found.entries.reshape(-1, line_width))
+        return best.reshape(len(ids), n_lines * line_width)
 
-    best = merge(nearest, nearest[0].entries.shape[1])
+    best = merge(nearest, nearest.entries.shape[1])
     listed = [
         Found(ids[b.nonzero()[0]], b[b > 0]) for b in (best, merge(across, N_ACROSS))
     ]
     standing = (best[:, [0, -1]] >> _SIMILARITY_SHIFT).astype(np.uint8)
-    return join([*listed, *further]), standing
+    return join([*listed, further]), standing
 
 
 def _count_sources(counts: TableCounts) -> int:

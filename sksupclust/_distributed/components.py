@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from sksupclust._arrays import Indices, components, link_if
-from sksupclust._distributed.shards import join
+from sksupclust._distributed.mail import join
 
 LARGEST_GROUP = 50_000  # rows
 FORCED = 1e4  # the log-odds of a must-link

@@ -8,8 +8,13 @@ import numpy as np
 from sksupclust._arrays import Indices, rank_in_group
 from sksupclust._columns.base import Values
 from sksupclust._columns.fillers import Fillers, find_fillers, list_suspects
+from sksupclust._distributed.counts import add_rare_counts
+from sksupclust._distributed.mail import take
 from sksupclust._distributed.rows import ShardRows, join_rows
-from sksupclust._distributed.shards import Shards, each
+from sksupclust._distributed.shards import (
+    Shards,
+    each,
+)
 from sksupclust._records.counts import TableCounts
 from sksupclust._records.keys import name_column
 
@@ -32,7 +37,8 @@ def _list_columns(rows: ShardRows) -> dict[Any, Values]:
 
 def _count_holders(rows: ShardRows, counts: TableCounts, name: Any) -> Indices:
     position = list(rows.fields).index(name)
-    return counts.look_up(name_column(position, rows.fields[name].values))
+    keys = name_column(position, rows.fields[name].values)
+    return add_rare_counts(counts, rows).look_up(keys)
 
 
 def _list_suspected_columns(rows: ShardRows, counts: TableCounts) -> list[Any]:
@@ -47,7 +53,7 @@ def _draw_samples(
     rows: ShardRows, counts: TableCounts, names: list[Any], n_shards: int
 ) -> list[ShardRows]:
     """Take the rows of a column's suspects, and of the same other values everywhere."""
-    rows, samples = rows._replace(standing=np.zeros(len(rows.ids), np.uint8)), []
+    samples = []
     for name in names:
         values = rows.fields[name].values
         is_drawn = values.hash() % (1 + counts.whole.n_rows // _ROWS_TO_JUDGE) == 0
@@ -55,7 +61,7 @@ def _draw_samples(
         drawn = np.flatnonzero(np.append(is_drawn, False)[values.codes])
         drawn = drawn[values.codes[drawn].argsort(kind="stable")]
         is_first = rank_in_group(values.codes[drawn]) <= _ROWS_PER_VALUE // n_shards
-        samples.append(rows.take(rows.ids[np.sort(drawn[is_first])]))
+        samples.append(take(rows, np.sort(drawn[is_first])))
     return samples
 
 

@@ -9,20 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices
+from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._distributed.components import FORCED, LARGEST_GROUP, place_components
+from sksupclust._distributed.mail import Mail, join, take
 from sksupclust._distributed.rows import Members
 from sksupclust._distributed.scoring import ScoredPairs
 from sksupclust._distributed.shards import (
     Shards,
-    deal,
     each,
     home_of,
-    join,
     position_of,
     scatter,
     send,
-    take,
+    send_home,
 )
 
 _LIKELY = -3  # log-odds, from which the context may still make a match
@@ -51,40 +50,38 @@ class GroupGraph(NamedTuple):
 
 def place_rows(edges: Shards, members: Shards, n_linking: int, n_shards: int) -> Shards:
     """Tell each row's home the shard in which the row is to be clustered."""
-    meeting = send(_send_to_values, members, n_linking, n_shards)
-    links = send(_link_equal_values, meeting, n_shards)
-    likely = send(_list_likely, edges, n_shards)
-    graph = each(_start, likely, links, members).persist()
+    links = [send(n_shards, _tell_best, edges)]
+    if n_linking:
+        meeting = send(n_shards, _send_to_values, members, n_linking, n_shards)
+        links.append(send(n_shards, _link_equal_values, meeting))
+    graph = each(_start, edges, members, *links).persist()
     for number in range(_MOST_ROUNDS):
         if sum(each(_count_edges, graph).compute()) <= _MOST_EDGES:
             break
         moves = each(_choose_moves, graph, number)
-        halves = send(_rename_sources, graph, moves, n_shards)
-        graph = each(_merge, send(_rename_targets, halves, moves, n_shards))
-        graph = graph.persist()
+        halves = send(n_shards, _rename_sources, graph, moves)
+        graph = each(_merge, send(n_shards, _rename_targets, halves, moves)).persist()
     places = each(place_components, each(_summarize, graph).gather(), n_shards)
-    return send(_announce, graph, places, n_shards)
+    return send(n_shards, _announce, graph, places)
 
 
-def _send_to_values(members: Members, n_linking: int, n_shards: int) -> list[Any]:
-    values = members.rule_values[:, members.rule_values.shape[1] - n_linking :]
+def _send_to_values(members: Members, n_linking: int, n_shards: int) -> Mail:
+    values = members.rule_values[:, -n_linking:]
     rows, columns = np.nonzero(values >= 0)
     keys = values[rows, columns] ^ columns
-    return deal((keys, members.ids[rows]), scatter(keys, n_shards), n_shards)
+    return Mail(scatter(keys, n_shards), (keys, members.ids[rows]))
 
 
-def _link_equal_values(parts: Sequence[Any], n_shards: int) -> list[Links]:
-    keys, ids = join(parts)
-    keys, ids = take((keys, ids), keys.argsort(kind="stable"))
+def _link_equal_values(arrived: tuple[Indices, Indices]) -> Mail:
+    keys, ids = take(arrived, arrived[0].argsort(kind="stable"))
     at = np.flatnonzero(keys[1:] == keys[:-1])
-    log_odds = np.full(len(at), FORCED, dtype=np.float32)
+    log_odds = np.full(2 * len(at), FORCED, dtype=np.float32)
     one, other = ids[at], ids[at + 1]
-    links = Links(np.r_[one, other], np.r_[other, one], np.tile(log_odds, 2))
-    return deal(links, home_of(links.sources), n_shards)
+    return send_home(Links(np.r_[one, other], np.r_[other, one], log_odds))
 
 
-def _list_likely(pairs: ScoredPairs, n_shards: int) -> list[Links]:
-    """Keep the likely pairs, and those that the second stage may yet find likely."""
+def _mark_likely(pairs: ScoredPairs) -> tuple[Mask, Mask]:
+    """Mark the likely pairs, and the best that the second stage may yet find likely."""
     is_likely = is_best = pairs.log_odds > _LIKELY
     if pairs.codes.shape[1]:
         likeness, rows = pairs.codes[:, -1], position_of(pairs.rows)
@@ -93,23 +90,24 @@ def _list_likely(pairs: ScoredPairs, n_shards: int) -> list[Links]:
         np.maximum.at(best, rows[is_across], likeness[is_across])
         is_likely = is_likely | (likeness > _ALIKE)
         is_best = is_across & (likeness >= best[rows])
-    # The other row's home does not know that a pair is the best of this one.
-    told = take((pairs.others, pairs.rows, pairs.log_odds), is_best & ~is_likely)
-    links = Links(*join([take(pairs[:3], is_likely | is_best), told]))
-    return deal(links, home_of(links.sources), n_shards)
+    return is_likely, is_best & ~is_likely
 
 
-def _start(
-    likely: Sequence[Links], links: Sequence[Links], members: Members
-) -> GroupGraph:
-    ids = np.unique(members.ids)
-    return _merge([(join(likely), (ids, ids))], *links)
+def _tell_best(pairs: ScoredPairs) -> Mail:
+    """Tell the other row's home that a pair is the best of this one."""
+    back = Links(pairs.others, pairs.rows, pairs.log_odds)
+    return send_home(take(back, _mark_likely(pairs)[1]))
 
 
-def _merge(parts: Sequence[Any], *more: Links) -> GroupGraph:
+def _start(pairs: ScoredPairs, members: Members, *more: Links) -> GroupGraph:
+    ids, links = np.unique(members.ids), Links(*pairs[:3])
+    links = take(links, np.logical_or(*_mark_likely(pairs)))
+    return _merge([join([links, *more]), (ids, ids)])
+
+
+def _merge(arrived: Sequence[Any]) -> GroupGraph:
     """Keep the best edge between any two groups, sorted by source."""
-    edges, members = zip(*parts, strict=True)
-    return GroupGraph(_keep_best(join([*edges, *more])), *join(members))
+    return GroupGraph(_keep_best(arrived[0]), *arrived[1])
 
 
 def _keep_best(edges: Links) -> Links:
@@ -149,22 +147,18 @@ def _look_up(ids: Indices, table: tuple[Indices, Indices], default: Indices) -> 
     return np.where(keys[at] == ids, values[at], default)
 
 
-def _rename_sources(graph: GroupGraph, moves: Any, n_shards: int) -> list[Any]:
+def _rename_sources(graph: GroupGraph, moves: Any) -> list[Mail]:
     """Send each edge to its other end, and the rows of each group to its new home."""
     sources, targets, log_odds = graph.edges
     edges = _keep_best(Links(targets, _look_up(sources, moves, sources), log_odds))
     groups = _look_up(graph.groups, moves, graph.groups)
-    members = deal((groups, graph.rows), home_of(groups), n_shards)
-    return list(
-        zip(deal(edges, home_of(edges.sources), n_shards), members, strict=True)
-    )
+    return [send_home(edges), send_home((groups, graph.rows))]
 
 
-def _rename_targets(parts: Sequence[Any], moves: Any, n_shards: int) -> list[Any]:
-    (sources, targets, log_odds), members = map(join, zip(*parts, strict=True))
+def _rename_targets(arrived: Sequence[Any], moves: Any) -> list[Mail]:
+    (sources, targets, log_odds), members = arrived
     edges = _keep_best(Links(_look_up(sources, moves, sources), targets, log_odds))
-    dealt = deal(edges, home_of(edges.sources), n_shards)
-    return list(zip(dealt, deal(members, home_of(members[0]), n_shards), strict=True))
+    return [send_home(edges), send_home(members)]
 
 
 def _summarize(graph: GroupGraph) -> tuple[Links, Any]:
@@ -174,10 +168,10 @@ def _summarize(graph: GroupGraph) -> tuple[Links, Any]:
     return edges, take((groups, sizes), np.isin(groups, graph.edges.sources))
 
 
-def _announce(graph: GroupGraph, places: Any, n_shards: int) -> list[Any]:
+def _announce(graph: GroupGraph, places: Any) -> Mail:
     """Send each row's home its shard, and the number of rows that meet it there."""
     groups, shards, totals = places
     _, index, sizes = np.unique(graph.groups, return_inverse=True, return_counts=True)
     shards = _look_up(graph.groups, (groups, shards), home_of(graph.groups))
     totals = _look_up(graph.groups, (groups, totals), sizes[index])
-    return deal((graph.rows, shards, totals), home_of(graph.rows), n_shards)
+    return send_home((graph.rows, shards, totals))

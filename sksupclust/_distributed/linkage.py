@@ -8,15 +8,12 @@ import numpy as np
 from sksupclust._arrays import Indices
 from sksupclust._columns.base import rank_values
 from sksupclust._distributed.counts import read_rows
-from sksupclust._distributed.rows import Members, ShardRows, join_rows
+from sksupclust._distributed.mail import Mail, take
+from sksupclust._distributed.rows import Members, ShardRows
 from sksupclust._distributed.scoring import ScoredPairs
 from sksupclust._distributed.shards import (
-    deal,
-    home_of,
-    join,
-    list_by_shard,
     position_of,
-    take,
+    send_home,
 )
 from sksupclust._model.rules import make_rules, name_rule_columns
 from sksupclust._records.context import PairGraph
@@ -31,45 +28,35 @@ from sksupclust.assign._edge_scores import EdgeScores
 
 
 def send_components(
-    places: Sequence[Any],
+    places: Any,
     members: Members,
     edges: ScoredPairs,
     rows: ShardRows,
     model: TableModel,
-    n_shards: int,
-) -> list[tuple[Members, ScoredPairs, ShardRows]]:
+) -> list[Mail]:
     """Send each row, with all of its edges, to the shard of its component.
 
     The rows of a large component bring their cells, for the pairs from across it.
     """
-    ids, shards, sizes = take(announced := join(places), announced[0].argsort())
-    dealt = [
-        deal(one, shards[position_of(one[0])], n_shards) for one in (members, edges)
-    ]
+    _, shards, sizes = take(places, places[0].argsort())
     is_large = (sizes >= model.settings.large_cluster) & (model.settings.far_rounds > 0)
     large = np.flatnonzero(is_large[: len(rows.ids)])
-    cells = [rows.take(ids[large[at]]) for at in list_by_shard(shards[large], n_shards)]
-    return list(zip(*dealt, cells, strict=True))
+    mails = [Mail(shards[position_of(one[0])], one) for one in (members, edges)]
+    return [*mails, Mail(shards[large], rows, large)]
 
 
 def link_components(
-    parts: Sequence[Any],
-    model: TableModel,
-    counts: TableCounts,
-    est: Any,
-    n_shards: int,
-) -> list[Any]:
+    arrived: Sequence[Any], model: TableModel, counts: TableCounts, est: Any
+) -> Mail:
     """Send each row's cluster to its home. A cluster is named by its first row."""
-    members, edges, cells = zip(*parts, strict=True)
-    members = take(joined := join(members), joined.ids.argsort(kind="stable"))
+    members, edges, cells = arrived
+    members = take(members, members.ids.argsort(kind="stable"))
     clusters = members.places
     if len(clusters):
-        graph = _score(
-            np.unique(members.ids), join(edges), model, join_rows(cells), counts
-        )
+        graph = _score(np.unique(members.ids), edges, model, cells, counts)
         labels = _link(members, graph, model, est)
         clusters = clusters[np.unique(labels, return_index=True)[1]][labels]
-    return deal((members.places, clusters), home_of(members.places), n_shards)
+    return send_home((members.places, clusters))
 
 
 def _link(members: Members, graph: PairGraph, model: TableModel, est: Any) -> Indices:

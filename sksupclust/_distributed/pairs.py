@@ -11,14 +11,11 @@ import numpy as np
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._distributed.candidates import Found, Sketched, unpack
+from sksupclust._distributed.mail import Mail, take
 from sksupclust._distributed.shards import (
-    deal,
     home_of,
-    join,
-    list_by_shard,
     position_of,
     scatter,
-    take,
 )
 from sksupclust._records.compare import count_holders
 from sksupclust._records.counts import TableCounts
@@ -37,7 +34,7 @@ class Pairs(NamedTuple):
 
 def send_to_values(
     found: tuple[Found, Any], sketched: Sketched, counts: TableCounts, n_shards: int
-) -> list[Any]:
+) -> list[Mail]:
     """Send each pair to its rarest agreeing value, and each row to all its values."""
     (ids, entries), codes, holders = found[0], sketched.sketches.codes, sketched.holders
     (similarity, others, patterns), rows = unpack(entries), position_of(ids)
@@ -50,20 +47,14 @@ def send_to_values(
     shards = np.where(is_counted, of_values[rarest], scatter(ids + others, n_shards))
     estimates = counts.whole.n_rows * shares.prod(axis=1) * ~is_counted
     asked = ids, others, similarity, patterns, estimates.astype(np.float32)
-    holding, messages = is_rare.nonzero()[0], []
-    for pairs, some in zip(
-        deal(asked, shards, n_shards),
-        list_by_shard(of_values[is_rare], n_shards),
-        strict=True,
-    ):
-        sent = np.union1d(holding[some], position_of(pairs[0]))
-        messages.append((pairs, (sketched.sketches.ids[sent], codes[sent])))
-    return messages
+    holding = np.r_[of_values[is_rare], shards], np.r_[is_rare.nonzero()[0], rows]
+    held = Mail.once_each(holding[0], (sketched.sketches.ids, codes), holding[1])
+    return [Mail(shards, asked), held]
 
 
-def count_agreeing(parts: Sequence[Any], n_shards: int) -> list[Pairs]:
+def count_agreeing(arrived: Sequence[Any]) -> Mail:
     """Drop the pairs that were listed twice, and send the others to their guests."""
-    asked, (ids, codes) = map(join, zip(*parts, strict=True))
+    asked, (ids, codes) = arrived
     low, high = np.minimum(*asked[:2]), np.maximum(*asked[:2])
     order = np.lexsort((high, low))
     is_new = (np.diff(low[order], prepend=-1) | np.diff(high[order], prepend=-1)) != 0
@@ -75,4 +66,4 @@ def count_agreeing(parts: Sequence[Any], n_shards: int) -> list[Pairs]:
     hosts = np.where((low ^ high) & 1, low, high)
     agreeing = np.log(np.maximum(counted, estimates)).astype(np.float16)
     pairs = Pairs(hosts, low + high - hosts, similarity, agreeing)
-    return deal(pairs, home_of(pairs.guests), n_shards)
+    return Mail(home_of(pairs.guests), pairs)

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._columns.base import Values, index_numbers, index_texts
 from sksupclust._columns.fields import Field
 from sksupclust._columns.fillers import Fillers
 from sksupclust._columns.vector import index_vectors
+from sksupclust._distributed.mail import Mail, join, join_like, take
 from sksupclust._distributed.shards import (
     POSITION_BITS,
-    list_by_shard,
-    position_of,
     scatter,
 )
 from sksupclust._input.ordering import spell_row
@@ -23,6 +24,8 @@ from sksupclust._model.rules import name_rule_columns, read_rule_column
 from sksupclust._model.scored_batch import find_copies
 
 Fields = dict[Any, Field]
+
+N_KEYS = 2**62  # more than any key
 
 
 class ShardRows(NamedTuple):
@@ -32,11 +35,26 @@ class ShardRows(NamedTuple):
     fields: Fields
     #: The similarity of each row's best candidate and of its last, once known.
     standing: Any
+    #: For each row, the table's counts of those of its keys that not all tasks know.
+    rare_counts: sparse.csr_array
 
-    def take(self, ids: Indices) -> "ShardRows":
-        """Return some rows of a whole shard."""
-        at = position_of(ids)
-        return ShardRows(ids, _take_fields(self.fields, at), self.standing[at])
+
+@take.register
+def _take_rows(rows: ShardRows, some: Any) -> ShardRows:
+    fields = _take_fields(rows.fields, some)
+    return ShardRows(
+        rows.ids[some], fields, rows.standing[some], rows.rare_counts[some]
+    )
+
+
+@join_like.register
+def _join_rows(first: ShardRows, parts: Any) -> ShardRows:
+    ids, fields, standing, rare_counts = zip(*parts, strict=True)
+    joined = {
+        name: field._replace(values=_join([part[name].values for part in fields]))
+        for name, field in first.fields.items()
+    }
+    return ShardRows(join(ids), joined, join(standing), sparse.vstack(rare_counts))
 
 
 class Members(NamedTuple):
@@ -49,23 +67,26 @@ class Members(NamedTuple):
     rule_values: Indices  # a hash for each column of each rule, or -1 for a gap
 
 
-def deal_table(part: Any, n_shards: int, names: Sequence[Any]) -> list[Any]:
-    """Split a partition such that rows which are equal in these columns meet."""
-    shards = scatter(_hash_rows(part[list(names)]), n_shards)
-    return [(at, part.take(s)) for at, s in enumerate(list_by_shard(shards, n_shards))]
+def deal_table(part: Any, n_shards: int, names: Sequence[Any]) -> Mail:
+    """Address rows such that those which are equal in some columns meet."""
+    return Mail(scatter(_hash_rows(part[list(names)]), n_shards), part)
 
 
-def join_table(parts: Sequence[Any]) -> tuple[int, Any]:
-    """Return a shard's number, and its rows in an order that their content decides."""
-    table = pd.concat([part for _, part in parts if len(part)] or [parts[0][1]])
-    return parts[0][0], table.take(_hash_rows(table).argsort(kind="stable"))
+def draw_rows(part: Any, n_shards: int) -> Any:
+    """Return a partition's part of a random sample of about one shard's size."""
+    return part[scatter(_hash_rows(part), n_shards) == 0]
+
+
+def sort_table(table: Any) -> Any:
+    """Put rows in an order that their content decides."""
+    return table.take(_hash_rows(table).argsort(kind="stable"))
 
 
 def read_shard(
-    shard: tuple[int, Any], est: Any, fillers: Fillers
+    number: int, table: Any, est: Any, fillers: Fillers
 ) -> tuple[ShardRows, Members]:
     """Read the columns of a shard, and merge its copies."""
-    (number, table), model = shard, est._model
+    model = est._model
     reader = replace(model.reader, schema=replace(model.reader.schema, fillers=fillers))
     # A blank row stands in for none, so that an empty shard has its columns too.
     given = table if len(table) else table.reset_index(drop=True).reindex([0])
@@ -91,35 +112,32 @@ def read_shard(
         np.column_stack([np.empty((len(table), 0), np.int64), *ruled]),
     )
     fields = _take_fields(read.records.fields, rows)
-    return ShardRows(first + np.arange(len(rows)), fields, None), members
+    unknown = np.zeros((len(rows), 2), dtype=np.uint8)
+    none = sparse.csr_array((len(rows), N_KEYS), dtype=np.int32)
+    return ShardRows(first + np.arange(len(rows)), fields, unknown, none), members
 
 
 def join_rows(parts: Sequence[ShardRows]) -> ShardRows:
     """Return each row once, sorted by id."""
-    ids, at = np.unique(np.concatenate([p.ids for p in parts]), return_index=True)
-    fields = {
-        name: field._replace(values=_join([p.fields[name].values for p in parts], at))
-        for name, field in parts[0].fields.items()
-    }
-    return ShardRows(ids, fields, np.concatenate([p.standing for p in parts])[at])
+    rows = join(parts)
+    return take(rows, np.unique(rows.ids, return_index=True)[1])
 
 
 def _take_fields(fields: Any, rows: Indices) -> Fields:
     return {n: f._replace(values=f.values.take(rows)) for n, f in fields.items()}
 
 
-def _join(parts: Sequence[Values], rows: Indices) -> Values:
-    """Merge the values of several parts, and keep the codes of some rows."""
+def _join(parts: Sequence[Values]) -> Values:
+    """Merge the values of several parts."""
     sizes = [len(p.texts if p.numbers is None else p.numbers) for p in parts]
     starts = np.cumsum([0, *sizes[:-1]])
     shifted = (
         np.where(p.codes < 0, -1, p.codes + s)
         for p, s in zip(parts, starts, strict=True)
     )
-    codes = np.concatenate(list(shifted))[rows]
-    texts = [
-        t for p, size in zip(parts, sizes, strict=True) for t in p.texts or [""] * size
-    ]
+    codes = np.concatenate(list(shifted))
+    spelled = (p.texts or [""] * size for p, size in zip(parts, sizes, strict=True))
+    texts = list(chain.from_iterable(spelled))
     if parts[0].numbers is None:
         return index_texts(texts, codes)
     numbers = np.concatenate([p.numbers for p in parts])

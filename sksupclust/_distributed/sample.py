@@ -7,23 +7,22 @@ import numpy as np
 import pandas as pd
 
 from sksupclust._arrays import Indices, Mask
+from sksupclust._distributed.mail import Mail, join, take
 from sksupclust._distributed.pairs import Pairs
 from sksupclust._distributed.rows import ShardRows
 from sksupclust._distributed.scoring import ScoredPairs, compare_pairs
 from sksupclust._distributed.shards import (
     Shards,
-    deal,
     each,
     home_of,
-    join,
+    position_of,
     scatter,
     send,
-    take,
 )
 from sksupclust._records.adaptation import (
     HOP_FLOOR,
-    N_HOPS,
     ComparedSample,
+    count_hops,
     count_seeds,
 )
 from sksupclust._records.context import Sample
@@ -47,9 +46,10 @@ class Hop(NamedTuple):
 
 
 def adapt_model(
-    model: Shards, pairs: Shards, rows: Shards, counts: Shards, n_shards: int
+    stored: RecordModel, pairs: Shards, rows: Shards, counts: Shards, n_rows: int
 ) -> Shards:
     """Return one ``TableModel`` for all shards."""
+    model, n_shards = Shards.of(stored), rows.frame.npartitions
     n_pairs = each(sum, each(_count_pairs, pairs).gather())
     drawn = each(join, each(_draw_pairs, pairs, n_pairs).gather())
     ends = each(_take_ends, rows, drawn).gather()
@@ -59,12 +59,13 @@ def adapt_model(
     reached = each(_list_seeds, each(_draw_seeds, rows, counts, model).gather())
     hops: list[Shards] = []
     seeds = reached = reached.persist()
-    for _ in range(N_HOPS):
+    for _ in range(count_hops(n_rows, stored.settings)):
         if hops:
             reached = each(_reach, reached, hops[-1]).persist()
         new = each(join, each(_take_new, pairs, reached).gather())
-        pieces = each(_compare, send(_send_ends, rows, new, n_pieces), counts, start)
-        hops.append(each(_join_hops, pieces.gather()).persist())
+        cut = send(n_pieces, _send_ends, rows, new, n_pieces)
+        pieces = each(_compare, cut, counts, start)
+        hops.append(each(join, pieces.gather()).persist())
     return each(_adapt, model, start, counts, n_pairs, seeds, *hops)
 
 
@@ -79,22 +80,20 @@ def _draw_pairs(pairs: Pairs, n_pairs: int) -> Pairs:
 
 def _take_ends(rows: ShardRows, pairs: Pairs) -> ShardRows:
     ends = np.concatenate(pairs[:2])
-    return rows.take(np.unique(ends[_is_here(ends, rows)]))
+    return take(rows, position_of(np.unique(ends[_is_here(ends, rows)])))
 
 
 def _is_here(ids: Indices, rows: ShardRows) -> Mask:
     return np.isin(home_of(ids), home_of(rows.ids[:1]))
 
 
-def _send_ends(
-    rows: ShardRows, pairs: Pairs, n_pieces: int
-) -> list[tuple[Pairs, ShardRows]]:
+def _send_ends(rows: ShardRows, pairs: Pairs, n_pieces: int) -> list[Mail]:
     """Send each piece of the pairs its rows of this shard, and the pairs they host."""
-    pairs = take(pairs, _is_here(pairs.hosts, rows) | _is_here(pairs.guests, rows))
-    return [
-        (take(piece, _is_here(piece.hosts, rows)), _take_ends(rows, piece))
-        for piece in deal(pairs, scatter(pairs.hosts, n_pieces), n_pieces)
-    ]
+    pieces, ends = scatter(pairs.hosts, n_pieces), np.concatenate(pairs[:2])
+    is_here = _is_here(ends, rows)
+    hosted = np.flatnonzero(is_here[: len(pieces)])
+    needed = np.tile(pieces, 2)[is_here], rows, position_of(ends[is_here])
+    return [Mail(pieces[hosted], pairs, hosted), Mail.once_each(*needed)]
 
 
 def _start(
@@ -132,24 +131,18 @@ def _take_new(pairs: Pairs, reached: tuple[Indices, Indices]) -> Pairs:
     return take(pairs, is_new & ~is_old)
 
 
-def _compare(parts: Sequence[Any], counts: TableCounts, model: TableModel) -> Hop:
-    hosted, rows = zip(*parts, strict=True)
-    if not len((pairs := join(hosted)).hosts):
+def _compare(arrived: Sequence[Any], counts: TableCounts, model: TableModel) -> Hop:
+    pairs, rows = arrived
+    if not len(pairs.hosts):
         codes, inputs = (
             np.empty((0, n), np.int8) for n in (model.n_codes, len(model.names))
         )
         none = pairs.hosts, pairs.guests, np.empty(0, np.float32), codes
         return Hop(ScoredPairs(*none, np.empty((0, 2), np.int8)), inputs)
-    evidence, left, right = compare_pairs(pairs, rows, counts, model.names)
+    evidence, left, right = compare_pairs(pairs, [rows], counts, model.names)
     evidence.keep()
     graph = model.score_pairs(leave_open(evidence))
     return Hop(ScoredPairs.of(graph, left, right), evidence.take())
-
-
-def _join_hops(hops: Sequence[Hop]) -> Hop:
-    return Hop(
-        join([hop.pairs for hop in hops]), np.vstack([hop.inputs for hop in hops])
-    )
 
 
 def _reach(reached: Any, hop: Hop) -> tuple[Indices, Indices]:
@@ -168,7 +161,7 @@ def _adapt(
     seeds: Any,
     *hops: Hop,
 ) -> TableModel:
-    (pairs, inputs), n_rows = _join_hops(hops), counts.whole.n_rows
+    (pairs, inputs), n_rows = join(hops), counts.whole.n_rows
     order, n_inner = np.lexsort((pairs.others, pairs.rows)), len(hops[0].inputs)
     pairs = take(pairs, order)
     ids, ends = np.unique(np.r_[pairs.rows, pairs.others], return_inverse=True)
@@ -176,7 +169,4 @@ def _adapt(
     graph = pairs.as_graph(left, right, len(ids))
     n_seen = n_rows * max(n_inner, 1) / max(n_pairs, 1)
     sample = Sample(order < n_inner, n_seen, n_rows, np.isin(ids, seeds[1]))
-    compared = ComparedSample(
-        *graph[:2], inputs[order], sample, graph.codes, graph.sources
-    )
-    return stored.for_sample(model, compared)
+    return stored.for_sample(model, ComparedSample(graph, inputs[order], sample))

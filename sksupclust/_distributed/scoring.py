@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_even_slices
 
 from sksupclust._arrays import Floats, Indices
 from sksupclust._distributed.counts import read_rows
+from sksupclust._distributed.mail import Mail, join, take
 from sksupclust._distributed.pairs import Pairs
 from sksupclust._distributed.rows import ShardRows, join_rows
-from sksupclust._distributed.shards import deal, home_of, join
+from sksupclust._distributed.shards import (
+    home_of,
+    position_of,
+    send_home,
+)
 from sksupclust._records.candidates import Candidates
 from sksupclust._records.compare import Name
 from sksupclust._records.context import PairGraph
@@ -39,13 +43,12 @@ class ScoredPairs(NamedTuple):
         sources = graph.sources.astype(np.int8)[np.c_[graph.left, graph.right]]
         return cls(left, right, graph.log_odds, graph.codes, sources)
 
-    def send_both_ways(self, n_shards: int) -> list["ScoredPairs"]:
+    def send_both_ways(self) -> Mail:
         """Send pairs that stand once to both of their homes."""
         back = self._replace(
             rows=self.others, others=self.rows, sources=self.sources[:, ::-1]
         )
-        both = join([self, back])
-        return deal(both, home_of(both.rows), n_shards)
+        return send_home(join([self, back]))
 
     def as_graph(self, left: Indices, right: Indices, n_rows: int) -> PairGraph:
         """Return the pairs as a graph, given new numbers for their rows."""
@@ -54,12 +57,10 @@ class ScoredPairs(NamedTuple):
         return PairGraph(left, right, self.log_odds, n_rows, self.codes, sources)
 
 
-def send_guests(
-    pairs: Pairs, rows: ShardRows, n_shards: int
-) -> list[tuple[Pairs, ShardRows]]:
+def send_guests(pairs: Pairs, rows: ShardRows) -> list[Mail]:
     """Send each pair to its host, with the columns of its guest."""
-    dealt = deal(pairs, home_of(pairs.hosts), n_shards)
-    return [(some, rows.take(np.unique(some.guests))) for some in dealt]
+    hosts, guests = home_of(pairs.hosts), position_of(pairs.guests)
+    return [Mail(hosts, pairs), Mail.once_each(hosts, rows, guests)]
 
 
 def compare_pairs(
@@ -79,21 +80,19 @@ def compare_pairs(
 
 
 def score_pairs(
-    parts: Sequence[Any],
-    own: ShardRows,
-    counts: TableCounts,
-    model: TableModel,
-    n_shards: int,
-) -> list[ScoredPairs]:
-    """Score a host's pairs, as yet without their context."""
-    ends, scored = np.cumsum([len(guests.ids) for _, guests in parts]), []
-    for some in gen_even_slices(len(parts), 1 + int(ends[-1]) // _MOST_GUESTS):
-        pairs, guests = zip(*parts[some], strict=True)
+    arrived: Sequence[Any], hosts: ShardRows, counts: TableCounts, model: TableModel
+) -> Mail:
+    """Score a shard's pairs, as yet without their context."""
+    (pairs, guests), scored = arrived, []
+    place, n_guests = guests.ids.searchsorted(pairs.guests), len(guests.ids)
+    for some in np.array_split(np.arange(n_guests), 1 + n_guests // _MOST_GUESTS):
         evidence, left, right = compare_pairs(
-            join(pairs), [own, *guests], counts, model.names
+            take(pairs, np.isin(place, some)),
+            [hosts, take(guests, some)],
+            counts,
+            model.names,
         )
-        scored.append(
-            ScoredPairs.of(model.score_pairs(model.gate(evidence)), left, right)
-        )
+        graph = model.score_pairs(model.gate(evidence, is_final=True))
+        scored.append(ScoredPairs.of(graph, left, right))
         del evidence  # before the next takes as much memory
-    return join(scored).send_both_ways(n_shards)
+    return join(scored).send_both_ways()

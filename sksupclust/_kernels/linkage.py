@@ -9,13 +9,17 @@ from sksupclust._kernels import kernel
 
 @kernel
 def mirror_edges(
-    left: Any, right: Any, scores: Any, ends: Any, columns: Any, out: Any
+    left: Any, right: Any, scores: Any, rows: Any, ends: Any, columns: Any, out: Any
 ) -> None:
-    """Fill a symmetric CSR matrix from sorted pairs; ``ends`` moves from its starts."""
+    """Fill a range of rows of a symmetric CSR matrix from sorted pairs.
+
+    ``ends`` moves on from the rows' starts.
+    """
     for edge in range(len(left)):
         for one, other in ((left[edge], right[edge]), (right[edge], left[edge])):
-            columns[ends[one]], out[ends[one]] = other, scores[edge]
-            ends[one] += 1
+            if rows[0] <= one < rows[1]:
+                columns[ends[one]], out[ends[one]] = other, scores[edge]
+                ends[one] += 1
 
 
 @kernel

@@ -1,6 +1,7 @@
 """From format version 3 to 4: a record model names its architecture and settings."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 #: The constants by which every record model of version 3 predicted.
@@ -13,6 +14,8 @@ SETTINGS = {
     "fewest_gated": 100_000,
     "gate_loss": 0.002,
     "gate_limit": -5.0,
+    "most_gated_first": inf,
+    "gate_ceiling": inf,
     "context_floor": -6.0,
     "averaged_share": 0.3,
     "threshold": 0.4,
@@ -22,9 +25,13 @@ SETTINGS = {
     "far_rounds": 0,
     "growth_per_round": 3.0,
     "most_rounds": 3,
+    "fewest_self_trained": inf,
+    "self_training_rounds": 0,
+    "most_for_two_hops": 0,
     "first_threshold": 0.5,
     "first_support": 8.0,
     "growth_power": 0.3,
+    "most_later_shift": inf,
     "scarcity_allowed": 3.0,
     "scarcity_power": 1.25,
     "label_share": 0.1,

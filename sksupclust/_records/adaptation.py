@@ -1,18 +1,16 @@
-"""Adapt networks that have learned from many labels to an unlike table.
+"""Adapt a table's networks to it, by training them on its own clusters.
 
 A larger table has more lookalikes than training had, and any table may have fewer
-duplicates. The networks then learn from the table's own clusters, in which lookalikes
-show by contradicting one another.
+duplicates. In the clusters, lookalikes show by contradicting one another.
 """
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sksupclust._arrays import Floats, Indices, Mask, components
+from sksupclust._arrays import Floats, Indices, components
 from sksupclust._records.context import PairGraph, Sample
 from sksupclust._records.evidence import MOST_KEPT_BYTES, Evidence
 from sksupclust._records.networks import Inputs, Networks, train_networks
@@ -21,8 +19,8 @@ from sksupclust._records.settings import PredictionSettings
 from sksupclust._records.table_model import TableModel
 from sksupclust.assign._linkage import link_edges
 
-#: A sample goes so many steps from its first rows, along pairs above these log-odds.
-N_HOPS, HOP_FLOOR = 3, -1
+#: A sample goes a few steps from its first rows, along pairs above these log-odds.
+HOP_FLOOR = -1
 
 _N_NETWORKS, _N_STEPS = 2, 1200
 _FEWEST_PAIRS, _MOST_PAIRS = 2000, 80_000  # to learn from
@@ -30,23 +28,11 @@ _N_SEEDS, _PAIRS_PER_SEED = 3000, 100  # the second, in the clusters around one 
 
 
 class ComparedSample(NamedTuple):
-    """The sorted pairs in the clusters around some rows, and their comparisons."""
+    """The pairs in the clusters around some rows, as first scored, and their inputs."""
 
-    left: Indices
-    right: Indices
+    graph: PairGraph
     inputs: Inputs
     sample: Sample
-    codes: Inputs | None = None  # these as in ``PairGraph``, if each row has a pair
-    sources: NDArray[np.int32] | None = None
-
-    def score(self, networks: Networks) -> PairGraph:
-        """Return the pairs' graph, with its rows numbered from 0 in their order."""
-        is_used = np.zeros(self.right.max(initial=-1) + 1, dtype=bool)
-        is_used[self.left] = is_used[self.right] = True
-        position = is_used.cumsum(dtype=np.int32) - 1
-        ends = position[self.left], position[self.right]
-        log_odds, n_rows = networks.predict(self.inputs), int(is_used.sum())
-        return PairGraph(*ends, log_odds, n_rows, self.codes, self.sources)
 
 
 class Adapter(NamedTuple):
@@ -65,28 +51,21 @@ class Adapter(NamedTuple):
         self, model: TableModel, compared: ComparedSample, rng: np.random.Generator
     ) -> TableModel:
         """Learn anew from a sample, once for each round that the table differs by."""
-        settings, inputs, sample = model.settings, compared.inputs, compared.sample
-        graph = compared.score(model.networks)
+        settings, (graph, inputs, sample) = model.settings, compared
         shift = self._measure_scarcity(graph.log_odds, sample, settings)
         growth = np.log(max(sample.n_rows / self.n_rows, 1))
         n_rounds = int((growth - shift) / np.log(settings.growth_per_round))
         if not n_rounds or len(inputs) < _FEWEST_PAIRS:
             return replace(model, shift=shift)
+        n_later = min(n_rounds, settings.most_rounds) - 1
+        strictness = settings.growth_power * growth
+        shifts = [shift - strictness]
+        shifts += [-min(strictness, settings.most_later_shift)] * n_later
         # The pass that labels taught was fitted to the networks that are now replaced.
         pretrained = [step for step in model.passes if isinstance(step, PassWriter)]
-        model = replace(model, passes=pretrained)
-        hopeful = np.flatnonzero(graph.log_odds > settings.adaptation_floor)
-        linkage = settings.first_threshold, settings.first_support
-        for number in range(min(n_rounds, settings.most_rounds)):
-            strict = replace(model, shift=shift - settings.growth_power * growth)
-            links = link_edges(strict.settle(graph)[1].as_edges(), *linkage)
-            clusters = components(graph.n_rows, *links[:2])
-            drawn = rng.permutation(np.flatnonzero(sample.is_inner))[:_MOST_PAIRS]
-            same = clusters[graph.left[drawn]] == clusters[graph.right[drawn]]
-            networks = self._retrain(inputs[drawn], same, self.seed + number, settings)
-            graph.log_odds[hopeful] = networks.predict(inputs, hopeful)
-            shift, linkage = 0, (settings.threshold, settings.support)
-        return replace(model, networks=networks)
+        return self_train(
+            replace(model, passes=pretrained), compared, shifts, rng, self
+        )
 
     def _measure_scarcity(
         self, log_odds: Floats, sample: Sample, settings: PredictionSettings
@@ -98,19 +77,49 @@ class Adapter(NamedTuple):
         share = n_sure / max(n_sure, usual / settings.scarcity_allowed)
         return float(settings.scarcity_power * np.log(share))
 
-    def _retrain(
-        self, inputs: Inputs, same: Mask, seed: int, settings: PredictionSettings
-    ) -> Networks:
-        weight = min(settings.label_share * len(inputs) / len(self.targets), 1)
-        networks = train_networks(
-            np.concatenate([inputs, self.inputs]),
-            0,
-            np.concatenate([same, self.targets]),
-            [np.repeat([1, weight], [len(inputs), len(self.targets)])] * _N_NETWORKS,
-            _N_STEPS,
-            seed,
-        )
-        return networks * (1 / _N_NETWORKS)
+
+def self_train(
+    model: TableModel,
+    compared: ComparedSample,
+    shifts: Sequence[float],
+    rng: np.random.Generator,
+    training: Adapter | None = None,
+) -> TableModel:
+    """Cluster a sample with each shift of the log-odds, and learn from the clusters."""
+    settings, (graph, inputs, sample) = model.settings, compared
+    if len(inputs) < _FEWEST_PAIRS:
+        return model
+    graph, networks = graph._replace(log_odds=graph.log_odds.copy()), model.networks
+    hopeful = np.flatnonzero(graph.log_odds > settings.adaptation_floor)
+    linkage = settings.first_threshold, settings.first_support
+    for number, shift in enumerate(shifts):
+        if number:
+            graph.log_odds[hopeful] = networks.predict(inputs, hopeful)
+            linkage = settings.threshold, settings.support
+        teacher = replace(model, shift=shift, refinement=None)
+        links = link_edges(teacher.settle(graph)[1].as_edges(), *linkage)
+        clusters = components(graph.n_rows, *links[:2])
+        drawn = rng.permutation(np.flatnonzero(sample.is_inner))[:_MOST_PAIRS]
+        same = clusters[graph.left[drawn]] == clusters[graph.right[drawn]]
+        networks = _retrain(inputs[drawn], same, training, number, settings.label_share)
+    return replace(model, networks=networks)
+
+
+def _retrain(
+    inputs: Inputs, same: Any, training: Adapter | None, seed: int, label_share: float
+) -> Networks:
+    weights = np.ones(len(inputs))
+    if training is not None:
+        count, seed = len(training.targets), seed + training.seed
+        weights = np.r_[weights, [min(label_share * len(inputs) / count, 1)] * count]
+        inputs, same = np.r_[inputs, training.inputs], np.r_[same, training.targets]
+    networks = train_networks(inputs, 0, same, [weights] * _N_NETWORKS, _N_STEPS, seed)
+    return networks * (1 / _N_NETWORKS)
+
+
+def count_hops(n_rows: int, settings: PredictionSettings) -> int:
+    """Return the number of steps that a sample goes from its first rows."""
+    return 2 if n_rows <= settings.most_for_two_hops else 3
 
 
 def count_seeds(n_rows: int, names: Sized) -> int:
@@ -119,25 +128,36 @@ def count_seeds(n_rows: int, names: Sized) -> int:
 
 
 def draw_sample(
-    evidence: Evidence, networks: Networks, rng: np.random.Generator
+    evidence: Evidence, model: TableModel, rng: np.random.Generator
 ) -> ComparedSample:
     """Compare all pairs, or if too many those in the clusters around some rows."""
     (left, right), n_rows = evidence.pairs[:2], evidence.n_rows
     if evidence.keep():
-        whole = Sample(np.ones(len(left), bool), n_rows, n_rows)
-        return ComparedSample(left, right, evidence.take(), whole)
+        inputs, whole = (
+            evidence.take(),
+            Sample(np.ones(len(left), bool), n_rows, n_rows),
+        )
+        graph = _renumber_rows(left, right, model.networks.predict(inputs))
+        return ComparedSample(graph, inputs, whole)
     reached, taken, hops = np.zeros(n_rows, bool), np.zeros(len(left), bool), []
     n_seeds = count_seeds(n_rows, evidence.names)
     reached[rng.choice(n_rows, n_seeds, replace=False)] = True
-    for _ in range(N_HOPS):
+    for _ in range(count_hops(n_rows, model.settings)):
         new = np.flatnonzero((reached[left] | reached[right]) & ~taken)
-        taken[new] = True
-        hops.append((new, inputs := evidence.take(new)))
-        likely = new[networks.predict(inputs) > HOP_FLOOR]
+        taken[new], inputs = True, evidence.take(new)
+        hops.append((new, inputs, log_odds := model.networks.predict(inputs)))
+        likely = new[log_odds > HOP_FLOOR]
         reached[left[likely]] = reached[right[likely]] = True
-    chosen, inputs = map(np.concatenate, zip(*hops, strict=True))
+    chosen, inputs, log_odds = map(np.concatenate, zip(*hops, strict=True))
     order, n_inner = chosen.argsort(), len(hops[0][0])
     sample = Sample(order < n_inner, n_rows * n_inner / len(left), n_rows)
-    return ComparedSample(
-        left[chosen[order]], right[chosen[order]], inputs[order], sample
-    )
+    graph = _renumber_rows(left[chosen[order]], right[chosen[order]], log_odds[order])
+    return ComparedSample(graph, inputs[order], sample)
+
+
+def _renumber_rows(left: Indices, right: Indices, log_odds: Floats) -> PairGraph:
+    """Return the graph among the rows that have a pair."""
+    is_used = np.zeros(right.max(initial=-1) + 1, dtype=bool)
+    is_used[left] = is_used[right] = True
+    position = is_used.cumsum(dtype=np.int32) - 1
+    return PairGraph(position[left], position[right], log_odds, int(is_used.sum()))

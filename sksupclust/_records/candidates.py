@@ -4,8 +4,9 @@ A block is the rows that share a rare word or value. Inside it, each row looks f
 rows whose signatures are most like its own. None of this needs labels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from operator import call
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -16,7 +17,6 @@ from sksupclust._arrays import Floats, Indices, rank_in_group, unique_pairs
 from sksupclust._columns.encoded import KINDS, Encoded
 from sksupclust._input.read_set import ReadSet
 from sksupclust._input.targets import Pairs
-from sksupclust._progress import progress
 from sksupclust._records.kernels import search
 from sksupclust._records.number_views import (
     pair_by_numbers,
@@ -39,7 +39,7 @@ _ROWS_PER_TASK, _PAIRS_PER_TASK = 2**15, 2**18
 _ROWS_PER_PIECE = 1024  # of a block, whose signatures then stay in the cache
 _NEAR_COPY = 0.7  # the share of a signature that such a row has too
 _MOST_SEARCHERS = 4  # threads, since each keeps its own best for every row
-LARGEST_CACHED = 500_000  # rows
+LARGEST_CACHED = 500_000  # rows, whose signatures and scores are kept for another call
 
 
 class Search(NamedTuple):
@@ -84,7 +84,7 @@ def find_candidates(
     )
     scores = (best[:, at] >> search.ROW_BITS for at in (0, how.per_row - 1))
     pairs = Candidates(left, right, similarity, *(s.astype(np.uint8) for s in scores))
-    if given is None and read.required is None and len(read) <= LARGEST_CACHED:
+    if given is None and read.required is None:
         read.cache[how] = pairs
     return pairs
 
@@ -110,12 +110,12 @@ def _list_automatic(
         return np.triu_indices(len(read), 1)
     views = [*further, *pair_by_vectors(read.records, read.rows)]
     views += pair_by_numbers(read.records, read.rows) if how.by_numbers else ()
-    one, other = (
-        np.concatenate(ends, dtype=np.int64) for ends in zip(*views, strict=True)
-    )
-    packed = np.empty(len(one) + best.size, dtype=np.int64)
-    packed[: len(one)] = np.minimum(one, other) << 32 | np.maximum(one, other)
-    packed = packed[: len(one) + search.list_pairs(best, packed[len(one) :])]
+    ends = np.cumsum([0, *(len(one) for one, _ in views)])
+    packed = np.empty(ends[-1] + best.size, dtype=np.int64)
+    for (one, other), start, stop in zip(views, ends, ends[1:], strict=False):
+        np.left_shift(np.minimum(one, other), 32, packed[start:stop], dtype=np.int64)
+        packed[start:stop] |= np.maximum(one, other)
+    packed = packed[: ends[-1] + search.list_pairs(best, packed[ends[-1] :])]
     packed.sort()
     left, right = np.empty((2, len(packed)), dtype=np.int32)
     count = search.unpack_pairs(packed, left, right)
@@ -135,44 +135,21 @@ def _search(
             f"{MOST_ROWS} can be searched for candidates. Split the set."
         )
     values = records.encoded.values[records.positions(read.rows)]
-    entropies = measure_entropies(records)
+    entropies, sources = measure_entropies(records), records.number_sources(read.rows)
     signatures = sign(records, values, entropies)
     needs_blocks = read.candidates is None or n > _LARGEST_SEARCHED_WHOLE
     blocks = pick_blocks(records.encoded, values) if needs_blocks else values[:, :0]
-    n_searchers = min(
-        count_threads(), _MOST_SEARCHERS, 1 + n // _LARGEST_SEARCHED_WHOLE
+    whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
+    passes: Iterator[list[Any]] = iter([[whole]])
+    if n > _LARGEST_SEARCHED_WHOLE:
+        passes = plan_passes(blocks, values[:, list_sort_columns(entropies)])
+    del values
+    best, across = search_passes(
+        signatures, passes, sources, count_sources(sources), count
     )
-    sources = records.number_sources(read.rows)
-    n_lines = n * count_sources(sources)
-    searchers = [
-        (np.zeros((n, count), np.uint32), np.zeros((n_lines, N_ACROSS), np.uint32))
-        for _ in range(n_searchers)
-    ]
-    idle: SimpleQueue[Any] = SimpleQueue()
-    for searcher in searchers:
-        idle.put(searcher)
-
-    def work(task: tuple[Any, ...]) -> None:
-        searcher = idle.get()
-        search_task(signatures, task, sources, *searcher)
-        idle.put(searcher)
-
-    if n <= _LARGEST_SEARCHED_WHOLE:
-        whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
-        run_all(work, [whole], "Finding candidates")
-    else:
-        passes = plan_passes(blocks, ranks := values[:, list_sort_columns(entropies)])
-        for _ in progress(range(ranks.shape[1]), "Finding candidates"):
-            everything, tasks = next(passes)
-            run_all(work, everything + tasks)
-
-    (best, across), *others = searchers
-    if n_lines and _LARGEST_SEARCHED_WHOLE < n <= _LARGEST_SEARCHED_ACROSS:
-        whole = np.arange(n, dtype=np.int32), *np.array([[0], [n], [n]])
-        search.search_across(signatures, *whole, sources, across)
-    for other_best, other_across in others:
-        run_all(partial(_merge, best, other_best), cut(n, _ROWS_PER_TASK))
-        search.merge_best(across, other_across)
+    if len(across) and _LARGEST_SEARCHED_WHOLE < n <= _LARGEST_SEARCHED_ACROSS:
+        unbeatable = np.full((n, 1), 2**32 - 1, dtype=np.uint32)
+        search.search_blocks(signatures, *whole, sources, unbeatable, across)
     further = pair_in_blocks(blocks, signatures, best) if needs_blocks else []
     further.append(list_pairs_across(across, n))
     if n <= LARGEST_CACHED:
@@ -180,22 +157,42 @@ def _search(
     return signatures, best, further
 
 
+def search_passes(
+    signatures: NDArray[np.uint8],
+    passes: Iterator[list[Any]],
+    sources: NDArray[np.int32],
+    n_sources: int,
+    count: int,
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Return each row's best in the blocks, and its best in each other source."""
+    n = len(signatures)
+    shapes = (n, count), (n * n_sources, N_ACROSS)
+    most = min(count_threads(), _MOST_SEARCHERS, 1 + n // _LARGEST_SEARCHED_WHOLE)
+    searchers = [[np.zeros(shape, np.uint32) for shape in shapes] for _ in range(most)]
+    idle: SimpleQueue[Any] = SimpleQueue()
+    for searcher in searchers:
+        idle.put(searcher)
+
+    def work(task: tuple[Any, ...] | None) -> Any:
+        if task is None:  # the next pass is sorted beside the search of this one
+            return next(passes, None)
+        searcher = idle.get()
+        search.search_blocks(signatures, *task, sources, *searcher)
+        return idle.put(searcher)
+
+    tasks = work(None)
+    while tasks is not None:
+        tasks = run_all(work, [None, *tasks], "Finding candidates")[0]
+    (best, across), *others = searchers
+    for other in others:
+        for lines, more in zip((best, across), other, strict=True):
+            run_all(partial(_merge, lines, more), cut(len(lines), _ROWS_PER_TASK))
+    return best, across
+
+
 def count_sources(sources: NDArray[np.int32]) -> int:
     """Return the number of sources in which each row seeks candidates; 0 for one."""
     return int(sources.max()) + 1 if len(sources) and np.ptp(sources) else 0
-
-
-def search_task(
-    signatures: NDArray[np.uint8],
-    task: tuple[Any, ...],
-    sources: NDArray[np.int32],
-    best: NDArray[np.uint32],
-    across: NDArray[np.uint32],
-) -> None:
-    """Keep each row's best in some blocks, and its best in each other source."""
-    search.search_blocks(signatures, *task, best)
-    if len(across):
-        search.search_across(signatures, *task, sources, across)
 
 
 def list_pairs_across(across: NDArray[np.uint32], n_rows: int) -> Pairs:
@@ -207,7 +204,7 @@ def list_pairs_across(across: NDArray[np.uint32], n_rows: int) -> Pairs:
 
 
 def _merge(best: NDArray[np.uint32], more: NDArray[np.uint32], chunk: slice) -> None:
-    search.merge_best(best[chunk], more[chunk])
+    search.merge_best(best, np.arange(chunk.start, chunk.stop), more[chunk])
 
 
 def list_sort_columns(entropies: Floats) -> Indices:
@@ -219,26 +216,32 @@ def pair_in_blocks(
     blocks: NDArray[np.int32], signatures: NDArray[np.uint8], best: NDArray[np.uint32]
 ) -> list[Pairs]:
     """Return the pairs that are worth comparing, beside each row's ``best``."""
-    return [_pair_in_rare_blocks(blocks), _pair_crowded(blocks, signatures, best)]
+    ways: list[Callable[[], Pairs]] = [
+        partial(_pair_in_rare_blocks, blocks),
+        partial(_pair_crowded, blocks, signatures, best),
+    ]
+    return run_all(call, ways)
 
 
 def plan_passes(
-    blocks: NDArray[np.int32], values: NDArray[np.int32]
-) -> Iterator[tuple[list[Any], list[Any]]]:
-    """Sort by each column in turn; yield the tasks of all rows, and of the blocks."""
-    sizes = np.bincount(blocks.ravel() + 1, minlength=1)[1:]
-    starts, rows = sizes.cumsum() - sizes, np.empty(sizes.sum(), dtype=np.int32)
-    columns = range(values.shape[1])
+    blocks: NDArray[np.int32], values: NDArray[np.int32], *, across_blocks: bool = True
+) -> Iterator[list[Any]]:
+    """Sort by each column in turn, and yield the tasks of that pass."""
+    sizes = np.bincount(blocks[blocks >= 0])
+    starts, columns = sizes.cumsum() - sizes, range(values.shape[1])
     order = np.arange(len(values), dtype=np.int32)
     for column in columns:
         order = _sort_by(values[:, column], order)
     for number, column in enumerate(columns):
-        order = _sort_by(values[:, column], order)
+        order, rows = (
+            _sort_by(values[:, column], order),
+            np.empty(sizes.sum(), np.int32),
+        )
         search.group_rows(blocks, order, starts.copy(), rows)
         used = sizes > (_LARGEST_SMALL_BLOCK if number else 1)
         # All rows are one more block, for those that share no rare token.
         everything = _cut_blocks(order, np.array([0]), np.array([len(order)]))
-        yield everything, _cut_blocks(rows, starts[used], sizes[used])
+        yield everything * across_blocks + _cut_blocks(rows, starts[used], sizes[used])
 
 
 def pick_blocks(table: Encoded, values: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -272,9 +275,10 @@ def pick_blocks(table: Encoded, values: NDArray[np.int32]) -> NDArray[np.int32]:
 
 def _pair_in_rare_blocks(blocks: NDArray[np.int32]) -> Pairs:
     """Pair all rows that share a very rare token, however unlike they otherwise are."""
-    is_rare = np.bincount(blocks.ravel() + 1, minlength=1) <= _LARGEST_RARE_BLOCK
-    is_rare[0] = False
-    rows, at = np.nonzero(is_rare[blocks + 1])
+    sizes = np.zeros(blocks.max(initial=0) + 2, dtype=np.intp)  # the last is for none
+    for column in blocks.T:
+        sizes[:-1] += np.bincount(column + 1, minlength=len(sizes))[1:]
+    rows, at = np.nonzero(((sizes > 1) & (sizes <= _LARGEST_RARE_BLOCK))[blocks])
     order = blocks[rows, at].argsort(kind="stable")
     return pair_in_window(rows[order], blocks[rows, at][order], _LARGEST_RARE_BLOCK - 1)
 
@@ -288,10 +292,12 @@ def _pair_crowded(
     """
     last = best[:, -1] >> search.ROW_BITS
     rows = np.flatnonzero(last >= _NEAR_COPY * search.WIDTH / 2)
-    rows = rows[last[rows] >= _NEAR_COPY * np.count_nonzero(signatures[rows], axis=1)]
+    n_filled = np.empty(len(rows), dtype=np.uint8)
+    search.count_equal_bytes(signatures, *[rows.astype(np.int32)] * 2, n_filled)
+    rows = rows[last[rows] >= _NEAR_COPY * n_filled]
     row, at = np.nonzero(blocks[rows] >= 0)
     rows, shared = rows[row], blocks[rows[row], at]
-    order = np.lexsort((np.random.default_rng(0).random(len(rows)), shared))
+    order = (shared + np.random.default_rng(0).random(len(rows))).argsort()
     return pair_in_window(rows[order], shared[order], 1)
 
 

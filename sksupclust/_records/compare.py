@@ -1,6 +1,6 @@
 """Make the comparisons that a model names, for any pairs of a table's rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from sksupclust._columns.text import WORD_COMPARISONS
 from sksupclust._input.read_set import ReadSet
 from sksupclust._records.kernels import overlap, search, spelling
 from sksupclust._records.kernels import values as whole_values
-from sksupclust._threads import cut, run_all
+from sksupclust._threads import cut, once_per_thread, run_all
 
 #: A column, or none for whole rows, and what is measured. Stored models keep these.
 Name = tuple[tuple[Any, ...], str]
@@ -86,7 +86,12 @@ def count_agreeing_rows(records: Records, left: Positions, right: Positions) -> 
     """Return the log count of the rows that hold every value on which a pair agrees."""
     values, columns = records.encoded.values, list_jointly_counted(records)
     patterns = np.empty(len(left), dtype=np.int32)
-    whole_values.find_patterns(values, columns, left, right, patterns)
+    run_all(
+        lambda chunk: whole_values.find_patterns(
+            values, columns, left[chunk], right[chunk], patterns[chunk]
+        ),
+        cut(len(left), _VALUES_PER_CHUNK),
+    )
     counts = count_holders(values[:, columns], len(records.distinct), patterns, left)
     if records.whole is not None:
         counts += _estimate_others(records, values[left][:, columns], patterns[:, None])
@@ -105,7 +110,9 @@ def count_holders(
     codes: Positions, n_rows: int, patterns: Positions, left: Positions
 ) -> Floats:
     """Count the rows, of the first ``n_rows``, that equal ``left`` in a pattern."""
-    sizes = np.bincount(patterns, minlength=1)
+    sizes = np.zeros(2**_MOST_JOINTLY_COUNTED, dtype=np.intp)
+    for chunk in cut(len(patterns), _VALUES_PER_CHUNK):  # since bincount widens them
+        sizes += np.bincount(patterns[chunk], minlength=len(sizes))
     starts, pairs = np.append(0, sizes.cumsum()), np.arange(len(left), dtype=np.int32)
     search.group_rows(patterns.reshape(-1, 1), pairs.copy(), starts.copy(), pairs)
     by_column, counts = codes.T.copy(), np.empty(len(left), dtype=np.float32)
@@ -162,10 +169,15 @@ class Comparer:
         """
 
         def work(task: slice) -> None:
-            for chunk, results in self._compare(left[task], right[task], unknown):
-                use(slice(task.start + chunk.start, task.start + chunk.stop), results)
+            for at in cut(task.stop - task.start, 1 + _VALUES_PER_CHUNK // self.width):
+                chunk = slice(task.start + at.start, task.start + at.stop)
+                ends = left[chunk], right[chunk]
+                use(chunk, self._compare(*ends, unknown, room(), chunk.start))
 
         table = self.table
+        room = once_per_thread(
+            lambda: np.zeros((7, len(table.tokens.pooled)), np.int32)
+        )
         n_tokens = table.token_counts[: len(table.tokens.pooled)].sum() / len(
             table.values
         )
@@ -173,58 +185,33 @@ class Comparer:
         run_all(work, cut(len(left), size), "Comparing rows")
 
     def _compare(
-        self, all_left: Positions, all_right: Positions, unknown: float
-    ) -> Iterator[tuple[slice, Floats]]:
-        table, slots, n_ids = self.table, self.slots, len(self.table.tokens.pooled)
-        marks, stamps = np.zeros((4, n_ids), np.int16), np.zeros((4, n_ids), np.int32)
-        places = np.zeros(self.n_characters, dtype=np.uint64)
-        sums, norms = np.empty(overlap.SUMS_SHAPE), np.empty(len(table.offsets))
-        values, tokens = table.values, tuple(table.tokens)
-        for chunk in cut(len(all_left), 1 + _VALUES_PER_CHUNK // self.width):
-            left, right = all_left[chunk], all_right[chunk]
-            out = np.full((len(left), self.width), unknown, dtype=np.float32)
-            if "values" in slots:
-                whole_values.compare_values(
-                    values, table.facts, self.steps, left, right, slots["values"], out
-                )
-            if "spellings" in slots:
-                texts = table.chars, table.starts, table.is_initial, places
-                spelling.compare_spellings(
-                    values, *texts, left, right, slots["spellings"], out
-                )
-            for kind in filter(slots.__contains__, _SET_KINDS):
-                overlap.compare_sets(
-                    values,
-                    tokens,
-                    KINDS[kind],
-                    marks,
-                    sums,
-                    left,
-                    right,
-                    slots[kind],
-                    out,
-                )
-            if "trigrams" in slots:
-                kinds = KINDS["trigrams"], KINDS["code trigrams"]
-                overlap.compare_trigrams(
-                    values,
-                    tokens,
-                    kinds,
-                    stamps,
-                    norms,
-                    chunk.start,
-                    left,
-                    right,
-                    slots["trigrams"],
-                    out,
-                )
-            for column, wanted in self.in_numpy.items():
-                results = self._compare_in_numpy(column, left, right)
-                for what, slot in wanted.items():
-                    out[:, slot] = np.where(
-                        np.isnan(results[what]), unknown, results[what]
-                    )
-            yield chunk, out
+        self, left: Positions, right: Positions, unknown: float, room: Any, stamp: int
+    ) -> Floats:
+        """Compare a chunk. No other that has used the ``room`` has its stamps."""
+        table, slots, marks, stamps = self.table, self.slots, room[:3], room[3:]
+        values, tokens, ends = table.values, tuple(table.tokens), (left, right)
+        out = np.full((len(left), self.width), unknown, dtype=np.float32)
+        if "values" in slots:
+            facts = table.facts, self.steps
+            whole_values.compare_values(values, *facts, *ends, slots["values"], out)
+        if "spellings" in slots:
+            places = np.zeros(self.n_characters, dtype=np.uint64)
+            texts = table.chars, table.starts, table.is_initial, places
+            spelling.compare_spellings(values, *texts, *ends, slots["spellings"], out)
+        for kind in filter(slots.__contains__, _SET_KINDS):
+            how = KINDS[kind], marks, stamp
+            overlap.compare_sets(values, tokens, *how, *ends, slots[kind], out)
+        if "trigrams" in slots:
+            kinds = KINDS["trigrams"], KINDS["code trigrams"]
+            state = kinds, stamps, np.empty(len(table.offsets)), stamp
+            overlap.compare_trigrams(
+                values, tokens, *state, *ends, slots["trigrams"], out
+            )
+        for column, wanted in self.in_numpy.items():
+            results = self._compare_in_numpy(column, left, right)
+            for what, slot in wanted.items():
+                out[:, slot] = np.where(np.isnan(results[what]), unknown, results[what])
+        return out
 
     def _compare_in_numpy(
         self, column: int, left: Positions, right: Positions

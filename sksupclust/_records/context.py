@@ -3,6 +3,7 @@
 A better match elsewhere may speak against a pair, and shared matches speak for it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.special import expit
 from sksupclust._arrays import Floats, Indices, Mask
 from sksupclust._records.kernels import context
 from sksupclust._records.networks import Inputs
+from sksupclust._threads import once_per_thread
 from sksupclust.assign._edge_scores import mirror
 
 CLOSED = -1
@@ -82,11 +84,11 @@ class Contexts:
         self._best = np.empty(shape, np.int32), np.zeros(shape, np.float32)
         context.find_best_two(self._edges, *self._best)
         self._ends = graph.left, graph.right
+        self._marks = once_per_thread(partial(np.zeros, graph.n_rows, np.float32))
 
     def describe(self, pair_index: Indices) -> Inputs:
         """Return the contexts of some of the pairs."""
         left, right = (e[pair_index].astype(np.int32, copy=False) for e in self._ends)
         inputs = np.empty((len(left), context.WIDTH), dtype=np.int8)
-        marks = np.zeros(len(self._best[0]), dtype=np.float32)
-        context.describe(self._edges, *self._best, left, right, marks, inputs)
+        context.describe(self._edges, *self._best, left, right, self._marks(), inputs)
         return inputs

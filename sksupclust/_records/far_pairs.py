@@ -8,6 +8,7 @@ from scipy.special import logit
 from sksupclust._arrays import Indices, Mask, components, unique_pairs
 from sksupclust._records.context import PairGraph
 from sksupclust._records.settings import PredictionSettings
+from sksupclust._threads import run_all
 from sksupclust.assign._linkage import link_edges
 
 
@@ -33,13 +34,11 @@ def draw_far_pairs(
         clusters = components(n_rows, links.left, links.right)
     rows = np.flatnonzero(np.bincount(clusters)[clusters] >= smallest)
     rng = np.random.default_rng(seed)
-    orders = [
-        rows[np.lexsort((rng.random(len(rows)), clusters[rows]))]
-        for _ in range(settings.far_per_row)
-    ]
+    keys = [clusters[rows] + rng.random(len(rows)) for _ in range(settings.far_per_row)]
+    orders = [rows[order] for order in run_all(np.argsort, keys)]
     one, other = np.concatenate([np.c_[order[:-1], order[1:]] for order in orders]).T
     same = clusters[one] == clusters[other]
     left, right = unique_pairs(one[same], other[same], n_rows)
-    keys, known = left * n_rows + right, np.append(inside.keys, n_rows**2)
-    is_new = known[known.searchsorted(keys)] != keys
+    new, known = left * n_rows + right, np.append(inside.keys, n_rows**2)
+    is_new = known[known.searchsorted(new)] != new
     return left[is_new].astype(np.int32), right[is_new].astype(np.int32)

@@ -6,6 +6,7 @@ A few labels move its posterior. Many train small networks in place of its secon
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -38,13 +39,17 @@ from sksupclust._records.training_pairs import (
 )
 
 # All of these were chosen on the record tables of the benchmarks.
-MANY_LABELS = (
-    300  # pairs that are apart; and clusters, a large one counting for several
-)
+#: Pairs that are apart; and clusters, a large one counting for several.
+MANY_LABELS = 300
 _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
 _MOST_MATCHES = 300  # that count against a prior, since pairs of one cluster are alike
 _N_STEPS = 1500
-_THRESHOLD_OF_MANY = 0.4  # lower, as no doubt draws the probabilities towards a half
+_SETTINGS_OF_MANY: dict[str, Any] = {
+    "threshold": 0.4,  # lower, as no doubt draws the probabilities towards a half
+    # These networks are surer of their table, so the gate may close more.
+    **{"gate_loss": 0.005, "gate_limit": -4.0, "gate_ceiling": 4.0},
+    **{"large_cluster": 20, "far_rounds": 1},
+}
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
 _GAPPY_PAIRS, _GAPPY_COLUMNS = 0.25, 0.35  # the shares that are blanked in their place
@@ -89,7 +94,7 @@ def fit_record_model(
     if not (has_many and sample and len(np.unique(sample.targets)) > 1):
         return teach(untaught, train, how, lister)
 
-    settings = model.settings._replace(threshold=_THRESHOLD_OF_MANY)
+    settings = model.settings._replace(**_SETTINGS_OF_MANY)
     model = replace(model, pretrained=model.pretrained.first_stage(), settings=settings)
     sizes = [len(example.read) for example in labelled]
     networks, log_odds = _train(model, sample, np.ones(len(sample.targets)), seed)

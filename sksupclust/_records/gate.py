@@ -1,4 +1,4 @@
-"""Spare a large table's hopeless pairs the comparison of their texts."""
+"""Spare a large table's hopeless and sure pairs the comparison of their texts."""
 
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ def apply_gate(
     settings: PredictionSettings,
     *,
     spares_best: bool,
+    closes_sure: bool = False,
 ) -> GatedPairs:
     """Let a network that reads only whole values learn from ``networks``, and judge.
 
@@ -62,6 +63,10 @@ def apply_gate(
     names = [evidence.names[at] for at in quick]
     log_odds = evidence.narrow(slice(None), names).apply(gate.predict)
     is_open = log_odds > min(limit, settings.gate_limit)
+    if closes_sure:
+        wrong = ((1 - chances) * shares)[order[::-1]].cumsum()
+        n_sure = wrong[:-1].searchsorted(settings.gate_loss * lost[-1])
+        is_open &= log_odds < max(learned[order[-1 - n_sure]], settings.gate_ceiling)
     if spares_best:
         is_open |= _find_best(evidence.pairs, graph.sources) | _share_name(evidence)
     graph = graph._replace(log_odds=log_odds)

@@ -5,13 +5,19 @@ Given a table or a sample of one, it returns the ``TableModel`` that scores its 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sksupclust._columns.records import Records
 from sksupclust._input.read_set import ReadSet
-from sksupclust._records.adaptation import Adapter, ComparedSample, draw_sample
+from sksupclust._records.adaptation import (
+    Adapter,
+    ComparedSample,
+    draw_sample,
+    self_train,
+)
 from sksupclust._records.candidates import (
     LARGEST_CACHED,
     Candidates,
@@ -128,17 +134,20 @@ class RecordModel:
             model = self.begin(
                 self.write_start(read, pairs), len(read.records.source_hashes)
             )
-            gated = model.gate(self.compare(read, pairs))
-            if self.adapter and adapts:
-                rng = np.random.default_rng(self.adapter.seed)
-                compared = draw_sample(gated.evidence, model.networks, rng)
-                model = self.adapter.adapt(model, compared, rng)
-                del compared
+            evidence, will_adapt = self.compare(read, pairs), self.adapts_to(len(read))
+            if not (adapts and will_adapt):
+                gated = model.gate(evidence)
+            elif len(evidence) <= self.settings.most_gated_first:
+                gated = model.gate(evidence)
+                model = self.adapt(model, partial(draw_sample, gated.evidence, model))
+            else:
+                model = self.adapt(model, partial(draw_sample, evidence, model))
+                gated = model.gate(evidence, is_final=True)
             graph = model.score_pairs(gated)
             del gated
             return model.settle(graph)
 
-        if self.posterior is None:
+        if self.posterior is None or len(read) > LARGEST_CACHED:
             return settle()
         # Answers change only the posterior, so a labeler's next round starts here.
         model, graph = self._recall(
@@ -146,12 +155,29 @@ class RecordModel:
         )
         return replace(model, posterior=self.posterior), graph
 
+    def adapts_to(self, n_rows: int) -> bool:
+        """Say whether ``adapt`` may change the model of a table of so many rows."""
+        is_large = n_rows >= self.settings.fewest_self_trained
+        return self.adapter is not None or (is_large and self.learned is None)
+
+    def adapt(
+        self, model: TableModel, draw: Callable[[np.random.Generator], ComparedSample]
+    ) -> TableModel:
+        """Train what ``begin`` gave on the clusters in a sample of its table."""
+        rng = np.random.default_rng(self.adapter.seed if self.adapter else 0)
+        if self.adapter:
+            return self.adapter.adapt(model, draw(rng), rng)
+        return self_train(
+            model, draw(rng), [0] * self.settings.self_training_rounds, rng
+        )
+
     def for_sample(self, model: TableModel, compared: ComparedSample) -> TableModel:
         """Finish what ``begin`` gave, for a table of which only a sample is at hand."""
-        if self.adapter:
-            rng = np.random.default_rng(self.adapter.seed)
-            model = self.adapter.adapt(model, compared, rng)
-        return model.settle(compared.score(model.networks), compared.sample)[0]
+        graph, inputs, sample = compared
+        if self.adapts_to(sample.n_rows):
+            model = self.adapt(model, lambda _: compared)
+            graph = graph._replace(log_odds=model.networks.predict(inputs))
+        return model.settle(graph, sample)[0]
 
     def begin(self, start: Networks, n_sources: int = 0) -> TableModel:
         """Add what labels taught to the pretrained networks for a table."""
@@ -190,7 +216,7 @@ class RecordModel:
         self, what: Any, read: ReadSet, pairs: Candidates, make: Callable[[], Any]
     ) -> Any:
         """Keep with a set what no answer changes."""
-        if not _SMALLEST_CACHED <= len(read) <= LARGEST_CACHED:
+        if len(read) < _SMALLEST_CACHED:
             return make()
         key = what, id(self.pretrained.weights), len(self.names), self.settings
         if read.cache.get(key, [None])[0] is not pairs:

@@ -11,7 +11,12 @@ from sksupclust._arrays import Floats
 from sksupclust._budget import FitBudget
 from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.split import Sampling
-from sksupclust._records.candidates import Candidates, Search, find_candidates
+from sksupclust._records.candidates import (
+    LARGEST_CACHED,
+    Candidates,
+    Search,
+    find_candidates,
+)
 from sksupclust._records.context import PairGraph
 from sksupclust._records.doubts import Doubts
 from sksupclust._records.evidence import compare_further
@@ -90,6 +95,8 @@ class RecordScorer(PairScorer):
         if read.candidates is not None:
             return _score_listed(self.model.begin(self.model.start), read, pairs)
         model, graph = self.model.for_table(read, pairs)
+        if len(read) > LARGEST_CACHED:  # since the linkage needs the memory
+            read.cache.clear()
         read.cache["table model"] = model
         if model.posterior is not None:
             read.cache["doubts"] = model.posterior, Doubts.of_table(model, graph)

@@ -28,6 +28,10 @@ class PredictionSettings(NamedTuple):
     fewest_gated: int = 100_000
     gate_loss: float = 0.002
     gate_limit: float = -5.0
+    #: With more pairs, a table is gated once its networks have adapted, and not before.
+    #: Unless answers may move them, that gate closes pairs above these log-odds too.
+    most_gated_first: float = 1_500_000
+    gate_ceiling: float = 5.0
     #: No context brings back a pair with lower log-odds.
     context_floor: float = -6.0
 
@@ -45,11 +49,17 @@ class PredictionSettings(NamedTuple):
 
     #: Adaptation learns anew for each such factor by which a table differs.
     growth_per_round: float = 5.0
-    most_rounds: int = 3  # each also loses a few true matches
+    most_rounds: int = 2  # each also loses a few true matches
+    #: The pretrained networks learn anew from a table of so many rows, so often.
+    fewest_self_trained: float = 40_000
+    self_training_rounds: int = 3
+    #: In a table of more rows, the sample's third step costs little beside the rest.
+    most_for_two_hops: int = 1_000_000
     #: Stricter, since the first clusters rest on the training table's odds.
     first_threshold: float = 0.5
     first_support: float = 8.0
-    growth_power: float = 0.3  # a larger table's clusters must be surer, to teach
+    growth_power: float = 0.5  # a larger table's clusters must be surer, to teach
+    most_later_shift: float = 1.0  # or each further round would lose more matches
     scarcity_allowed: float = 3.0  # times fewer sure matches may be chance
     scarcity_power: float = 1.25  # where sure matches are scarce, some are false too
     label_share: float = 0.1  # the weight of the training pairs, beside the table's

@@ -88,11 +88,17 @@ class TableModel:
         features = self.describe(graph, np.arange(len(graph.left)))
         return self.posterior.moments(graph.log_odds, features)[0]
 
-    def gate(self, evidence: Evidence) -> GatedPairs:
-        """Set aside the pairs that are not worth comparing in full."""
-        spares_best = self.refinement is not None
+    def gate(self, evidence: Evidence, *, is_final: bool = False) -> GatedPairs:
+        """Set aside the pairs that are not worth comparing in full.
+
+        Those include the sure matches, if the networks will adapt no further.
+        """
         return apply_gate(
-            evidence, self.networks, self.settings, spares_best=spares_best
+            evidence,
+            self.networks,
+            self.settings,
+            spares_best=self.refinement is not None,
+            closes_sure=is_final and self.posterior is None,
         )
 
     def score_pairs(self, gated: GatedPairs) -> PairGraph:

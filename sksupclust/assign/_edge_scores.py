@@ -8,12 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from sksupclust._arrays import Indices, membership
+from sksupclust._threads import count_threads, cut, run_all
 from sksupclust.assign._completion import Completion
 from sksupclust.assign._linkage import with_counts
 from sksupclust.assign._scores import AnchorRows, PairScores, Probabilities, Query, Ties
 
 # Sparse arithmetic drops zeros, and would turn "surely apart" into "unscored".
 LEAST_PROBABILITY = 1e-30
+
+_FEWEST_ROWS_PER_TASK = 2**16
 
 
 class EdgeScores(PairScores):
@@ -73,6 +76,14 @@ def mirror(left: Any, right: Any, scores: Any, n: int) -> sparse.csr_array:
     sizes = np.bincount(left, minlength=n) + np.bincount(right, minlength=n)
     starts = np.append(0, sizes.cumsum()).astype(np.int32)
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    scores = np.maximum(scores, LEAST_PROBABILITY, dtype=np.float32)
-    mirror_edges(left, right, scores, starts.copy(), columns, values)
+    scores, ends = (
+        np.maximum(scores, LEAST_PROBABILITY, dtype=np.float32),
+        starts.copy(),
+    )
+    run_all(
+        lambda rows: mirror_edges(
+            left, right, scores, (rows.start, rows.stop), ends, columns, values
+        ),
+        cut(n, max(1 + n // count_threads(), _FEWEST_ROWS_PER_TASK)),
+    )
     return sparse.csr_array((values, columns, starts), (n, n))

@@ -1,5 +1,6 @@
 """What is particular to RecordClusterer. The common tests cover the rest."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -215,6 +216,7 @@ def test_too_many_columns_are_refused_at_once(est):
 
 def test_ctrl_c_cancels_the_tasks_that_have_not_begun():
     begun = []
+    gc.collect()  # now, since Python drops an interrupt that lands in a finalizer
 
     def work(number):
         begun.append(number)

@@ -4,8 +4,8 @@
 belongs to a column and has a ``rarity`` there; its ``pooled`` id is the same in every
 column, with a ``pooled_rarity``. The last row of ``slots`` is for whole rows.
 
-Shapes: ``marks`` and ``stamps`` are (4, ids), ``sums`` is ``SUMS_SHAPE``, and ``norms``
-is (columns + 1,). The others are as in ``values.py``.
+Shapes: ``marks`` is (3, ids), ``stamps`` is (4, ids), and ``norms`` is (columns + 1,).
+The others are as in ``values.py``.
 """
 
 import numpy as np
@@ -13,7 +13,6 @@ import numpy as np
 from sksupclust._kernels import (
     Float32s,
     Float64s,
-    Int16s,
     Int32s,
     Int64s,
     UInt32s,
@@ -24,63 +23,42 @@ OF_SETS = "cosine", "containment", "total", "rarest", "rarest_unshared", "covera
 OF_WORDS = "in another column", "found, most", "found, least"
 OF_TRIGRAMS = "trigrams", "codes found, most", "codes found, least"
 
-SUMS_SHAPE = 4, 9
-
 _TINY = 1e-9
-# The sums that are kept for each of the two rows.
-_TOTAL, _SQUARES, _SHARED, _SHARED_SQUARES, _RAREST, _RAREST_OWN = range(6)
-_POOLED_TOTAL, _FOUND, _ELSEWHERE = range(6, 9)
 
 #: ``ends``, ``ids``, ``pooled``, ``rarity``, ``pooled_rarity`` and the number of kinds.
 Tokens = tuple[Int64s, UInt32s, UInt32s, Float32s, Float32s, int]
 
 
-@kernel
-def _mark(
-    values: Int32s,
-    row: int,
-    tokens: Tokens,
-    kind: int,
-    held: Int16s,
-    n_columns: Int16s,
-    change: int,
-) -> None:
-    """Note a row's tokens, and in how many columns it has each; or take that back."""
-    ends, ids, pooled, _, _, n_kinds = tokens
-    for column in range(values.shape[1]):
-        segment = values[row, column] * n_kinds + kind
-        for at in range(ends[segment], ends[segment + 1]) if segment >= 0 else range(0):
-            held[ids[at]] += change
-            n_columns[pooled[ids[at]]] += change
+#: Of some tokens' rarities: the sum, that of the squares, and the greatest.
+Sums = tuple[float, float, float]
+_NONE = 0.0, 0.0, 0.0
 
 
 @kernel
-def _add(
-    sums: Float64s, line: int, rarity: float, share: float, is_shared: bool
-) -> None:
-    sums[line, _TOTAL] += rarity * share
-    sums[line, _SQUARES] += rarity * rarity * share
-    sums[line, _SHARED] += rarity * share * is_shared
-    sums[line, _SHARED_SQUARES] += rarity * rarity * share * is_shared
-    sums[line, _RAREST] = max(sums[line, _RAREST], rarity * is_shared)
-    sums[line, _RAREST_OWN] = max(sums[line, _RAREST_OWN], rarity * (not is_shared))
+def _add(sums: Sums, rarity: float) -> Sums:
+    return sums[0] + rarity, sums[1] + rarity * rarity, max(sums[2], rarity)
 
 
 @kernel
 def _write(
-    sums: Float64s, line: int, slots: Int64s, column: int, out: Float32s, pair: int
+    shared: Sums,
+    one: Sums,
+    other: Sums,
+    slots: Int64s,
+    column: int,
+    out: Float32s,
+    pair: int,
 ) -> None:
-    """Make the comparisons ``OF_SETS`` from two lines of sums."""
-    norms = np.sqrt(sums[line, _SQUARES] * sums[line + 1, _SQUARES])
-    totals, shared = (sums[line, _TOTAL], sums[line + 1, _TOTAL]), sums[line, _SHARED]
-    out[pair, slots[column, 0]] = sums[line, _SHARED_SQUARES] / max(norms, _TINY**2)
-    out[pair, slots[column, 1]] = shared / max(min(totals), _TINY)
+    """Make the comparisons ``OF_SETS``, given too the tokens that each has alone."""
+    norms = np.sqrt((shared[1] + one[1]) * (shared[1] + other[1]))
+    fewer, more = shared[0] + min(one[0], other[0]), shared[0] + max(one[0], other[0])
+    out[pair, slots[column, 0]] = shared[1] / max(norms, _TINY**2)
+    out[pair, slots[column, 1]] = shared[0] / max(fewer, _TINY)
     if slots[column, 2] != out.shape[1] - 1:
-        out[pair, slots[column, 2]] = np.log1p(shared)
-    out[pair, slots[column, 3]] = sums[line, _RAREST]
-    unshared = sums[line, _RAREST_OWN], sums[line + 1, _RAREST_OWN]
-    out[pair, slots[column, 4]] = min(unshared)
-    out[pair, slots[column, 5]] = shared / max(max(totals), _TINY)
+        out[pair, slots[column, 2]] = np.log1p(shared[0])
+    out[pair, slots[column, 3]] = shared[2]
+    out[pair, slots[column, 4]] = min(one[2], other[2])
+    out[pair, slots[column, 5]] = shared[0] / max(more, _TINY)
 
 
 @kernel
@@ -88,8 +66,8 @@ def compare_sets(
     values: Int32s,
     tokens: Tokens,
     kind: int,
-    marks: Int16s,
-    sums: Float64s,
+    marks: Int32s,
+    stamp: int,
     left: Int32s,
     right: Int32s,
     slots: Int64s,
@@ -97,54 +75,88 @@ def compare_sets(
 ) -> None:
     """Make the comparisons ``OF_SETS`` and ``OF_WORDS`` for one kind of token.
 
-    ``marks`` has four rows with a zero for each id, and keeps them. ``sums`` is room
-    for those of each side's value, then of each side's row.
+    The left row's tokens are listed once for all of its pairs. ``marks`` has each one's
+    place in that list by its id, and its first place by its pooled id; or else 0. Its
+    last line is stamped as in ``compare_trigrams``.
     """
     ends, ids, pooled, rarity, pooled_rarity, n_kinds = tokens
+    whole, room = values.shape[1], 0
     for pair in range(len(left)):
-        rows = np.int64(left[pair]), np.int64(right[pair])
         if pair == 0 or left[pair - 1] != left[pair]:
-            _mark(values, rows[0], tokens, kind, marks[0], marks[2], np.int64(1))
-        _mark(values, rows[1], tokens, kind, marks[1], marks[3], np.int64(1))
-        for at in range(9):
-            sums[2, at] = sums[3, at] = 0
-        for column in range(values.shape[1]):
-            for side in range(2):
-                for at in range(9):
-                    sums[side, at] = 0
-                segment = values[rows[side], column] * n_kinds + kind
-                if segment < 0:
-                    continue
-                for at in range(ends[segment], ends[segment + 1]):
+            count = 0
+            for column in range(whole):
+                segment = values[left[pair], column] * n_kinds + kind
+                count += ends[segment + 1] - ends[segment] if segment >= 0 else 0
+            room = max(room, count)
+    listed, first = np.zeros(room + 1, np.uint32), np.zeros(room + 1, np.uint32)
+    # For each listed token, whether the right row has it here, and in how many columns.
+    here, anywhere = np.zeros(room + 1, np.int32), np.zeros(room + 1, np.int32)
+    n_columns = np.zeros(room + 1, np.int32)  # of the left row
+    starts, found = np.ones(whole + 1, np.uint64), np.zeros((whole, 2))
+    of_columns, n_listed = np.zeros((whole, 3)), 1
+    for pair in range(len(left)):
+        stamp += 1
+        if pair == 0 or left[pair - 1] != left[pair]:
+            for column in range(whole):
+                segment = values[left[pair], column] * n_kinds + kind
+                for at in range(ends[segment], ends[segment + 1] * (segment >= 0)):
                     token, common = ids[at], pooled[ids[at]]
-                    here, anywhere = marks[1 - side, token], marks[3 - side, common]
-                    weight = np.float64(pooled_rarity[common])
-                    _add(sums, side, np.float64(rarity[token]), 1.0, here > 0)
-                    _add(
-                        sums,
-                        2 + side,
-                        weight,
-                        1 / marks[2 + side, common],
-                        anywhere > 0,
-                    )
-                    sums[side, _POOLED_TOTAL] += weight
-                    sums[side, _FOUND] += weight * (anywhere > 0)
-                    sums[side, _ELSEWHERE] += weight * (anywhere > here)
-            if min(values[rows[0], column], values[rows[1], column]) >= 0:
-                _write(sums, np.int64(0), slots, column, out, pair)
-            one, other = (
-                max(sums[0, _POOLED_TOTAL], _TINY),
-                max(sums[1, _POOLED_TOTAL], _TINY),
-            )
-            elsewhere = sums[0, _ELSEWHERE] / one, sums[1, _ELSEWHERE] / other
-            anywhere_shares = sums[0, _FOUND] / one, sums[1, _FOUND] / other
-            out[pair, slots[column, 6]] = max(elsewhere)
-            out[pair, slots[column, 7]] = max(anywhere_shares)
-            out[pair, slots[column, 8]] = min(anywhere_shares)
-        _write(sums, np.int64(2), slots, values.shape[1], out, pair)
-        _mark(values, rows[1], tokens, kind, marks[1], marks[3], np.int64(-1))
+                    marks[0, token] = n_listed
+                    marks[1, common] = marks[1, common] or n_listed
+                    listed[n_listed], first[n_listed] = token, marks[1, common]
+                    n_columns[marks[1, common]] += 1
+                    n_listed += 1
+                starts[column + 1] = n_listed
+        row_shared = row_left = row_right = _NONE
+        for column in range(whole):
+            segment = values[right[pair], column] * n_kinds + kind
+            alone, total, seen, elsewhere = _NONE, 0.0, 0.0, 0.0
+            for at in range(ends[segment], ends[segment + 1] * (segment >= 0)):
+                token = ids[np.uint64(at)]
+                common = pooled[token]
+                place, head = np.uint32(marks[0, token]), np.uint32(marks[1, common])
+                here[place], anywhere[head] = 1, anywhere[head] + 1
+                weight = np.float64(pooled_rarity[common])
+                alone = _add(alone, np.float64(rarity[token]) * (place == 0))
+                is_new = (head == 0) & (marks[2, common] != stamp)
+                row_right, marks[2, common] = _add(row_right, weight * is_new), stamp
+                total, seen = total + weight, seen + weight * (head > 0)
+                elsewhere += weight * (n_columns[head] > (place > 0))
+            of_columns[column, 0], of_columns[column, 1], of_columns[column, 2] = alone
+            share = 1 / max(total, _TINY)
+            found[column, 0], found[column, 1] = seen * share, elsewhere * share
+        for column in range(whole):
+            shared = alone = _NONE
+            total = seen = elsewhere = 0.0
+            for at in range(starts[column], starts[column + 1]):
+                token, is_here, n_right = listed[at], here[at], anywhere[first[at]]
+                own = np.float64(rarity[token])
+                weight = np.float64(pooled_rarity[pooled[token]])
+                shared = _add(shared, own * is_here)
+                alone = _add(alone, own * (1 - is_here))
+                once = weight * (first[at] == at)
+                row_shared = _add(row_shared, once * (n_right > 0))
+                row_left = _add(row_left, once * (n_right == 0))
+                total, seen = total + weight, seen + weight * (n_right > 0)
+                elsewhere += weight * (n_right > is_here)
+            if min(values[left[pair], column], values[right[pair], column]) >= 0:
+                other = (
+                    of_columns[column, 0],
+                    of_columns[column, 1],
+                    of_columns[column, 2],
+                )
+                _write(shared, alone, other, slots, column, out, pair)
+            share = 1 / max(total, _TINY)
+            out[pair, slots[column, 6]] = max(elsewhere * share, found[column, 1])
+            out[pair, slots[column, 7]] = max(seen * share, found[column, 0])
+            out[pair, slots[column, 8]] = min(seen * share, found[column, 0])
+        _write(row_shared, row_left, row_right, slots, whole, out, pair)
+        for at in range(n_listed):
+            here[at] = anywhere[at] = 0
         if pair + 1 == len(left) or left[pair + 1] != left[pair]:
-            _mark(values, rows[0], tokens, kind, marks[0], marks[2], np.int64(-1))
+            for at in range(1, n_listed):
+                marks[0, listed[at]] = marks[1, pooled[listed[at]]] = n_columns[at] = 0
+            n_listed = 1
 
 
 @kernel

@@ -147,20 +147,25 @@ def search_blocks(
     starts: Int64s,
     stops: Int64s,
     windows: Int64s,
+    sources: Int32s,
     best: Entries,
+    across: Entries,
 ) -> None:
-    """Compare each row of some blocks with a window of the next ones."""
-    longest = 0
+    """Compare each row of some blocks with a window of the next ones.
+
+    ``across`` has a line for each row and source, or none, and gets the best in those.
+    """
+    longest, n_sources = 0, len(across) // len(sources)
     for block in range(len(starts)):
         longest = max(longest, stops[block] - starts[block])
     # Gathered, so that the block is read from the cache.
     near, least = np.empty((longest, WIDTH), np.uint8), np.empty(longest, np.int64)
-    signature = np.empty(WIDTH, np.uint8)
+    signature, source = np.empty(WIDTH, np.uint8), np.zeros(longest, np.int64)
     for block in range(len(starts)):
         start, size = starts[block], stops[block] - starts[block]
         for at in range(size):
             row = rows[start + at]
-            least[at] = best[row, -1]
+            least[at], source[at] = best[row, -1], sources[row] if n_sources else 0
             for byte in range(WIDTH):
                 near[at, byte] = signatures[row, byte]
         for at in range(size - 1):
@@ -175,52 +180,25 @@ def search_blocks(
                     count = np.uint8(
                         count + np.uint8(signature[byte] == near[later, byte])
                     )
-                score, other = (
-                    np.int64(count) << ROW_BITS,
-                    np.int64(rows[start + later]),
-                )
+                score = np.int64(count) << ROW_BITS
+                other = np.int64(rows[start + later])
                 if score | other > least[at]:
                     _insert(best, one, score | other)
                     least[at] = best[one, -1]
                 if score | one > least[later]:
                     _insert(best, other, score | one)
                     least[later] = best[other, -1]
+                if source[at] != source[later]:
+                    _insert(across, one * n_sources + source[later], score | other)
+                    _insert(across, other * n_sources + source[at], score | one)
 
 
 @kernel
-def search_across(
-    signatures: UInt8s,
-    rows: Int32s,
-    starts: Int64s,
-    stops: Int64s,
-    windows: Int64s,
-    sources: Int32s,
-    best: Entries,
-) -> None:
-    """Do the same across sources, with a line for each row and source."""
-    n_sources = len(best) // len(sources)
-    for block in range(len(starts)):
-        for at in range(starts[block], stops[block] - 1):
-            one = np.int64(rows[at])
-            for later in range(at + 1, min(stops[block], at + 1 + windows[block])):
-                other, count = np.int64(rows[later]), np.uint8(0)
-                if sources[one] == sources[other]:
-                    continue
-                for byte in range(WIDTH):
-                    of_one = signatures[one, byte]
-                    is_equal = (of_one == signatures[other, byte]) & (of_one != _GAP)
-                    count = np.uint8(count + np.uint8(is_equal))
-                score = np.int64(count) << ROW_BITS
-                _insert(best, one * n_sources + sources[other], score | other)
-                _insert(best, other * n_sources + sources[one], score | one)
-
-
-@kernel
-def merge_best(best: Entries, more: Entries) -> None:
-    """Take in what another thread has found."""
-    for row in range(len(best)):
+def merge_best(best: Entries, lines: Int64s, more: Entries) -> None:
+    """Take what has been found elsewhere into some lines."""
+    for row in range(len(more)):
         for at in range(best.shape[1]):
-            _insert(best, row, np.int64(more[row, at]))
+            _insert(best, lines[row], np.int64(more[row, at]))
 
 
 @kernel

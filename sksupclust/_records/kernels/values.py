@@ -26,6 +26,7 @@ COMPARISONS = (
     "values between",
 )
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_CHUNK = 2048  # rows
 
 
 @kernel
@@ -87,27 +88,51 @@ def count_agreeing(
     ``codes`` has a row for each bit. The pairs of a pattern are among ``pairs`` from
     its entry in ``starts``. Only the first ``n_rows`` count.
     """
-    keys = np.empty(codes.shape[1], np.uint64)
+    keys, hits = np.empty(_CHUNK, np.uint64), np.empty(_CHUNK, np.uint64)
     for pattern in patterns:
-        for row in range(len(keys)):
-            keys[row] = 1
-        for bit in range(len(codes)):
-            for row in range(len(keys) if pattern >> bit & 1 else 0):
-                keys[row] = (keys[row] + np.uint64(codes[bit, row] + 1)) * _MULTIPLIER
         first, last, n_bits = starts[pattern], starts[pattern + 1], 6
-        # Mostly empty, so that most rows are dismissed at the first slot.
-        while 1 << n_bits < min(8 * (last - first), 2 * len(keys)):
+        while 1 << n_bits < 1.5 * min(last - first, codes.shape[1]):
             n_bits += 1
         table = np.zeros((1 << n_bits, 2), np.uint64)
+        # A bit for each wanted key, which stays in the cache and dismisses most rows.
+        is_wanted, shift = np.zeros(1 << n_bits, np.uint8), np.uint64(64 - n_bits)
+        slots, slot = np.empty(last - first, np.int32), 0
         for at in range(first, last):
-            key = keys[left[pairs[at]]]
-            table[_find_slot(table, key, n_bits), 0] = key
-        for row in range(n_rows):
-            slot = _find_slot(table, keys[row], n_bits)
-            if table[slot, 0]:
-                table[slot, 1] += np.uint64(1)
+            row, key = left[pairs[at]], np.uint64(1)
+            if at == first or row != left[pairs[at - 1]]:
+                for bit in range(len(codes)):
+                    if pattern >> bit & 1:
+                        key = _extend(key, codes[bit, row])
+                slot = _find_slot(table, key, n_bits)
+                table[slot, 0] = key
+                is_wanted[key >> shift] |= _pick_bit(key)
+            slots[at - first] = slot
+        for start in range(0, n_rows, _CHUNK):
+            size, n_hits = min(_CHUNK, n_rows - start), np.uint64(0)
+            for row in range(size):
+                keys[row] = 1
+            for bit in range(len(codes)):
+                column = codes[bit, start : start + size]
+                for row in range(size if pattern >> bit & 1 else 0):
+                    keys[row] = _extend(keys[row], column[row])
+            for key in keys[:size]:
+                hits[n_hits] = key
+                n_hits += np.uint64(is_wanted[key >> shift] & _pick_bit(key) > 0)
+            for key in hits[:n_hits]:
+                slot = _find_slot(table, key, n_bits)
+                table[slot, 1] += np.uint64(table[slot, 0] > 0)
         for at in range(first, last):
-            out[pairs[at]] = table[_find_slot(table, keys[left[pairs[at]]], n_bits), 1]
+            out[pairs[at]] = table[slots[at - first], 1]
+
+
+@kernel
+def _extend(key: np.uint64, code: np.int32) -> Any:
+    return (key + np.uint64(code + 1)) * _MULTIPLIER
+
+
+@kernel
+def _pick_bit(key: np.uint64) -> Any:
+    return np.uint8(1 << np.int64(key >> np.uint64(29) & np.uint64(7)))
 
 
 @kernel
