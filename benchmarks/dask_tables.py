@@ -3,13 +3,17 @@
 import os
 import signal
 from argparse import Namespace
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
+from math import ceil, log2
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import dask
 import dask.dataframe as dd
@@ -22,12 +26,16 @@ from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
 from sksupclust import GraphClusterer, RecordClusterer
+from sksupclust._distributed import counts, groups, sample, shards
+from sksupclust._distributed import table as steps
+from sksupclust._distributed.mail import Round, plan_rounds
 from sksupclust.dask import predict_table
-from sksupclust.datasets import make_mog_sets
+from sksupclust.datasets import make_mog_sets, make_people
 from sksupclust.metrics import pairwise_f1_score
 from sksupclust.preprocessing import join_labels, split_sets
 
 SMALL, LARGE, ROWS_PER_FILE, SET_SIZES = 500_000, 5_000_000, 62_500, (30, 70)
+_N_TRACED = 5  # shards
 # As the guide advises for many sets.
 NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
@@ -134,8 +142,8 @@ def large(args: Namespace) -> Iterator[Row]:
     table = _points(LARGE // 50, 1)
     with _stored(table) as folder:
         found, seconds, peak, _ = _run(_model(), folder, 2)
-    sample = table[table.page % 100 == 0]
-    agreement = adjusted_rand_score(_locally(sample)[0], found[sample.index])
+    checked = table[table.page % 100 == 0]
+    agreement = adjusted_rand_score(_locally(checked)[0], found[checked.index])
     yield (
         f"{len(found):,} of {len(table):,} rows, two workers",
         f"{seconds:.0f} s, {peak:.2f} GB each; ARI to the local ones {agreement:.6f}",
@@ -194,6 +202,67 @@ def many_records(args: Namespace) -> Iterator[Row]:
         yield "4,580,000 people", _report(labels, _run(est, folder, 2, None))
 
 
+def many_records_locally(args: Namespace) -> Iterator[Row]:
+    """Cluster those in one process, on both cores."""
+    est, table, labels = _people(args, 100)
+    found, seconds = timed(est.set_params(n_jobs=None).predict, table)
+    score = pairwise_f1_score(labels, found)
+    yield "4,580,000 people, a local predict", f"F1 {score:.3f}, {seconds:.0f} s"
+
+
+def _trace_steps(n_rounds: int) -> tuple[Counter[Any], Counter[Any]]:
+    """Cluster a small table, with so many rounds of grouping; count its kinds of step.
+
+    A step runs on ``_N_TRACED`` partitions if it runs on every shard, or else on few.
+    """
+    maps, sends, map_partitions = Counter[int](), Counter[Any](), shards._map
+
+    def count_map(*arguments: Any) -> Any:
+        maps[(frame := map_partitions(*arguments)).npartitions] += 1
+        return frame
+
+    def count_send(*sizes: int) -> Any:
+        sends[sizes] += 1
+        return plan_rounds(*sizes)
+
+    table = make_people(300, random_state=0)[0]
+    with (
+        dask.config.set(scheduler="sync"),
+        patch.multiple(shards, _map=count_map, plan_rounds=count_send),
+        patch.multiple(groups, _MOST_EDGES=-1, _MOST_ROUNDS=n_rounds),
+        patch.object(steps, "_count_shards", lambda _: _N_TRACED),
+        patch.object(sample, "count_hops", lambda *_: 3),
+        patch.object(counts, "_MOST_SHARED_KEYS", 100),
+    ):
+        predict_table(RecordClusterer(), dd.from_pandas(table, _N_TRACED))
+    return maps, sends
+
+
+def messages(args: Namespace) -> Iterator[Row]:
+    """Count the tasks and the messages of very large tables, without running those."""
+    for n_shards in (2500, 25_000):
+        # A row has about five likely pairs, and a round of grouping halves them.
+        n_edges = 5 * n_shards * steps._ROWS_PER_SHARD
+        maps, sends = _trace_steps(ceil(log2(n_edges / groups._MOST_EDGES)))
+        sizes = defaultdict(lambda: sample._MOST_PIECES, {1: 1, _N_TRACED: n_shards})
+        n_tasks, n_messages = sum(sizes[n] * count for n, count in maps.items()), 0
+        for (senders, receivers), count in sends.items():
+            rounds = plan_rounds(sizes[senders], sizes[receivers])
+            for number, step in enumerate(rounds):
+                # Dask has a task for each side; a later round has one of ours too.
+                n_tasks += count * (
+                    step.n_senders * (1 + (number > 0)) + sizes[receivers]
+                )
+                n_messages += count * _count_messages(step)
+        found = f"{sends.total()} shuffles, {n_tasks:,} tasks, {n_messages:,} messages"
+        yield f"{n_shards:,} shards", found
+
+
+def _count_messages(step: Round) -> int:
+    parts = chain.from_iterable(map(step.list_receivers, range(step.n_senders)))
+    return sum(len(receivers) for *_, receivers in parts)
+
+
 def stream(args: Namespace) -> Iterator[Row]:
     """Train as the guide does, on receipts in four partitions."""
     table, scores = real_data.read_table(args.data, "receipts"), []
@@ -215,6 +284,5 @@ def stream(args: Namespace) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts(
-        __doc__, by_name(workers, large, records, records_on_two, many_records, stream)
-    )
+    of_records = records, records_on_two, many_records, many_records_locally, messages
+    run_parts(__doc__, by_name(workers, large, *of_records, stream))

@@ -13,9 +13,11 @@ from common import (
     run_parts,
     seeds,
     summarize,
+    timed,
     train_and_test,
 )
 
+from sksupclust import ABCClusterer, GraphClusterer
 from sksupclust.datasets import make_circles_sets, make_mog_sets
 
 METHODS = ["ABC-multi", "DAC", "MIL-mean", "PEM-mean"]
@@ -39,6 +41,18 @@ def _on_real_data(name: str, variants: list[str], args: Namespace) -> Iterator[R
             for seed in seeds(args)
         ]
         yield f"{variant}, {name}", summarize(scores)
+
+
+def default_fits(args: Namespace) -> Iterator[Row]:
+    """Time the default fit, on few receipts and on all."""
+    (sets, labels), test = real_data.receipts(args.data)
+    for cls in (GraphClusterer, ABCClusterer):
+        for n in (50, len(sets)):
+            est, seconds = timed(cls(random_state=args.seed).fit, sets[:n], labels[:n])
+            yield (
+                f"{cls.__name__}, {n} sets",
+                f"{est.score(*test):.3f}; {seconds:.0f} s",
+            )
 
 
 def beside_prenorm(args: Namespace) -> Iterator[Row]:
@@ -82,5 +96,5 @@ if __name__ == "__main__":
     }
     real = {"receipts": METHODS, "newspapers": METHODS, "intents": METHODS[:1]}
     parts = {name: partial(_on_real_data, name, some) for name, some in real.items()}
-    parts |= by_name(beside_prenorm, thesis_architectures)
+    parts |= by_name(default_fits, beside_prenorm, thesis_architectures)
     run_parts(__doc__, {**parts, **circles})

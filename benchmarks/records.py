@@ -30,6 +30,12 @@ from table_data import as_sets, grown_people, read
 
 import sksupclust
 from sksupclust import RecordClusterer
+from sksupclust._input.read_set import Example
+from sksupclust._input.targets import ClusterLabels
+from sksupclust._model.result import Result
+from sksupclust._records.candidates import Search
+from sksupclust._records.fit_model import fit_record_model
+from sksupclust.datasets import make_people
 from sksupclust.metrics import pairwise_f1_score
 
 Labelled = tuple[pd.DataFrame, np.ndarray]
@@ -39,6 +45,8 @@ SPLIT_AT_RANDOM = [
     *("census", "restaurants", "dblp_acm", "febrl3", "musicbrainz_20k"),
 ]
 COPIES_OF_PEOPLE = {"large": 1, "tripled": 3, "grown": 10, "huge": 220}
+PEOPLE_OF_COUNTRY = {"country": 152_667, "huge_country": 3_333_333}
+ROWS_FOR_CEILING = 20_000  # as many labelled ones as a fit reads
 TABLES = ["large", "grown", *SPLIT_AT_RANDOM, "citations", "products", "people"]
 MOST_LABELLED_ROWS = 3000
 START = """
@@ -63,6 +71,8 @@ def read_whole(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray, np.nd
 
 def train_and_test(folder: Path, name: str) -> tuple[Labelled, Labelled]:
     """Return the labelled rows of a table, and the rest."""
+    if name in PEOPLE_OF_COUNTRY:
+        return make_people(1000, 1), make_people(PEOPLE_OF_COUNTRY[name], 0)
     if name in SPLIT_AT_RANDOM:
         X, y, is_train = read_whole(folder, name)
         return (X[is_train], y[is_train]), (X[~is_train], y[~is_train])
@@ -99,6 +109,23 @@ def partly_labelled(args: Namespace) -> Iterator[Row]:
         ]
         scores = [pairwise_f1_score(y[~is_train], ids[~is_train]) for ids in found]
         yield f"{name}, fit_predict", summarize(scores)
+
+
+def ceiling(name: str, args: Namespace) -> Iterator[Row]:
+    """Train on some clusters of the table itself, among all of its other rows.
+
+    The steps of ``fit`` and ``predict`` are taken here, so that both share one search.
+    """
+    train, (X, y) = train_and_test(args.data, name)
+    est, y = RecordClusterer(random_state=0).fit(*train), pd.factorize(y)[0]
+    (read,) = (result := Result.of(est, X)).sets
+    draws = np.random.default_rng(0).random(y.max() + 1)
+    is_known = draws[y] < ROWS_FOR_CEILING / len(y)
+    target = ClusterLabels(np.where(is_known, y, -1)[read.rows])
+    model = fit_record_model([Example(read, target)], 0, Search())
+    est._model.scorer.model = model
+    score = pairwise_f1_score(y[~is_known], result.labels()[~is_known])
+    yield f"{name}, the ceiling", f"{score:.3f}"
 
 
 def other_estimators(args: Namespace) -> Iterator[Row]:
@@ -163,10 +190,10 @@ TOOLS = {
 }
 
 
-def speed(names: list[str], run: Any, args: Namespace) -> Iterator[Row]:
-    """Time one tool on some tables, each in a new process."""
-    for name in names:
-        yield name, str(in_new_process(run, args.data, name)[0])
+def speed(name: str, tools: list[str], args: Namespace) -> Iterator[Row]:
+    """Time some tools on one table, each in a new process."""
+    for tool in tools:
+        yield f"{name}, {tool}", str(in_new_process(TOOLS[tool], args.data, name)[0])
 
 
 def scaling(args: Namespace) -> Iterator[Row]:
@@ -218,10 +245,12 @@ def small_costs(args: Namespace) -> Iterator[Row]:
 
 if __name__ == "__main__":
     parts = by_name(accuracy, partly_labelled, other_estimators, scaling, small_costs)
-    for suffix, names in (
-        ("", ["foreigners", "musicbrainz_116k"]),
-        ("_huge", ["huge"]),
-    ):
-        parts[f"speed{suffix}"] = partial(speed, names, _run_ours)
-        parts[f"splink{suffix}"] = partial(speed, names, _run_splink)
+    for name in ("foreigners", "musicbrainz_116k"):
+        parts[name] = partial(speed, name, [*TOOLS][::2])
+    for name in ("grown", "country", "huge", "huge_country"):
+        parts[f"ceiling_{name}"] = partial(ceiling, name)
+    parts["country"] = partial(speed, "country", [*TOOLS][:2])
+    for name in ("huge", "huge_country"):
+        parts[name] = partial(speed, name, [*TOOLS][:1])
+    parts["splink_huge"] = partial(speed, "huge", [*TOOLS][2:])
     run_parts(__doc__, parts)

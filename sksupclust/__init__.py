@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sksupclust._estimators.setwise import SetwiseClusterer
     from sksupclust._linking.link import link
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "ABCClusterer",
     "ADCCClusterer",

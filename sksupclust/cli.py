@@ -1,6 +1,7 @@
 """The command line. It loads nothing heavy until the arguments have been read."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -44,6 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args = _make_parser().parse_args(arguments)
         from sksupclust import _commands
 
+        gc.freeze()  # or each collection, and the exit, would walk all that was loaded
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may lack some letters
             sys.stdout.reconfigure(errors="backslashreplace")
         with (

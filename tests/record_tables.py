@@ -81,6 +81,14 @@ def without_adaptation(est):
     return est
 
 
+def with_settings(est, **settings):
+    """Return a copy that treats a small table as it would a larger one."""
+    scorer = (est := copy.deepcopy(est))._model.scorer
+    changed = scorer.model.settings._replace(**settings)
+    scorer.model = replace(scorer.model, settings=changed)
+    return est
+
+
 def make_every_type(n_people, seed, n_names=None):
     """Return ``make_records``' people with every column type, as a dict of lists.
 

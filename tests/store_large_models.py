@@ -19,6 +19,7 @@ from sksupclust._persist import FORMAT_VERSION
 from sksupclust.datasets import make_people
 from sksupclust.register import Register
 from tests.helpers import STORED
+from tests.record_tables import with_settings
 
 LARGE = STORED / "large"
 COLUMNS = ["name", "born", "town", "occupation"]  # few, so that many pairs are in doubt
@@ -38,7 +39,10 @@ def fit_models():
     ]:
         table, y = make_people(n_people, random_state=1)
         y = None if name == "no_labels" else y
-        yield name, RecordClusterer(random_state=0).fit(table[COLUMNS], y)
+        yield name, (est := RecordClusterer(random_state=0).fit(table[COLUMNS], y))
+        if name != "few_labels":
+            limits = {"fewest_self_trained": 10_000, "most_gated_first": 0}
+            yield f"{name}-as_if_larger", with_settings(est, **limits)
 
 
 def next_batch():

@@ -12,6 +12,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs
 from sklearn.pipeline import Pipeline
 
@@ -24,6 +25,8 @@ from sksupclust import (
     MILClusterer,
     PairClusterer,
     RecordClusterer,
+    SetwiseClusterer,
+    link,
 )
 from sksupclust._neural import relational
 from sksupclust._neural.training.devices import resolve_device
@@ -47,7 +50,7 @@ TYPES = {"hobby": "meaning"}
 
 
 def make_table(n_people, seed, n_names=None):
-    """Add a code, a place and a text for "meaning" to ``make_every_type``."""
+    """Add a code, a place, a source and a text for "meaning" to the other types."""
     table, y = make_every_type(n_people, seed, n_names)
     rng = np.random.default_rng(seed)
     numbers = rng.integers(10**6, 10**7, (n_people, 2)).tolist()
@@ -55,6 +58,7 @@ def make_table(n_people, seed, n_names=None):
     more = {
         "phone": [f"(555) {a // 10**4}-{a % 10**4:04}" for a, _ in own],
         "home": [f"{40 + a / 10**6:.5f}, {b / 10**6:.5f}" for a, b in own],
+        "source": rng.choice(["crm", "web"], len(own)).tolist(),
         "hobby": [" ".join(friends or []) or None for friends in table["friends"][:-1]],
     }
     return table | {name: [*cells, None] for name, cells in more.items()}, y
@@ -68,6 +72,11 @@ def outputs(est, sets):
     return [dense(read(X)) for X in sets]
 
 
+def as_sequences(sets):
+    """Repeat each point for two to four steps."""
+    return [[x[:, None].repeat(2 + at % 3, 1) for at, x in enumerate(X)] for X in sets]
+
+
 def on_numbers():
     """Yield a name, an estimator, what to fit it on, and new sets."""
     encoder = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.Tanh())
@@ -78,6 +87,21 @@ def on_numbers():
     new, _ = ragged_sets(3, seed=1)
     for name, est in {**all_variants(), **more}.items():
         yield name, est, ragged_sets(200, seed=0), new
+    sets, labels = ragged_sets(200, seed=0)
+    among_strays = sets, [np.where(np.bincount(y)[y] < 3, -1, y) for y in labels]
+    for cls in (GraphClusterer, DACClusterer):
+        yield f"{cls.__name__}-background", tiny(cls), among_strays, new
+    members = [("pair", tiny(PairClusterer)), ("db", SetwiseClusterer(DBSCAN(0.3)))]
+    mix = tiny(AutoClusterer).set_params(estimators=members)
+    yield "AutoClusterer-setwise", mix, (sets, labels), new
+    pool = torch.nn.Sequential(torch.nn.Conv1d(2, 8, 2), torch.nn.AdaptiveAvgPool1d(1))
+    train = as_sequences(sets), labels
+    yield (
+        "GraphClusterer-sequences",
+        tiny(GraphClusterer, encoder=pool),
+        train,
+        as_sequences(new),
+    )
     blobs, _ = make_blobs(90, centers=[[-4, 0], [4, 4], [4, -4]], random_state=0)
     yield "ADCCClusterer", tiny(ADCCClusterer), [blobs], new
     topics = sample_sets(*make_topics(0), 60, n_elements=40, random_state=0)
@@ -155,6 +179,22 @@ def store_answers(path):
     return {"table": table, "judgements": labeler.judgements_.tolist()}
 
 
+def store_links(path):
+    """Store an estimator that answers on links have taught."""
+    table, y = make_records(60, 0)
+    is_first = ~pd.Series(y).duplicated().to_numpy()
+    labeler = ActiveLabeler(table[~is_first], reference=table[is_first])
+    pairs = labeler.query(10)
+    labeler.teach(pairs, y[~is_first][pairs[:, 0]] == y[is_first][pairs[:, 1]])
+    path.write_bytes(pickle.dumps(labeler.estimator_, protocol=4))
+    tables = table[~is_first], table[is_first]
+    found = link(*tables, estimator=labeler.estimator_, threshold=0)
+    return {
+        "tables": [T.to_dict("list") for T in tables],
+        "probability": found.probability.tolist(),
+    }
+
+
 def read_register(register):
     """Return all that a register tells, as plain values."""
     records = register.records()
@@ -182,11 +222,12 @@ def store_register(path):
         kept.upsert(table[:60])
         kept.upsert(table)
         first, second, third = kept.records().groupby("entity").id.agg(list)[:3]
-        answers = [(first[0], second[0], "yes"), (third[0], third[-1], "no")]
+        answers = [(first[0], other, "yes") for other in [*first[1:], *second]]
+        answers.append((third[0], third[-1], "no"))
         kept.teach(pd.DataFrame(answers, columns=["left_id", "right_id", "same"]))
         kept.delete([70])
         audit = kept.review(40, audit=True)
-        # The two answers above are untrue, and the audit must not overrule them.
+        # Some answers above are untrue, and the audit must not overrule them.
         audit = audit[~audit.left_id.isin([*first, *second, *third])]
         kept.teach(audit.assign(same=y[audit.left_id] == y[audit.right_id]))
         return read_register(kept)
@@ -197,6 +238,7 @@ if __name__ == "__main__":
         store_estimators()
         for store, name in (
             (store_answers, "answers.csv"),
+            (store_links, "links.pickle"),
             (store_register, "register.db"),
         ):
             path = STORED / name.replace(".", f"_v{FORMAT_VERSION}.")

@@ -118,3 +118,17 @@ def test_people_are_reproducible_and_need_more_than_equal_cells():
     assert pd.Series(y).groupby(table.postcode).nunique().max() > 1  # a household
     with pytest.raises(ValueError, match="n_people"):
         make_people(0)
+
+
+def test_people_are_as_common_as_in_a_country():
+    table, persons = make_people(30_000, random_state=0)
+    first = table[~pd.Series(persons).duplicated()]
+    surnames = first.name.str.split().str[-1].value_counts(normalize=True)
+    assert 0.005 < surnames.iloc[0] < 0.012
+    assert (surnames * len(first) < 1.5).mean() > 0.5  # most are borne by one person
+    assert 0.08 < first.town.value_counts(normalize=True).iloc[0] < 0.11
+    in_largest = first.town == first.town.mode()[0]
+    shared = {*first.postcode[in_largest].dropna()} & {*first.postcode[~in_largest]}
+    assert len(shared) < 0.1 * in_largest.sum()  # by a typo in the town, or a gap
+    decades = first.born.str[:3].value_counts()
+    assert decades["199"] > 3 * decades["193"] > 0

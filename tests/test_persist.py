@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.metrics import adjusted_rand_score
 
-from sksupclust import PairClusterer
+from sksupclust import PairClusterer, link
 from sksupclust._columns import COLUMN_TYPES
 from sksupclust._pairs.describer import PairDescriber
 from sksupclust.assign import Filtering
@@ -34,8 +34,7 @@ from tests.helpers import (
 from tests.record_tables import linker, make_records
 from tests.store_models import as_frames, outputs, read_register
 
-RELEASED = 3  # the newest format version whose fixtures are stored
-UNRELEASED_TYPES = {"source"}
+RELEASED = 4  # the newest format version whose fixtures are stored
 FILES = sorted(STORED.glob("*.pkl"))
 PAIR_ON_A_TABLE = STORED / "PairClusterer-table_v2_cpu.pkl"
 NAMES = [*all_variants(), "ADCCClusterer"]
@@ -185,21 +184,37 @@ def test_every_estimator_is_stored_with_every_column_type(name):
     path = STORED / f"{name}-table_v{RELEASED}_cpu.pkl"
     skip_if_stored_by_a_later_scikit_learn(path)
     types = pickle.loads(path.read_bytes())["estimator"].column_types_
-    assert {*types.values()} == {*COLUMN_TYPES, "ignore"} - UNRELEASED_TYPES
+    assert {*types.values()} == {*COLUMN_TYPES, "ignore"}
 
 
+def test_what_answers_on_links_taught_loads_whole():
+    est = pickle.loads((STORED / "links_v4.pickle").read_bytes())
+    stored = json.loads((STORED / "links_v4.json").read_text())
+    tables, expected = as_frames(stored["tables"]), stored["probability"]
+    taught, untaught = (
+        link(*tables, estimator=one, threshold=0).probability.to_numpy(float)
+        for one in (est, None)
+    )
+    assert abs(taught - expected).max() < 1e-3 < abs(untaught - expected).max()
+
+
+@pytest.mark.parametrize("version", [3, 4])
 @letters_as_meaning()
-def test_a_register_of_an_earlier_release_opens_whole_and_goes_on(tmp_path):
-    stored = json.loads((STORED / "register_v3.json").read_text())
-    with Register(shutil.copy(STORED / "register_v3.db", tmp_path)) as register:
+def test_a_register_of_an_earlier_release_opens_whole_and_goes_on(version, tmp_path):
+    path = STORED / f"register_v{version}.db"
+    stored = json.loads(path.with_suffix(".json").read_text())
+    with Register(shutil.copy(path, tmp_path)) as register:
         found = read_register(register)
         assert found.pop("ids") == stored["ids"] != list(range(1, 41))
         for name, table in found.items():
             now, then = pd.DataFrame(**table), pd.DataFrame(**stored[name])
-            if name == "search":  # whose probabilities have been corrected
+            if (name, version) == (
+                "search",
+                3,
+            ):  # whose probabilities have been corrected
                 now, then = now[["entity"]], then[["entity"]]
             pd.testing.assert_frame_equal(now[: len(then)], then, atol=1e-3)
-            assert len(now) == len(then) + 2 * (name == "quality")
+            assert len(now) == len(then) + 2 * ((name, version) == ("quality", 3))
         before = register.records()
         row = before[:1].drop(columns=["entity", "confidence"]).assign(id=999)
         assert register.upsert(row).after.tolist() == [before.entity[0]]

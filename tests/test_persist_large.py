@@ -33,14 +33,15 @@ def test_a_model_gives_its_stored_labels(path):
 
 
 @pytest.fixture
-def path(tmp_path):
-    data = lzma.decompress((LARGE / "register_v3.db.xz").read_bytes())
+def path(version, tmp_path):
+    data = lzma.decompress((LARGE / f"register_v{version}.db.xz").read_bytes())
     (tmp_path / "people.db").write_bytes(data)
     return tmp_path / "people.db"
 
 
-def test_a_register_opens_whole_and_goes_on_as_it_did(path):
-    stored = json.loads((LARGE / "register_v3.json").read_text())
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_register_opens_whole_and_goes_on_as_it_did(version, path):
+    stored = json.loads((LARGE / f"register_v{version}.json").read_text())
     with Register(path) as register:
         assert register.records().entity.tolist() == stored["entities"]
         assert register.search({"born": "1900-01-01"}).empty  # its filler
@@ -56,6 +57,7 @@ def list_steps(path):
         return [step for (text,) in rows for step in json.loads(text)]
 
 
+@pytest.mark.parametrize("version", [3])
 def test_a_step_that_fails_changes_nothing_and_is_taken_again(path, monkeypatch):
     first, second, *_ = names = list(_migrations.MIGRATIONS)
 

@@ -26,7 +26,7 @@ from sksupclust._distributed.shards import (
 
 _LIKELY = -3  # log-odds, from which the context may still make a match
 _ALIKE = 90  # a likeness of names, out of 127, from which the second stage may
-_MOST_EDGES = 1_000_000  # that one worker is given
+_MOST_EDGES = 2_500_000  # that one worker is given
 _MOST_ROUNDS = 40  # each about halves the graph
 # A row may join a neighbour that is this sure, or this near to its best, in log-odds.
 _SURE, _NEARLY_BEST = 4, 2

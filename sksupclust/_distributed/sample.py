@@ -125,9 +125,8 @@ def _list_seeds(parts: Sequence[Indices]) -> tuple[Indices, Indices]:
 
 
 def _take_new(pairs: Pairs, reached: tuple[Indices, Indices]) -> Pairs:
-    is_old, is_new = (
-        np.isin(pairs.hosts, r) | np.isin(pairs.guests, r) for r in reached
-    )
+    hosts, guests = map(pd.Index, pairs[:2])  # whose isin hashes, where NumPy's sorts
+    is_old, is_new = (hosts.isin(rows) | guests.isin(rows) for rows in reached)
     return take(pairs, is_new & ~is_old)
 
 

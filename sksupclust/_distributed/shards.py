@@ -176,13 +176,16 @@ def _send_part(
 
 
 def _pack(addressed: Iterable[tuple[int, Any]], sender: int) -> Any:
-    pickles = {shard: pickle.dumps(value, 5) for shard, value in addressed}
-    # pa.array would copy them again each time that its buffer grows.
-    ends = np.cumsum([0, *map(len, pickles.values())], dtype=np.int64)
-    buffers = map(pa.py_buffer, (ends, b"".join(pickles.values())))
-    data = pa.Array.from_buffers(pa.large_binary(), len(pickles), [None, *buffers])
-    numbers = {"shard": list(pickles), "sender": [sender] * len(pickles)}
-    table = pd.DataFrame(numbers, dtype=np.int64)
+    stream, shards, ends = pa.BufferOutputStream(), [], [0]
+    for shard, value in addressed:
+        pickle.dump(value, stream, 5)
+        shards.append(shard)
+        ends.append(stream.tell())
+    buffers = [None, pa.py_buffer(np.array(ends, dtype=np.int64)), stream.getvalue()]
+    data = pa.Array.from_buffers(pa.large_binary(), len(shards), buffers)
+    table = pd.DataFrame(
+        {"shard": shards, "sender": [sender] * len(shards)}, dtype=np.int64
+    )
     return table.assign(data=pd.arrays.ArrowExtensionArray(data))
 
 

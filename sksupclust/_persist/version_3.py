@@ -27,6 +27,7 @@ SETTINGS = {
     "most_rounds": 3,
     "fewest_self_trained": inf,
     "self_training_rounds": 0,
+    "least_stage_agreement": 1.0,
     "most_for_two_hops": 0,
     "first_threshold": 0.5,
     "first_support": 8.0,

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Floats, Indices, components
+from sksupclust._arrays import Floats, components
 from sksupclust._records.context import PairGraph, Sample
 from sksupclust._records.evidence import MOST_KEPT_BYTES, Evidence
+from sksupclust._records.gate import leave_open
 from sksupclust._records.networks import Inputs, Networks, train_networks
 from sksupclust._records.pretrained import PassWriter
 from sksupclust._records.settings import PredictionSettings
@@ -78,6 +79,15 @@ class Adapter(NamedTuple):
         return float(settings.scarcity_power * np.log(share))
 
 
+def measure_stage_agreement(model: TableModel, compared: ComparedSample) -> float:
+    """Return the F1 between a sample's decisions before the second stage and after."""
+    graph, _, sample = compared
+    graph = replace(model, refinement=None).settle(graph, sample)[1]
+    refined = replace(model, passes=()).settle(graph, sample)[1]
+    before, after = (one.log_odds[sample.is_inner] > 0 for one in (graph, refined))
+    return float(2 * (before & after).sum() / (before.sum() + after.sum() + 1))
+
+
 def self_train(
     model: TableModel,
     compared: ComparedSample,
@@ -133,15 +143,12 @@ def draw_sample(
     """Compare all pairs, or if too many those in the clusters around some rows."""
     (left, right), n_rows = evidence.pairs[:2], evidence.n_rows
     if evidence.keep():
-        inputs, whole = (
-            evidence.take(),
-            Sample(np.ones(len(left), bool), n_rows, n_rows),
-        )
-        graph = _renumber_rows(left, right, model.networks.predict(inputs))
-        return ComparedSample(graph, inputs, whole)
+        whole = Sample(np.ones(len(left), bool), n_rows, n_rows)
+        return _gather(model.score_pairs(leave_open(evidence)), evidence.take(), whole)
     reached, taken, hops = np.zeros(n_rows, bool), np.zeros(len(left), bool), []
     n_seeds = count_seeds(n_rows, evidence.names)
     reached[rng.choice(n_rows, n_seeds, replace=False)] = True
+    is_seed = reached.copy()
     for _ in range(count_hops(n_rows, model.settings)):
         new = np.flatnonzero((reached[left] | reached[right]) & ~taken)
         taken[new], inputs = True, evidence.take(new)
@@ -150,14 +157,24 @@ def draw_sample(
         reached[left[likely]] = reached[right[likely]] = True
     chosen, inputs, log_odds = map(np.concatenate, zip(*hops, strict=True))
     order, n_inner = chosen.argsort(), len(hops[0][0])
-    sample = Sample(order < n_inner, n_rows * n_inner / len(left), n_rows)
-    graph = _renumber_rows(left[chosen[order]], right[chosen[order]], log_odds[order])
-    return ComparedSample(graph, inputs[order], sample)
+    sample = Sample(order < n_inner, n_rows * n_inner / len(left), n_rows, is_seed)
+    graph = PairGraph(left[taken], right[taken], log_odds[order], n_rows)
+    if model.refinement is not None:  # which needs the codes too
+        graph = model.score_pairs(leave_open(evidence.narrow(taken, evidence.names)))
+    return _gather(graph, inputs[order], sample)
 
 
-def _renumber_rows(left: Indices, right: Indices, log_odds: Floats) -> PairGraph:
-    """Return the graph among the rows that have a pair."""
-    is_used = np.zeros(right.max(initial=-1) + 1, dtype=bool)
-    is_used[left] = is_used[right] = True
+def _gather(graph: PairGraph, inputs: Inputs, sample: Sample) -> ComparedSample:
+    """Keep only the rows that have a pair."""
+    is_used = np.zeros(graph.n_rows, dtype=bool)
+    is_used[graph.left] = is_used[graph.right] = True
     position = is_used.cumsum(dtype=np.int32) - 1
-    return PairGraph(position[left], position[right], log_odds, int(is_used.sum()))
+    graph = graph._replace(
+        left=position[graph.left],
+        right=position[graph.right],
+        n_rows=int(is_used.sum()),
+        sources=None if graph.sources is None else graph.sources[is_used],
+    )
+    if not isinstance(sample.is_seed, slice):
+        sample = sample._replace(is_seed=sample.is_seed[is_used])
+    return ComparedSample(graph, inputs, sample)

@@ -1,7 +1,7 @@
 """Make the comparisons that a model names, for any pairs of a table's rows."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -165,18 +165,24 @@ class Comparer:
     ) -> None:
         """Hand each chunk's comparisons to ``use``, in any order and on any thread.
 
-        They have a spare last column. Pairs that are sorted are compared fastest.
+        They have a spare last column, and are overwritten afterwards. Pairs that are
+        sorted are compared fastest.
         """
 
         def work(task: slice) -> None:
-            for at in cut(task.stop - task.start, 1 + _VALUES_PER_CHUNK // self.width):
+            for at in cut(task.stop - task.start, per_chunk):
                 chunk = slice(task.start + at.start, task.start + at.stop)
-                ends = left[chunk], right[chunk]
-                use(chunk, self._compare(*ends, unknown, room(), chunk.start))
+                (out := results()[: at.stop - at.start]).fill(unknown)
+                self._compare(left[chunk], right[chunk], room(), chunk.start, out)
+                use(chunk, out)
 
         table = self.table
+        per_chunk = min(1 + _VALUES_PER_CHUNK // self.width, max(len(left), 1))
         room = once_per_thread(
-            lambda: np.zeros((7, len(table.tokens.pooled)), np.int32)
+            partial(np.zeros, (7, len(table.tokens.pooled)), np.int32)
+        )
+        results = once_per_thread(
+            partial(np.empty, (per_chunk, self.width), np.float32)
         )
         n_tokens = table.token_counts[: len(table.tokens.pooled)].sum() / len(
             table.values
@@ -185,12 +191,11 @@ class Comparer:
         run_all(work, cut(len(left), size), "Comparing rows")
 
     def _compare(
-        self, left: Positions, right: Positions, unknown: float, room: Any, stamp: int
-    ) -> Floats:
+        self, left: Positions, right: Positions, room: Any, stamp: int, out: Floats
+    ) -> None:
         """Compare a chunk. No other that has used the ``room`` has its stamps."""
         table, slots, marks, stamps = self.table, self.slots, room[:3], room[3:]
         values, tokens, ends = table.values, tuple(table.tokens), (left, right)
-        out = np.full((len(left), self.width), unknown, dtype=np.float32)
         if "values" in slots:
             facts = table.facts, self.steps
             whole_values.compare_values(values, *facts, *ends, slots["values"], out)
@@ -210,8 +215,7 @@ class Comparer:
         for column, wanted in self.in_numpy.items():
             results = self._compare_in_numpy(column, left, right)
             for what, slot in wanted.items():
-                out[:, slot] = np.where(np.isnan(results[what]), unknown, results[what])
-        return out
+                np.copyto(out[:, slot], results[what], where=~np.isnan(results[what]))
 
     def _compare_in_numpy(
         self, column: int, left: Positions, right: Positions

@@ -27,7 +27,9 @@ class KeyCounts:
     unlisted: int = 0  # the count of any other key
 
     def __call__(self, keys: Keys) -> Indices:
-        at = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        order, at = keys.argsort(axis=None), np.empty(keys.shape, dtype=np.intp)
+        at.ravel()[order] = self.keys.searchsorted(keys.ravel()[order])  # in the cache
+        at = at.clip(max=len(self.keys) - 1)
         return np.where(self.keys[at] == keys, self.counts[at], self.unlisted)
 
 

@@ -50,9 +50,11 @@ class PredictionSettings(NamedTuple):
     #: Adaptation learns anew for each such factor by which a table differs.
     growth_per_round: float = 5.0
     most_rounds: int = 2  # each also loses a few true matches
-    #: The pretrained networks learn anew from a table of so many rows, so often.
+    #: The pretrained networks learn anew from a table of so many rows, so often, if the
+    #: decisions of the two stages agree with this F1.
     fewest_self_trained: float = 40_000
     self_training_rounds: int = 3
+    least_stage_agreement: float = 0.9
     #: In a table of more rows, the sample's third step costs little beside the rest.
     most_for_two_hops: int = 1_000_000
     #: Stricter, since the first clusters rest on the training table's odds.

@@ -169,8 +169,9 @@ def test_a_file_of_version_2_opens_beside_its_table_and_is_converted(tmp_path):
     assert load(table, path) == [*stored["judgements"], [1, 2, 0]]
 
 
-def test_a_file_of_version_3_opens_beside_its_table_in_any_order(tmp_path):
-    stored = json.loads((STORED / "answers_v3.json").read_text())
-    path = shutil.copy(STORED / "answers_v3.csv", tmp_path)
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_later_file_opens_beside_its_table_in_any_order(version, tmp_path):
+    stored = json.loads((STORED / f"answers_v{version}.json").read_text())
+    path = shutil.copy(STORED / f"answers_v{version}.csv", tmp_path)
     found = load(pd.DataFrame(stored["table"])[::-1], path)
     assert sorted(found) == sorted(stored["judgements"]) != []

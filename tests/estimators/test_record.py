@@ -19,6 +19,7 @@ from sksupclust._records import (
     candidates,
     compare,
     evidence,
+    refinement,
     table_model,
 )
 from sksupclust._records import networks as network
@@ -33,6 +34,7 @@ from tests.record_tables import (
     make_namesakes,
     make_records,
     well_taught,
+    with_settings,
     without_adaptation,
 )
 
@@ -73,6 +75,44 @@ def test_many_labels_adapt_to_a_table_of_lookalikes(how, monkeypatch):
         monkeypatch.setattr(evidence, "MOST_KEPT_BYTES", 2**20)
         monkeypatch.setattr(adaptation, "_N_SEEDS", 2000)
     assert est.score(X, y) > without_adaptation(est).score(X, y) + 0.015
+
+
+def test_with_no_labels_a_large_table_learns_from_its_own_clusters():
+    X, y = make_lookalikes(1500, 1)
+    est = RecordClusterer().fit(X)
+    adapted = with_settings(est, fewest_self_trained=0, least_stage_agreement=0)
+    assert adapted.score(X, y) > est.score(X, y) + 0.015
+
+
+@pytest.mark.parametrize("how", ["whole", "on a sample"])
+def test_it_does_so_only_where_the_two_stages_agree(how, monkeypatch):
+    if how == "on a sample":
+        monkeypatch.setattr(evidence, "MOST_KEPT_BYTES", 2**10)
+    est = RecordClusterer().fit(X := make_records(300, 0)[0])
+    large = with_settings(est, fewest_self_trained=0)
+    assert abs(large.predict_affinity(X) - est.predict_affinity(X)).max() > 0.01
+
+    def overrule_a_third(_, standing, pair_index):
+        standing.graph.log_odds[pair_index[::3]] = -5
+
+    monkeypatch.setattr(refinement.Refinement, "correct", overrule_a_third)
+    assert abs(large.predict_affinity(X) - est.predict_affinity(X)).max() == 0
+
+
+def test_the_gate_of_a_large_table_spares_sure_matches_at_little_loss(monkeypatch):
+    est, (X, y) = well_taught(), make_lookalikes(1500, 1)
+    gate, closed = table_model.TableModel.gate, []
+
+    def watch(*args, **options):
+        graph, is_open, _ = gated = gate(*args, **options)
+        closed.extend(graph.log_odds[~is_open])
+        return gated
+
+    monkeypatch.setattr(table_model.TableModel, "gate", watch)
+    whole = with_settings(est, fewest_gated=np.inf).score(X, y)
+    large = with_settings(est, fewest_gated=20_000, most_gated_first=0)
+    assert large.score(X, y) > whole - 0.02
+    assert min((np.array(closed) > 4).sum(), (np.array(closed) < -4).sum()) > 100
 
 
 def test_a_table_without_duplicates_is_left_alone():
