@@ -1,6 +1,6 @@
 """Measure RecordClusterer on tables of records, beside Splink (about an hour).
 
-"huge" needs 16 GB of memory, and there Splink fills 60 GB of disk before it fails.
+The huge tables need 16 GB of memory, and Splink fills 60 GB of disk before it fails.
 Both libraries use every core.
 """
 

@@ -1,6 +1,6 @@
 """
-A table with no labels, and twenty answers
-==========================================
+A table with no labels, and a few answers
+=========================================
 
 ``RecordClusterer`` finds the duplicates in a table with no labels. If "the same" means
 something else to you than to the model, a few answers teach it that.
@@ -32,17 +32,17 @@ returns = table.assign(year=years)
 truth = persons * 10_000 + years
 
 labeler = ActiveLabeler(returns, random_state=0)
-scores = {"no answers": pairwise_f1_score(truth, labeler.predict())}
+scores = {"0": pairwise_f1_score(truth, labeler.predict())}
 returns.iloc[labeler.query(1)[0]]
 
 # %%
 # In use, ``labeler.run()`` would ask you. Here the true labels give the answers.
-for n_answers in (10, 20):
-    pairs = labeler.query(10)
+for n_answers in range(5, 35, 5):
+    pairs = labeler.query(5)
     labeler.teach(pairs, truth[pairs[:, 0]] == truth[pairs[:, 1]])
-    scores[f"{n_answers} answers"] = pairwise_f1_score(truth, labeler.predict())
+    scores[str(n_answers)] = pairwise_f1_score(truth, labeler.predict())
 
 _, ax = plt.subplots(figsize=(5, 3.6), layout="constrained")
 ax.bar_label(ax.bar(list(scores), list(scores.values())), fmt="%.2f")
-ax.set(ylabel="pairwise F1", ylim=(0, 1.08))
+ax.set(xlabel="answers", ylabel="pairwise F1", ylim=(0, 1.08))
 plt.show()

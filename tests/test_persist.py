@@ -198,6 +198,7 @@ def test_what_answers_on_links_taught_loads_whole():
     assert abs(taught - expected).max() < 1e-3 < abs(untaught - expected).max()
 
 
+@pytest.mark.filterwarnings("ignore:There are too few answers")
 @pytest.mark.parametrize("version", [3, 4])
 @letters_as_meaning()
 def test_a_register_of_an_earlier_release_opens_whole_and_goes_on(version, tmp_path):

@@ -75,8 +75,10 @@ def test_corrections_alone_leave_the_other_clusters_as_they_are(count):
 def test_one_wrong_answer_changes_little():
     labeler = ActiveLabeler(PEOPLE)
     rows = np.flatnonzero(np.bincount(PERSONS).argmax() == PERSONS)
+    before = labeler.predict()
     labeler.teach([rows[:2]], [False])
-    assert pairwise_f1_score(PERSONS, labeler.predict()) > 0.93
+    of_others = (np.delete(labels, rows) for labels in (before, labeler.predict()))
+    assert pairwise_f1_score(*of_others) > 0.97
 
 
 def test_a_register_takes_a_labelers_answers(tmp_path):

@@ -96,7 +96,8 @@ def test_it_does_so_only_where_the_two_stages_agree(how, monkeypatch):
         standing.graph.log_odds[pair_index[::3]] = -5
 
     monkeypatch.setattr(refinement.Refinement, "correct", overrule_a_third)
-    assert abs(large.predict_affinity(X) - est.predict_affinity(X)).max() == 0
+    # Comparisons that were kept are cut into other chunks, which round otherwise.
+    assert abs(large.predict_affinity(X) - est.predict_affinity(X)).max() < 1e-5
 
 
 def test_the_gate_of_a_large_table_spares_sure_matches_at_little_loss(monkeypatch):
