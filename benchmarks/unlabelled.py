@@ -38,7 +38,7 @@ def whole_table(folder: Path, name: str) -> Labelled:
 
 def no_labels(args: Namespace) -> Iterator[Row]:
     """Score each table. With no labels, the seed changes nothing."""
-    for name in [SAMPLE, "musicbrainz_116k", "large", "grown"]:
+    for name in [SAMPLE, "musicbrainz_116k", "large", "grown", "country"]:
         X, y = whole_table(args.data, name)
         yield name, f"{pairwise_f1_score(y, RecordClusterer().fit_predict(X)):.3f}"
     for name in ("dblp_acm", "products", "imdb_tmdb_tvdb", "amazon_google"):

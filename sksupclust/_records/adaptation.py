@@ -6,11 +6,11 @@ duplicates. In the clusters, lookalikes show by contradicting one another.
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sksupclust._arrays import Floats, components
+from sksupclust._arrays import Floats, Mask, components
 from sksupclust._records.context import PairGraph, Sample
 from sksupclust._records.evidence import MOST_KEPT_BYTES, Evidence
 from sksupclust._records.gate import leave_open
@@ -64,7 +64,7 @@ class Adapter(NamedTuple):
         shifts += [-min(strictness, settings.most_later_shift)] * n_later
         # The pass that labels taught was fitted to the networks that are now replaced.
         pretrained = [step for step in model.passes if isinstance(step, PassWriter)]
-        return self_train(
+        return _self_train(
             replace(model, passes=pretrained), compared, shifts, rng, self
         )
 
@@ -79,16 +79,22 @@ class Adapter(NamedTuple):
         return float(settings.scarcity_power * np.log(share))
 
 
-def measure_stage_agreement(model: TableModel, compared: ComparedSample) -> float:
-    """Return the F1 between a sample's decisions before the second stage and after."""
-    graph, _, sample = compared
-    graph = replace(model, refinement=None).settle(graph, sample)[1]
-    refined = replace(model, passes=()).settle(graph, sample)[1]
-    before, after = (one.log_odds[sample.is_inner] > 0 for one in (graph, refined))
-    return float(2 * (before & after).sum() / (before.sum() + after.sum() + 1))
+def adapt_unlabelled(
+    model: TableModel, compared: ComparedSample, rng: np.random.Generator
+) -> TableModel:
+    """Learn anew from a sample, if the model's two stages mostly decide it alike."""
+    settings, (graph, _, sample) = model.settings, compared
+    teacher, refined = model.settle(graph, sample)
+    unrefined = replace(teacher, refinement=None).settle(graph)[1]
+    before, after = (one.log_odds[sample.is_inner] > 0 for one in (unrefined, refined))
+    agreement = 2 * (before & after).sum() / (before.sum() + after.sum() + 1)
+    if agreement < settings.least_stage_agreement:
+        return model
+    shifts = [0] * settings.self_training_rounds
+    return replace(model, networks=_self_train(teacher, compared, shifts, rng).networks)
 
 
-def self_train(
+def _self_train(
     model: TableModel,
     compared: ComparedSample,
     shifts: Sequence[float],
@@ -106,17 +112,29 @@ def self_train(
         if number:
             graph.log_odds[hopeful] = networks.predict(inputs, hopeful)
             linkage = settings.threshold, settings.support
-        teacher = replace(model, shift=shift, refinement=None)
-        links = link_edges(teacher.settle(graph)[1].as_edges(), *linkage)
-        clusters = components(graph.n_rows, *links[:2])
-        drawn = rng.permutation(np.flatnonzero(sample.is_inner))[:_MOST_PAIRS]
-        same = clusters[graph.left[drawn]] == clusters[graph.right[drawn]]
-        networks = _retrain(inputs[drawn], same, training, number, settings.label_share)
+        teacher = replace(model, shift=shift)
+        same, is_taught = _find_joined(teacher, graph, linkage), sample.is_inner
+        if model.refinement is not None:
+            # Either stage alone would grow surer of its own errors.
+            first_stage = replace(teacher, refinement=None)
+            is_taught = is_taught & (same == _find_joined(first_stage, graph, linkage))
+        drawn = rng.permutation(np.flatnonzero(is_taught))[:_MOST_PAIRS]
+        networks = _retrain(
+            inputs[drawn], same[drawn], training, number, settings.label_share
+        )
     return replace(model, networks=networks)
 
 
+def _find_joined(
+    model: TableModel, graph: PairGraph, linkage: tuple[float, float]
+) -> Mask:
+    links = link_edges(model.settle(graph)[1].as_edges(), *linkage)
+    clusters = components(graph.n_rows, *links[:2])
+    return clusters[graph.left] == clusters[graph.right]
+
+
 def _retrain(
-    inputs: Inputs, same: Any, training: Adapter | None, seed: int, label_share: float
+    inputs: Inputs, same: Mask, training: Adapter | None, seed: int, label_share: float
 ) -> Networks:
     weights = np.ones(len(inputs))
     if training is not None:

@@ -15,9 +15,8 @@ from sksupclust._input.read_set import ReadSet
 from sksupclust._records.adaptation import (
     Adapter,
     ComparedSample,
+    adapt_unlabelled,
     draw_sample,
-    measure_stage_agreement,
-    self_train,
 )
 from sksupclust._records.candidates import (
     LARGEST_CACHED,
@@ -166,13 +165,8 @@ class RecordModel:
     ) -> TableModel:
         """Train what ``begin`` gave on the clusters in a sample of its table."""
         rng = np.random.default_rng(self.adapter.seed if self.adapter else 0)
-        compared, settings = draw(rng), self.settings
-        if self.adapter:
-            return self.adapter.adapt(model, compared, rng)
-        # The first stage teaches, and would only grow surer of what the second mends.
-        if measure_stage_agreement(model, compared) < settings.least_stage_agreement:
-            return model
-        return self_train(model, compared, [0] * settings.self_training_rounds, rng)
+        adapt = self.adapter.adapt if self.adapter else adapt_unlabelled
+        return adapt(model, draw(rng), rng)
 
     def for_sample(self, model: TableModel, compared: ComparedSample) -> TableModel:
         """Finish what ``begin`` gave, for a table of which only a sample is at hand."""
