@@ -135,8 +135,7 @@ def _detect_encoding(data: bytes, path: Path) -> str:
         dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][^\0-/;]*", data))
     )
     sample = data if 4 * data.count(0) > len(data) else words
-    guess = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)
-    encoding = guess["encoding"] or "latin-1"
+    encoding = chardet.detect(sample)["encoding"] or "latin-1"
     # Which reads every byte, and so gives every byte back.
     if data.decode(encoding, "replace").encode(encoding, "replace") != data:
         encoding = "latin-1"

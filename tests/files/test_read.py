@@ -202,3 +202,10 @@ def test_sheets_and_formulas(read_book):
         read_book(ROWS, sheet="other")
     with pytest.raises(ValueError, match=r"Cell B2 .* never computed"):
         read_book([["a", "b"], [1, "=A2"]])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+def test_the_code_pages_of_spreadsheets_are_detected(read, encoding):
+    names = ["name", "Müller", "Jäger", "Schröder", "Günther", "Köhler"]
+    with pytest.warns(UserWarning, match="is not in Unicode"):
+        assert read("\n".join(names).encode(encoding)) == [[name] for name in names]
