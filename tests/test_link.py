@@ -59,10 +59,10 @@ def test_rows_do_not_drag_each_other_along(task):
 
 def test_the_share_of_matches_is_estimated(task):
     table, reference, truth = task
-    doubtful = table[truth >= 0][:15].assign(born=None, zip=None)
+    doubtful = table[truth >= 0][:15].drop(columns=["born", "zip"])
     doubtful["name"] = doubtful.name.str[:7]
     among = [
-        link(pd.concat([doubtful, others]), reference).probability[:15].mean()
+        link(pd.concat([others, doubtful]), reference).probability[-15:].mean()
         for others in (table[truth < 0], table[truth >= 0])
     ]
     assert among[0] < among[1] - 0.1

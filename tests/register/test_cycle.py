@@ -40,7 +40,7 @@ def test_three_exports_by_the_command_alone(run, gifts):
         both = before[["id", "entity"]].merge(after[["id", "entity"]], "outer", "id")
         moved = both[both.entity_x != both.entity_y].astype(float).sort_values("id")
         written = pd.read_csv("c.csv").astype(float).sort_values("id")
-        np.testing.assert_array_equal(written, moved)
+        np.testing.assert_array_equal(written, moved[["id", "entity_x", "entity_y"]])
 
         masters, rows = (
             pd.read_csv("e.csv").set_index("entity"),
@@ -139,7 +139,8 @@ def test_the_sheet_suits_a_colleague(run, gifts):
     assert {cell.data_type for cell in sheet["B"][2:]} == {"s"}
     assert all(str(line[1]).startswith("=<b>") for line in lines)
     assert any(not isinstance(line[1], str) for line in lines)  # with marked letters
+    book = openpyxl.load_workbook("sheet.xlsx")  # 3.1.0 cannot save marked letters
     for row in range(3, 8):
-        sheet.cell(row, 1, "no")
+        book.active.cell(row, 1, "no")
     book.save("sheet.xlsx")
     assert "5 answers were read" in run("teach r.db sheet.xlsx")
