@@ -28,7 +28,7 @@ from sklearn.metrics import adjusted_rand_score
 from sksupclust import GraphClusterer, RecordClusterer
 from sksupclust._distributed import counts, groups, sample, shards
 from sksupclust._distributed import table as steps
-from sksupclust._distributed.mail import Round, plan_rounds
+from sksupclust._distributed.mail import MailRound, plan_rounds
 from sksupclust.dask import predict_table
 from sksupclust.datasets import make_mog_sets, make_people
 from sksupclust.metrics import pairwise_f1_score
@@ -258,7 +258,7 @@ def messages(args: Namespace) -> Iterator[Row]:
         yield f"{n_shards:,} shards", found
 
 
-def _count_messages(step: Round) -> int:
+def _count_messages(step: MailRound) -> int:
     parts = chain.from_iterable(map(step.list_receivers, range(step.n_senders)))
     return sum(len(receivers) for *_, receivers in parts)
 

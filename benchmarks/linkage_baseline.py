@@ -15,10 +15,8 @@ N_TUNING_SETS = 500
 
 def _ari_at_cuts(tree: Any, labels: Any) -> Any:
     """Compute the ARI from counts of pairs, which is quick for many cuts at once."""
-    heights, same = (
-        cophenet(tree),
-        pdist(np.unique(labels, return_inverse=True)[1][:, None]) == 0,
-    )
+    heights = cophenet(tree)
+    same = pdist(np.unique(labels, return_inverse=True)[1][:, None]) == 0
     joined = np.searchsorted(np.sort(heights), CUTS, side="right")
     both = np.searchsorted(np.sort(heights[same]), CUTS, side="right")
     chance = joined * same.mean()

@@ -245,10 +245,8 @@ def _cluster(linker: Linker, table: pd.DataFrame, thresholds: list) -> list[np.n
 
 def _train_by_em(name: str, X: pd.DataFrame) -> tuple[Linker, pd.DataFrame]:
     """Train with no labels, by the steps of Splink's tutorial."""
-    (table, comparisons, blocks), (rule, recall, rounds) = (
-        _prepare(name, [X]),
-        EM_RULES[name],
-    )
+    table, comparisons, blocks = _prepare(name, [X])
+    rule, recall, rounds = EM_RULES[name]
     settings = _settings(
         table, comparisons=comparisons, blocking_rules_to_generate_predictions=blocks
     )

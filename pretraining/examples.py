@@ -93,10 +93,8 @@ def compare_table(table: Any, labels: np.ndarray) -> tuple[Evidence, Mask] | Non
     has_words = any(field.tokens for field in records.fields.values())
     by_numbers = records.order is not None and not has_words
     pairs = find_candidates(read, Search(by_numbers=by_numbers))
-    names, labels = (
-        name_evidence(read.records, by_numbers=by_numbers),
-        labels[read.rows],
-    )
+    names = name_evidence(read.records, by_numbers=by_numbers)
+    labels = labels[read.rows]
     return Evidence(read, pairs, names), labels[pairs.left] == labels[pairs.right]
 
 

@@ -106,10 +106,8 @@ def describe_table(
     chances = np.random.default_rng(seed).random(len(rates), np.float32)
     drawn, weights = draw_by_priority(rates.astype(np.float32), _PAIRS_KEPT, chances)
     standing = Standing(graph, len(records.source_hashes) + 1)
-    habits, pairs = (
-        standing.measure_habits(slice(None), graph.n_rows),
-        open_pairs[drawn],
-    )
+    habits = standing.measure_habits(slice(None), graph.n_rows)
+    pairs = open_pairs[drawn]
     return {
         "n_rows": np.float32(graph.n_rows),
         "features": features[drawn],

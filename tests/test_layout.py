@@ -134,10 +134,8 @@ def test_the_oldest_constraints_are_the_declared_bounds():
         found = re.findall(rf"([\w-]+)(?:\[.*\])?{operator}([\d.]+)", text)
         return {name: Version(number) for name, number in found}
 
-    oldest, declared = (
-        versions("constraints-oldest.txt", "=="),
-        versions("pyproject.toml", ">="),
-    )
+    oldest = versions("constraints-oldest.txt", "==")
+    declared = versions("pyproject.toml", ">=")
     assert oldest == {
         n: v for n, v in declared.items() if n not in ("setuptools", "splink")
     }

@@ -95,10 +95,8 @@ def test_a_seed_gives_the_same_table_in_every_process():
 def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "make_table", lambda seed: make_table(seed, 30))
     monkeypatch.setattr(command, "_TABLES_PER_CONTEXT_TABLE", 2)
-    run, begin = (
-        partial(command.train_first_stage, 0, 8, 2),
-        training.Schedule.on_epoch_begin,
-    )
+    run = partial(command.train_first_stage, 0, 8, 2)
+    begin = training.Schedule.on_epoch_begin
     expected = run(tmp_path / "whole").weights
     assert {name: matrix.shape for name, matrix in expected.items()} == {
         name: matrix.shape

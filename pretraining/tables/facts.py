@@ -161,10 +161,8 @@ class Facts:
 
     def price(self) -> Fact:
         """Make a price. Shops differ in it, and may keep to a few round ones."""
-        fact, step = (
-            self.measure(self.rng.spread(0.03, 0.4)),
-            self.rng.spread(0.02, 0.5),
-        )
+        fact = self.measure(self.rng.spread(0.03, 0.4))
+        step = self.rng.spread(0.02, 0.5)
 
         def to_round(text: str) -> str:
             return f"{math.exp(round(math.log1p(float(text)) / step) * step):.0f}.99"

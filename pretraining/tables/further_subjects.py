@@ -83,10 +83,8 @@ def venues(make: Facts) -> Subject:
 
 def ledgers(make: Facts) -> Subject:
     """Describe the payments or visits of persons and firms, each on its own day."""
-    rng, payer = (
-        make.rng,
-        make.rng.choice([subjects.people, subjects.firms, firm_names])(make),
-    )
+    rng = make.rng
+    payer = make.rng.choice([subjects.people, subjects.firms, firm_names])(make)
     amount = make.measure(0.1)
     if rng.happens(0.5):
         round_amount = rng.skewed([str(50 * rng.count(1, 400)) for _ in range(60)])
@@ -180,10 +178,8 @@ def periodicals(make: Facts) -> Subject:
     errors[add_stop_word] = rng.spread(0.5, 10)
     title = title._replace(errors=errors, styles=[abbreviate], dirt=rng.spread(1, 6))
     facts = {"title": title, "country": make.category(3, 50)}
-    optional, plans = (
-        [("country",)] * rng.happens(0.2),
-        {"many": 2, "few": 1, "linked": 1},
-    )
+    optional = [("country",)] * rng.happens(0.2)
+    plans = {"many": 2, "few": 1, "linked": 1}
     return Subject(facts, ["~title"], [("title",)], optional, 0.5, 0, plans)
 
 
@@ -318,19 +314,15 @@ def registers(make: Facts) -> Subject:
     facts["surname"] = by_country(facts["surname"], rng.count(100, 30_000), 0.9)
     facts["born"] = by_country(facts["born"], rng.count(50, 5000), rng.uniform(0, 0.7))
     main = read_columns(rng.choice(["given surname", "given+surname"]) + " born")
-    optional, plans = (
-        read_columns("middle country country town sex"),
-        {"few": 3, "many": 1},
-    )
+    optional = read_columns("middle country country town sex")
+    plans = {"few": 3, "many": 1}
     return Subject(facts, [], main, optional, 0, 0, plans)
 
 
 def notices(make: Facts) -> Subject:
     """Describe things that recur under one title, each time with its own identifier."""
-    rng, thing = (
-        make.rng,
-        make.rng.choice([subjects.publications, subjects.media])(make),
-    )
+    rng = make.rng
+    thing = make.rng.choice([subjects.publications, subjects.media])(make)
     facts = {
         **thing.facts,
         "number": make.code(rng.randint(8, 16), 0.2)._replace(instability=1e-3),

@@ -81,10 +81,8 @@ def plan_records(
     n_sources = rng.weighted({1: 60, 2: 7, 3: 8, 8: 10, 40: 15})
     share, usual = rng.spread(0.01, 0.5), rng.spread(1.5, 12)
     more, tail = rng.uniform(0.01, 0.6), rng.uniform(0.6, 2.2)
-    least, most = (
-        rng.choice([1, 1, 2]),
-        min(rng.count(20, _MOST_RECORDS), n_rows // 6 + 2),
-    )
+    least = rng.choice([1, 1, 2])
+    most = min(rng.count(20, _MOST_RECORDS), n_rows // 6 + 2)
     sizes = {
         "none": lambda: 1,
         "few": lambda: 1 + rng.happens(share) * (1 + rng.repeats(more)),

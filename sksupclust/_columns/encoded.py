@@ -218,9 +218,7 @@ def _hash_tokens(
 def _number_tokens(
     ids: Any, ends: Any, column: Indices, counts: Indices
 ) -> tuple[Any, Any]:
-    keys, (holders, last) = (
-        np.empty(len(ids), np.uint64),
-        np.empty((2, len(ids)), np.int32),
-    )
+    keys = np.empty(len(ids), np.uint64)
+    holders, last = np.empty((2, len(ids)), np.int32)
     count = kernels.number_tokens(ids, ends, column, counts, keys, holders, last)
     return keys[:count].copy(), holders[:count].copy()

@@ -15,20 +15,16 @@ from sksupclust._arrays import Floats
 from sksupclust._columns.base import Settings, Values
 from sksupclust._columns.spell import fold
 
-NAME, PLACE, COORDINATE, IDENTIFIER, CONTACT = (
-    "name",
-    "place",
-    "coordinate",
-    "identifier",
-    "contact",
-)
-BIRTH, TIME, AMOUNT, DESCRIPTION, OTHER = (
-    "birth",
-    "time",
-    "amount",
-    "description",
-    "other",
-)
+NAME = "name"
+PLACE = "place"
+COORDINATE = "coordinate"
+IDENTIFIER = "identifier"
+CONTACT = "contact"
+BIRTH = "birth"
+TIME = "time"
+AMOUNT = "amount"
+DESCRIPTION = "description"
+OTHER = "other"
 SOURCE = "source"
 
 #: The first role that has a word of the header wins, so "birth place" is a place.

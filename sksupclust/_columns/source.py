@@ -74,10 +74,8 @@ def behaves_as_source(name: Any, columns: Mapping[Any, Values]) -> bool:
     for codes in sorted(others, key=np.max)[-_MOST_WITNESSES:]:
         one, other = _pair_holders(codes, source)
         if len(one) >= _FEWEST_PAIRS:
-            across, error = (
-                np.mean(one != other),
-                np.sqrt(chance * (1 - chance) / len(one)),
-            )
+            across = np.mean(one != other)
+            error = np.sqrt(chance * (1 - chance) / len(one))
             if across > chance + _SURPRISE * error or (has_gaps and across > chance):
                 return True
     return False

@@ -125,10 +125,8 @@ def search_blocks(
     ranks = np.column_stack(
         [np.unique(one, return_inverse=True)[1] for one in sketches.sort_keys.T]
     ).astype(np.int32)
-    n_sources, passes = (
-        _count_sources(counts),
-        plan_passes(blocks, ranks, across_blocks=False),
-    )
+    n_sources = _count_sources(counts)
+    passes = plan_passes(blocks, ranks, across_blocks=False)
     best, across = search_passes(
         sketches.signatures,
         passes if n else iter(()),

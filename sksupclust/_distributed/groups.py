@@ -32,7 +32,7 @@ _MOST_ROUNDS = 40  # each about halves the graph
 _SURE, _NEARLY_BEST = 4, 2
 
 
-class Links(NamedTuple):
+class HomedEdges(NamedTuple):
     """Edges between rows or groups. Each stands once at the home of each end."""
 
     sources: Indices
@@ -43,7 +43,7 @@ class Links(NamedTuple):
 class GroupGraph(NamedTuple):
     """Groups, each named by one of its rows and held at that row's home."""
 
-    edges: Links  # between groups, with the log-odds of the best pair
+    edges: HomedEdges  # between groups, with the log-odds of the best pair
     groups: Indices
     rows: Indices  # aligned with the groups
 
@@ -77,7 +77,7 @@ def _link_equal_values(arrived: tuple[Indices, Indices]) -> Mail:
     at = np.flatnonzero(keys[1:] == keys[:-1])
     log_odds = np.full(2 * len(at), FORCED, dtype=np.float32)
     one, other = ids[at], ids[at + 1]
-    return send_home(Links(np.r_[one, other], np.r_[other, one], log_odds))
+    return send_home(HomedEdges(np.r_[one, other], np.r_[other, one], log_odds))
 
 
 def _mark_likely(pairs: ScoredPairs) -> tuple[Mask, Mask]:
@@ -95,12 +95,12 @@ def _mark_likely(pairs: ScoredPairs) -> tuple[Mask, Mask]:
 
 def _tell_best(pairs: ScoredPairs) -> Mail:
     """Tell the other row's home that a pair is the best of this one."""
-    back = Links(pairs.others, pairs.rows, pairs.log_odds)
+    back = HomedEdges(pairs.others, pairs.rows, pairs.log_odds)
     return send_home(take(back, _mark_likely(pairs)[1]))
 
 
-def _start(pairs: ScoredPairs, members: Members, *more: Links) -> GroupGraph:
-    ids, links = np.unique(members.ids), Links(*pairs[:3])
+def _start(pairs: ScoredPairs, members: Members, *more: HomedEdges) -> GroupGraph:
+    ids, links = np.unique(members.ids), HomedEdges(*pairs[:3])
     links = take(links, np.logical_or(*_mark_likely(pairs)))
     return _merge([join([links, *more]), (ids, ids)])
 
@@ -110,7 +110,7 @@ def _merge(arrived: Sequence[Any]) -> GroupGraph:
     return GroupGraph(_keep_best(arrived[0]), *arrived[1])
 
 
-def _keep_best(edges: Links) -> Links:
+def _keep_best(edges: HomedEdges) -> HomedEdges:
     edges = take(edges, edges.sources != edges.targets)
     edges = take(edges, np.lexsort((edges.targets, edges.sources)))
     steps = np.diff(edges.sources, prepend=-1) | np.diff(edges.targets, prepend=-1)
@@ -150,18 +150,18 @@ def _look_up(ids: Indices, table: tuple[Indices, Indices], default: Indices) -> 
 def _rename_sources(graph: GroupGraph, moves: Any) -> list[Mail]:
     """Send each edge to its other end, and the rows of each group to its new home."""
     sources, targets, log_odds = graph.edges
-    edges = _keep_best(Links(targets, _look_up(sources, moves, sources), log_odds))
+    edges = _keep_best(HomedEdges(targets, _look_up(sources, moves, sources), log_odds))
     groups = _look_up(graph.groups, moves, graph.groups)
     return [send_home(edges), send_home((groups, graph.rows))]
 
 
 def _rename_targets(arrived: Sequence[Any], moves: Any) -> list[Mail]:
     (sources, targets, log_odds), members = arrived
-    edges = _keep_best(Links(_look_up(sources, moves, sources), targets, log_odds))
+    edges = _keep_best(HomedEdges(_look_up(sources, moves, sources), targets, log_odds))
     return [send_home(edges), send_home(members)]
 
 
-def _summarize(graph: GroupGraph) -> tuple[Links, Any]:
+def _summarize(graph: GroupGraph) -> tuple[HomedEdges, Any]:
     """Return each edge once, and the size of each group that has one."""
     groups, sizes = np.unique(graph.groups, return_counts=True)
     edges = take(graph.edges, graph.edges.sources < graph.edges.targets)

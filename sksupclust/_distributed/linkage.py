@@ -99,10 +99,8 @@ def _score(
     assert graph.sources is not None
     graph = graph._replace(n_rows=n, sources=graph.sources[:n])
     if len(cells.ids):
-        read, standing = (
-            read_rows(cells, counts),
-            np.ascontiguousarray(cells.standing.T),
-        )
+        read = read_rows(cells, counts)
+        standing = np.ascontiguousarray(cells.standing.T)
 
         def compare(*ends: Indices) -> Evidence:
             one, other = (cells.ids.searchsorted(ids[end]) for end in ends)

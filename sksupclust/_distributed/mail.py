@@ -34,7 +34,7 @@ class Mail(NamedTuple):
         return cls(keys >> 32, items, keys & 2**32 - 1)
 
 
-class Round(NamedTuple):
+class MailRound(NamedTuple):
     """The ranges of shards that mail is known to be for, before a round and after."""
 
     before: Indices | None  # the start of each range, then the end of the last
@@ -54,17 +54,17 @@ class Round(NamedTuple):
             yield start, stop, range(start + low, start + max(high, low + 1))
 
 
-def plan_rounds(n_senders: int, n_shards: int) -> list[Round]:
+def plan_rounds(n_senders: int, n_shards: int) -> list[MailRound]:
     """Return as few rounds as the limit on receivers allows."""
     n_rounds = next(n for n in count(1) if _MOST_RECEIVERS**n >= n_shards)
     width = ceil(n_shards ** (1 / n_rounds))
     counts = [*(min(width**n, n_shards) for n in range(1, n_rounds)), n_shards]
     bounds = [np.arange(n + 1) * n_shards // n for n in counts]
-    later = (Round(*ends, n_shards) for ends in pairwise(bounds))
-    return [Round(None, bounds[0], n_senders), *later]
+    later = (MailRound(*ends, n_shards) for ends in pairwise(bounds))
+    return [MailRound(None, bounds[0], n_senders), *later]
 
 
-def dispatch(mails: Sequence[Mail], step: Round, sender: int) -> Iterator[Any]:
+def dispatch(mails: Sequence[Mail], step: MailRound, sender: int) -> Iterator[Any]:
     """Yield each receiver with its part of each mail, and the addresses if need be."""
     is_last = step.after[-1] == len(step.after) - 1
     orders = [mail.shards.astype(np.uint16).argsort(kind="stable") for mail in mails]

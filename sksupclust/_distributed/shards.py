@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sksupclust._arrays import Indices
-from sksupclust._distributed.mail import Mail, Round, dispatch, join, plan_rounds
+from sksupclust._distributed.mail import Mail, MailRound, dispatch, join, plan_rounds
 from sksupclust._threads import use_threads
 
 #: A row's id is the number of its home shard, and then its position there.
@@ -108,13 +108,13 @@ class _Job:
     """A step's function, in an object that Dask does not take for a task."""
 
     def __init__(
-        self, function: Any, openers: Sequence[Any], step: Round | None
+        self, function: Any, openers: Sequence[Any], step: MailRound | None
     ) -> None:
         self.function, self.openers, self.step = function, openers, step
 
 
 def _map(
-    function: Callable[..., Any], inputs: Sequence[Any], step: Round | None
+    function: Callable[..., Any], inputs: Sequence[Any], step: MailRound | None
 ) -> Any:
     openers = [one.open if isinstance(one, Shards) else None for one in inputs]
     given = (one.frame if isinstance(one, Shards) else one for one in inputs)
@@ -127,7 +127,7 @@ def _map(
     )
 
 
-def _deliver(messages: Any, later: Sequence[Round], n_shards: int) -> Shards:
+def _deliver(messages: Any, later: Sequence[MailRound], n_shards: int) -> Shards:
     divisions = list(range(n_shards + 1))
     arrived = messages.set_index("shard", divisions=divisions, drop=False)
     inboxes = Shards(arrived.clear_divisions(), _open_messages)
@@ -169,7 +169,7 @@ def _call_and_pack(job: _Job, *given: Any) -> Any:
 
 
 def _send_part(
-    part: Any, function: Any, step: Round, partition_info: Any = None
+    part: Any, function: Any, step: MailRound, partition_info: Any = None
 ) -> Any:
     sender = partition_info["number"]
     return _pack(dispatch([function(part)], step, sender), sender)
@@ -191,8 +191,6 @@ def _pack(addressed: Iterable[tuple[int, Any]], sender: int) -> Any:
 
 def _unpack(part: Any) -> list[Any]:
     # By sender, since the order of arrival varies.
-    data, order = (
-        pa.array(part["data"]),
-        part["sender"].to_numpy().argsort(kind="stable"),
-    )
+    data = pa.array(part["data"])
+    order = part["sender"].to_numpy().argsort(kind="stable")
     return [pickle.loads(data[at].as_buffer()) for at in order.tolist()]

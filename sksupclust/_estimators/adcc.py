@@ -518,10 +518,8 @@ class ADCCClusterer(
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), "format_version": FORMAT_VERSION}
         if self.__sklearn_is_fitted__():
-            state["_network"], state["_scale"] = (
-                get_weights(self._network),
-                self._scale._asdict(),
-            )
+            state["_network"] = get_weights(self._network)
+            state["_scale"] = self._scale._asdict()
             state["_texts"] = self._texts and self._texts._asdict()
         if sparse.issparse(state.get("_rows")):
             rows = state["_rows"]

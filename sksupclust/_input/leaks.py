@@ -85,11 +85,9 @@ def _explain(texts: Any, sample: _Sample, labelled: Mask) -> str | None:
     """Say how a column, with "" for its gaps, gives the labels away."""
     is_label = (texts == np.array(sample.labels, dtype=object))[labelled]
     is_filled_alike = not labelled.all() and np.array_equal(texts != "", labelled)
-    texts, number, cluster = (
-        texts[labelled],
-        sample.number[labelled],
-        sample.cluster[labelled],
-    )
+    texts = texts[labelled]
+    number = sample.number[labelled]
+    cluster = sample.cluster[labelled]
     if is_label.mean() >= _NEARLY_ALL or (
         is_filled_alike and _are_one_partition(texts, number, cluster)
     ):

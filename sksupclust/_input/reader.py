@@ -239,10 +239,8 @@ class SetReader:
             missing = np.isnan(table)
             if self.constants is not None and np.isnan(self.constants).any():
                 missing = missing[:, np.isnan(self.constants)]
-            gaps, blank = (
-                np.asarray(missing.any(axis=1)),
-                np.asarray(missing.all(axis=1)),
-            )
+            gaps = np.asarray(missing.any(axis=1))
+            blank = np.asarray(missing.all(axis=1))
         if (schema := self._table_schema) and parsed:
             keys = schema.sort_keys(parsed)
             for key in keys:

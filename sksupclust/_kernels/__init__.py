@@ -19,7 +19,6 @@ from sksupclust._kernels.cache import OptionalCache
 # A kernel compiles anew for each dtype, so its arguments state theirs.
 Bools = NDArray[np.bool_]
 Int8s = NDArray[np.int8]
-Int16s = NDArray[np.int16]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 UInt8s = NDArray[np.uint8]

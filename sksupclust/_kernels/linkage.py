@@ -41,10 +41,8 @@ def list_useful_edges(
     for row in range(len(parent)):
         for at in range(starts[row], starts[row + 1]):
             if is_strong[at] and columns[at] > row:
-                one, other = (
-                    _find_root(parent, row),
-                    _find_root(parent, np.int64(columns[at])),
-                )
+                one = _find_root(parent, row)
+                other = _find_root(parent, np.int64(columns[at]))
                 parent[max(one, other)] = min(one, other)
     for row in range(len(parent)):
         parent[row] = parent[parent[row]]
@@ -102,11 +100,9 @@ def contract(edges: Any, cluster: Any, inside: Any, out: Any) -> int:
         a, b = cluster[left[edge]], cluster[right[edge]]
         if a != b and min(a, b) >= 0:
             at = ends[min(a, b)]
-            new_right[at], new_totals[at], new_counts[at] = (
-                max(a, b),
-                totals[edge],
-                counts[edge],
-            )
+            new_right[at] = max(a, b)
+            new_totals[at] = totals[edge]
+            new_counts[at] = counts[edge]
             ends[min(a, b)] += 1
     place, kept, start = np.zeros(len(inside), np.int64), 0, 0
     for a in range(len(inside)):
@@ -114,12 +110,10 @@ def contract(edges: Any, cluster: Any, inside: Any, out: Any) -> int:
         for at in range(start, ends[a]):
             b, total, count = new_right[at], new_totals[at], new_counts[at]
             if place[b] <= first:
-                new_left[kept], new_right[kept], new_totals[kept], new_counts[kept] = (
-                    a,
-                    b,
-                    0,
-                    0,
-                )
+                new_left[kept] = a
+                new_right[kept] = b
+                new_totals[kept] = 0
+                new_counts[kept] = 0
                 kept += 1
                 place[b] = kept
             new_totals[place[b] - 1] += total

@@ -79,10 +79,8 @@ def train(
     batch = np.zeros((BATCH_SIZE, n_inputs), np.float32)
     hidden = np.empty((BATCH_SIZE, n_units), np.float32)
     gradient = np.zeros(weights.shape, np.float32)
-    mean, square = (
-        np.zeros(weights.shape, np.float32),
-        np.zeros(weights.shape, np.float32),
-    )
+    mean = np.zeros(weights.shape, np.float32)
+    square = np.zeros(weights.shape, np.float32)
     for step in range(len(batches)):
         for row in range(BATCH_SIZE):
             drawn = batches[step, row]

@@ -108,11 +108,9 @@ def hash_tokens(
     """
     count: Any = np.int64(0)  # not a literal, for which each helper would compile again
     for value in range(len(wanted)):
-        start, end, items_end = (
-            starts[2 * value],
-            starts[2 * value + 1],
-            starts[2 * value + 2],
-        )
+        start = starts[2 * value]
+        end = starts[2 * value + 1]
+        items_end = starts[2 * value + 2]
         for kind in range(N_KINDS):
             before = count
             if not wanted[value] >> kind & 1 or start == end:

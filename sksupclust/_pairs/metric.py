@@ -147,10 +147,8 @@ def _draw_neighbourhoods(
     get_table: Callable[[ReadSet], Table],
     rng: np.random.Generator,
 ) -> Neighbourhoods:
-    n_columns, sizes = (
-        get_table(examples[0].read).shape[1],
-        [len(e.read) for e in examples],
-    )
+    n_columns = get_table(examples[0].read).shape[1]
+    sizes = [len(e.read) for e in examples]
     n_others = min(_MOST_OTHERS, max(sizes) - 1)
     count = min(
         _MOST_ANCHORS, 2 * sum(sizes), 1 + _MOST_VALUES // (n_others * n_columns)

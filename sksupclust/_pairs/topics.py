@@ -166,10 +166,8 @@ def _rank_topics(
         products, rows = points[chunk] @ sums.T, np.flatnonzero(ids[chunk] >= 0)
         current = ids[chunk][rows]
         to_centres = products / np.sqrt(squares.clip(min=1e-3))
-        length, inner = (
-            np.square(points[chunk][rows]).sum(axis=1),
-            products[rows, current],
-        )
+        length = np.square(points[chunk][rows]).sum(axis=1)
+        inner = products[rows, current]
         rest = (squares[current] - 2 * inner + length).clip(min=1e-3)
         to_centres[rows, current] = (inner - length) / np.sqrt(rest)
         costs = -to_centres

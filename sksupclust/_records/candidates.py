@@ -233,10 +233,8 @@ def plan_passes(
     for column in columns:
         order = _sort_by(values[:, column], order)
     for number, column in enumerate(columns):
-        order, rows = (
-            _sort_by(values[:, column], order),
-            np.empty(sizes.sum(), np.int32),
-        )
+        order = _sort_by(values[:, column], order)
+        rows = np.empty(sizes.sum(), np.int32)
         search.group_rows(blocks, order, starts.copy(), rows)
         used = sizes > (_LARGEST_SMALL_BLOCK if number else 1)
         # All rows are one more block, for those that share no rare token.

@@ -249,10 +249,8 @@ class Comparer:
 
     def _places(self, column: int) -> tuple[Indices, int]:
         """Sort a column's values, each with its row's place in the order."""
-        values, span = (
-            self.table.values[: len(self.records.distinct)],
-            len(self.table.counts) + 1,
-        )
+        values = self.table.values[: len(self.records.distinct)]
+        span = len(self.table.counts) + 1
         if column not in self.sorted:
             order = values[:, list(self.records.fields).index(self.records.order)]
             self.sorted[column] = np.sort(

@@ -47,8 +47,11 @@ _N_STEPS = 1500
 _SETTINGS_OF_MANY: dict[str, Any] = {
     "threshold": 0.4,  # lower, as no doubt draws the probabilities towards a half
     # These networks are surer of their table, so the gate may close more.
-    **{"gate_loss": 0.005, "gate_limit": -4.0, "gate_ceiling": 4.0},
-    **{"large_cluster": 20, "far_rounds": 1},
+    "gate_loss": 0.005,
+    "gate_limit": -4.0,
+    "gate_ceiling": 4.0,
+    "large_cluster": 20,
+    "far_rounds": 1,
 }
 _STORED_BYTES = 2**20  # of training pairs, which adaptation reads again
 _RARE_GAPS = 0.01  # of the pairs: too few to learn what a gap in that column means
@@ -120,10 +123,8 @@ def fit_record_model(
 def _has_many_labels(examples: Sequence[Example]) -> bool:
     n_joined = n_apart = 0
     for _, target in examples:
-        sizes, (judged, matches) = (
-            np.bincount(target.groups() + 1),
-            target.count_pairs(),
-        )
+        sizes = np.bincount(target.groups() + 1)
+        judged, matches = target.count_pairs()
         n_joined += np.sqrt((sizes[1:] - 1).clip(min=0)).sum()
         n_joined += sizes[1:].sum() / _ROWS_PER_CLUSTER
         n_apart += judged - matches

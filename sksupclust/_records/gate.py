@@ -29,10 +29,8 @@ class GatedPairs(NamedTuple):
 def leave_open(evidence: Evidence) -> GatedPairs:
     """Close no pair."""
     (left, right, *_), read, n_pairs = evidence.pairs, evidence.read, len(evidence)
-    log_odds, sources = (
-        np.zeros(n_pairs, np.float32),
-        read.records.number_sources(read.rows),
-    )
+    log_odds = np.zeros(n_pairs, np.float32)
+    sources = read.records.number_sources(read.rows)
     graph = PairGraph(left, right, log_odds, len(read), None, sources)
     return GatedPairs(graph, np.ones(n_pairs, bool), evidence)
 

@@ -85,11 +85,9 @@ class Standing:
 
     def measure_habits(self, rows: Mask | slice, n_rows: int) -> SourceHabits:
         """Read some rows, all of whose pairs are here, of a table of ``n_rows``."""
-        sources, best, n_sources = (
-            self.sources[rows],
-            self.best[:, rows],
-            self.best.shape[2],
-        )
+        sources = self.sources[rows]
+        best = self.best[:, rows]
+        n_sources = self.best.shape[2]
         shares = np.empty((2, n_sources, 2, rivals.N_BINS), dtype=np.float32)
         of_sources = np.zeros((n_sources, _N_OF_SOURCE))
         for source in range(n_sources):

@@ -65,10 +65,8 @@ def sign(
     n_pooled = _POOLED_BYTES if any(field.tokens for field in fields) else 0
     # The root, so that a column of few values is heard too.
     by_role = [ROLE_WEIGHTS.get(field.role, 1) for field in fields]
-    shares, n_own = (
-        np.sqrt(entropies * by_role + 1e-9).cumsum(),
-        search.WIDTH - n_pooled,
-    )
+    shares = np.sqrt(entropies * by_role + 1e-9).cumsum()
+    n_own = search.WIDTH - n_pooled
     columns = shares.searchsorted((np.arange(n_own) + 0.5) * shares[-1] / n_own)
     ways = n_pooled + np.arange(n_own) - columns.searchsorted(columns)
 

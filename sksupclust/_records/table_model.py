@@ -136,10 +136,8 @@ class TableModel:
         is_wanted = True if wanted is None else wanted
         for step in self.passes:
             is_plausible = graph.log_odds > self.settings.context_floor
-            plausible, contexts = (
-                np.flatnonzero(is_plausible & is_wanted),
-                Contexts(graph),
-            )
+            plausible = np.flatnonzero(is_plausible & is_wanted)
+            contexts = Contexts(graph)
             if isinstance(step, PassWriter):
                 step = _write_pass(step, contexts, plausible, graph.n_rows, sample)
             if step is not None:

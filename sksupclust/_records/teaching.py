@@ -96,10 +96,8 @@ def _weigh_judgements(graph: PairGraph, target: Target) -> tuple[Floats, Floats]
         return same, weights
     is_labelled = target.clusters >= 0
     is_mixed = is_labelled[graph.left] != is_labelled[graph.right]
-    is_likely, share = (
-        graph.log_odds > LIKELY,
-        max(is_labelled.mean(), _LEAST_LABELLED_SHARE),
-    )
+    is_likely = graph.log_odds > LIKELY
+    share = max(is_labelled.mean(), _LEAST_LABELLED_SHARE)
     # Labels on whole clusters show all their matches, but only the lookalikes that have
     # labels too. Far more likely pairs with unlabelled rows mean that they are not
     # whole.

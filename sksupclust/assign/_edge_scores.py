@@ -76,10 +76,8 @@ def mirror(left: Any, right: Any, scores: Any, n: int) -> sparse.csr_array:
     sizes = np.bincount(left, minlength=n) + np.bincount(right, minlength=n)
     starts = np.append(0, sizes.cumsum()).astype(np.int32)
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    scores, ends = (
-        np.maximum(scores, LEAST_PROBABILITY, dtype=np.float32),
-        starts.copy(),
-    )
+    scores = np.maximum(scores, LEAST_PROBABILITY, dtype=np.float32)
+    ends = starts.copy()
     run_all(
         lambda rows: mirror_edges(
             left, right, scores, (rows.start, rows.stop), ends, columns, values

@@ -212,10 +212,8 @@ def _list_blocks(scored: Scored, first: Indices, kind: Indices) -> Indices:
     strata = np.searchsorted(np.multiply(_SHARES_INSIDE, before[-1]), before[:-1])
     inside = np.array([kind_starts, copies, starts[entity[first]], n_earlier])[:, order]
 
-    levels, (left, right) = (
-        logit(_LEVELS_ACROSS).searchsorted(scored.log_odds),
-        scored.ends,
-    )
+    levels = logit(_LEVELS_ACROSS).searchsorted(scored.log_odds)
+    left, right = scored.ends
     records = scored.read.records
     differ = np.any([c[left] != c[right] for c in _list_codes(records)], axis=0)
     kept = np.flatnonzero((levels > 0) & (entity[left] != entity[right]) & differ)

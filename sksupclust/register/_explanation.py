@@ -121,11 +121,9 @@ def _share_out(scored: Scored, ends: Indices) -> tuple[dict[str, float], float]:
 
 def _find_path(db: Transaction, scored: Scored, ends: Indices) -> Any:
     """Return the likeliest chain of matches, copies, links and answers in an entity."""
-    rows, read, constraints = (
-        scored.rows,
-        scored.read,
-        read_rules_and_answers(db, scored),
-    )
+    rows = scored.rows
+    read = scored.read
+    constraints = read_rules_and_answers(db, scored)
     answers, element = load_answers(db, rows.ids), read.elements_of()
     sure = [answers[answers[:, 2] == 1, :2]]
     sure.append(np.c_[np.arange(len(element)), read.rows[element]][element >= 0])
@@ -169,10 +167,8 @@ def _word_column(
         return f"{finding}, which adds nothing to the other columns."
     if finding == "They differ" and weight > 0:
         finding = "They differ, but less than strangers do"
-    strongly, side = (
-        " strongly" * (abs(weight) >= _STRONG),
-        "for" if weight > 0 else "against",
-    )
+    strongly = " strongly" * (abs(weight) >= _STRONG)
+    side = "for" if weight > 0 else "against"
     return f"{finding}, which speaks{strongly} {side} a match."
 
 

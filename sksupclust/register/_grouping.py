@@ -52,11 +52,9 @@ def read_rules_and_answers(db: Transaction, scored: Scored) -> Constraints:
 
 def find_touched(scored: Scored, changed: Indices) -> Indices:
     """Return the ids of the changed rows, and of those that may match one."""
-    rows, element, (left, right) = (
-        scored.rows,
-        scored.read.elements_of(),
-        scored.graph[:2],
-    )
+    rows = scored.rows
+    element = scored.read.elements_of()
+    left, right = scored.graph[:2]
     is_changed = np.isin(rows.ids, changed)
     reached = np.zeros(len(scored.read) + 1, dtype=bool)
     reached[element[is_changed]] = True
@@ -137,10 +135,8 @@ def regroup(
     db.run_each("INSERT INTO merges VALUES (?, ?)", merges, merges.values())
     if len(rows.ids) == db.settings["n_rows"]:  # which is sooner than to replace each
         db.run("DELETE FROM members")
-        confidences, is_open = (
-            np.where(is_open, confidences, rows.confidences),
-            is_open | True,
-        )
+        confidences = np.where(is_open, confidences, rows.confidences)
+        is_open = is_open | True
     columns = rows.ids, rows.readings, after, confidences
     db.run_each(
         "REPLACE INTO members VALUES (?, ?, ?, ?)", *(c[is_open] for c in columns)

@@ -165,10 +165,8 @@ def _rank_rows(
             f"prefer is {shorten(prefer)}. Map a column to its values, the best first, "
             'as in {"source": ["crm", "billing"]}.'
         )
-    ranks, names = (
-        [np.zeros(n_rows, np.intp)],
-        match_columns(list(prefer), [*cells], "prefer"),
-    )
+    ranks = [np.zeros(n_rows, np.intp)]
+    names = match_columns(list(prefer), [*cells], "prefer")
     for name, values in zip(names, prefer.values(), strict=True):
         if name not in cells:
             raise ValueError(

@@ -531,10 +531,8 @@ class Register:
             if self._given is not None and adopts:
                 store_estimator(db, self._given)
             elif self._given is not None:
-                given, stored = (
-                    describe_estimator(self._given),
-                    db.settings["estimator"],
-                )
+                given = describe_estimator(self._given)
+                stored = db.settings["estimator"]
                 if differing := [n for n in given if given[n] != stored.get(n)]:
                     raise ValueError(
                         f"estimator differs from that of {self.path} in {differing}. "

@@ -61,10 +61,8 @@ def make_table(columns: dict[str, Sequence[Any]]) -> pd.DataFrame:
     """Give each column its natural dtype. No whole number becomes a float."""
     found = {}
     for name, cells in columns.items():
-        kinds, column = (
-            set(map(type, cells)),
-            pd.Series(as_objects(cells), dtype=object),
-        )
+        kinds = set(map(type, cells))
+        column = pd.Series(as_objects(cells), dtype=object)
         found[name] = column if kinds > {int} else column.infer_objects()
     return pd.DataFrame(found)
 

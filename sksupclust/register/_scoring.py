@@ -79,10 +79,8 @@ def score_all(
 ) -> Scored:
     """Fit the model to all rows and the answers that train, and score the rows."""
     rows = load_rows(db)
-    cells, answers = (
-        rows.list_columns(db.settings["columns"]),
-        load_answers(db, rows.ids),
-    )
+    cells = rows.list_columns(db.settings["columns"])
+    answers = load_answers(db, rows.ids)
     others = (cells[name] for name in cells if name not in db.settings["key"])
     if all(is_empty(cell) for column in others for cell in column):
         raise ValueError(

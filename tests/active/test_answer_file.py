@@ -157,10 +157,8 @@ def test_another_file_is_refused_and_left_untouched(path, table, edit, message):
 
 def test_a_file_of_version_2_opens_beside_its_table_and_is_converted(tmp_path):
     stored = json.loads((STORED / "answers_v2.json").read_text())
-    path, table = (
-        shutil.copy(STORED / "answers_v2.csv", tmp_path),
-        pd.DataFrame(stored["table"]),
-    )
+    path = shutil.copy(STORED / "answers_v2.csv", tmp_path)
+    table = pd.DataFrame(stored["table"])
     with pytest.raises(ValueError, match="for another table"):
         ActiveLabeler(table[::-1], path=path)
     assert load(table, path) == stored["judgements"]

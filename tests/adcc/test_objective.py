@@ -99,11 +99,9 @@ def test_a_batch_of_all_edges_gives_objective_5():
 
 def test_attention_follows_equations_2_to_4():
     torch.manual_seed(0)
-    layer, code, hidden = (
-        LayerAttention([4, 5], 3),
-        torch.randn(3),
-        [torch.randn(4), torch.randn(5)],
-    )
+    layer = LayerAttention([4, 5], 3)
+    code = torch.randn(3)
+    hidden = [torch.randn(4), torch.randn(5)]
     states = [project(h) for project, h in zip(layer.project, hidden, strict=True)]
     scores = [(code @ layer.score.weight @ state).exp() for state in states]
     context = sum(

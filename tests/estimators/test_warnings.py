@@ -50,10 +50,8 @@ def test_a_budget_spent_before_training_is_flagged(data):
 
 
 def test_shuffled_labels_are_flagged_by_the_held_out_score():
-    (sets, labels), rng = (
-        make_mog_sets(30, n_elements=40, random_state=0),
-        np.random.default_rng(0),
-    )
+    sets, labels = make_mog_sets(30, n_elements=40, random_state=0)
+    rng = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="no better than .* order of the rows"):
         est = tiny(PairClusterer).fit(sets, list(map(rng.permutation, labels)))
     assert abs(est.validation_score_) < 0.05

@@ -74,11 +74,9 @@ def test_relations_bias_the_attention_and_are_pooled_by_it():
 
 
 def test_a_pairs_logit_is_one_hidden_layer():
-    pairs, head, H = (
-        all_pairs(torch.randn(1, 5, 2)),
-        RelationLogits(8, 10),
-        torch.randn(1, 5, 8),
-    )
+    pairs = all_pairs(torch.randn(1, 5, 2))
+    head = RelationLogits(8, 10)
+    H = torch.randn(1, 5, 8)
     one, other = head.norm(H[0, [1, 3]])
     hidden = head.left(one) + head.right(other) + head.pair(pairs.whole[0, 1, :, 3])
     assert_close(head(H, H, pairs)[0, 1, 3], head.out(F.silu(hidden))[0])

@@ -122,10 +122,8 @@ def test_whole_rows_are_compared_by_tf_idf_over_all_columns(rows):
 @given(arrays(float, (12, 3), elements=st.sampled_from([1, 2, 3, np.nan])))
 def test_rows_that_agree_alike_are_counted(cells):
     cells = np.c_[np.r_[cells, [[4, 4, 4]]], np.arange(13) / 2]
-    records, (left, right) = (
-        read_table(pd.DataFrame(cells)).records,
-        np.triu_indices(13, 1),
-    )
+    records = read_table(pd.DataFrame(cells)).records
+    left, right = np.triu_indices(13, 1)
     varied = cells[:, list(records.fields)]
     expected = [
         ((varied == varied[i]) | (varied[i] != varied[j])).all(axis=1).sum()
@@ -147,10 +145,8 @@ def test_the_cosine_of_words_is_that_of_tf_idf(texts):
 
 def test_comparisons_are_symmetric_and_a_gap_is_unknown():
     table = make_records(30, 0)[0]
-    types, pairs = (
-        {"name": "text"},
-        np.random.default_rng(0).integers(len(table), size=(200, 2)),
-    )
+    types = {"name": "text"}
+    pairs = np.random.default_rng(0).integers(len(table), size=(200, 2))
     there, back = (compare(p, types, **table) for p in (pairs, pairs[:, ::-1]))
     for key, values in there.items():
         np.testing.assert_allclose(values, back[key], 1e-6, err_msg=str(key))

@@ -35,10 +35,8 @@ def test_answers_move_it_as_bayes_rule_does(seed, n):
 def test_an_answer_against_many_others_passes_for_a_slip():
     features = np.tile([1.0, 0], (21, 1))
     arguments = np.full(21, 5.0), features, np.arange(21) > 0, np.ones(21)
-    with_slip, without = (
-        PRIOR.update(*arguments),
-        PRIOR.update(*(a[1:] for a in arguments)),
-    )
+    with_slip = PRIOR.update(*arguments)
+    without = PRIOR.update(*(a[1:] for a in arguments))
     assert 0 < without.mean[0] - with_slip.mean[0] < 0.5
 
 

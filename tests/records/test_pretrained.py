@@ -65,10 +65,8 @@ def test_the_kernels_give_what_torch_gives(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_second_stage_predicts_what_it_was_trained_to(seed):
     table, labels = make_table(seed, 40)
-    weights, module = (
-        load_pretrained().weights,
-        RefinementModule().requires_grad_(False),
-    )
+    weights = load_pretrained().weights
+    module = RefinementModule().requires_grad_(False)
     for name, layer in module.layers.items():
         layer.weight.copy_(torch.tensor(weights[name][:-1].T))
         layer.bias.copy_(torch.tensor(weights[name][-1]))

@@ -95,10 +95,8 @@ def test_numbers_are_equal_or_not(one, other):
 @given(st.integers(0, 1000), st.integers(2, 12))
 def test_each_row_knows_its_best_pairs_in_each_source(seed, n):
     rng, ends = np.random.default_rng(seed), np.array(np.triu_indices(n, 1), np.int32)
-    sources, scores = (
-        rng.integers(3, size=n, dtype=np.int32),
-        rng.random(ends.shape[1], np.float32),
-    )
+    sources = rng.integers(3, size=n, dtype=np.int32)
+    scores = rng.random(ends.shape[1], np.float32)
     best, matrix = np.zeros((n, 3, 3), np.float32), np.zeros((n, n), np.float32)
     rivals.find_best_three(*ends, scores, sources, best)
     matrix[*ends] = matrix[*ends[::-1]] = scores

@@ -42,10 +42,8 @@ def test_three_exports_by_the_command_alone(run, gifts):
         written = pd.read_csv("c.csv").astype(float).sort_values("id")
         np.testing.assert_array_equal(written, moved[["id", "entity_x", "entity_y"]])
 
-        masters, rows = (
-            pd.read_csv("e.csv").set_index("entity"),
-            export.set_axis(after.entity),
-        )
+        masters = pd.read_csv("e.csv").set_index("entity")
+        rows = export.set_axis(after.entity)
         np.testing.assert_allclose(masters.gift, rows.gift.groupby(level=0).sum())
         latest = rows.sort_values("paid").town.groupby(level=0).last()
         assert masters.town.fillna("").tolist() == latest.fillna("").tolist()

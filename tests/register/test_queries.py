@@ -282,10 +282,8 @@ def test_equal_cells_never_speak_against_a_match(register, monkeypatch):
 
 def test_the_intervals_cover():
     rng, strata = np.random.default_rng(0), np.arange(180) % 6
-    sizes, shares = (
-        np.array([300, 700, 1000, 4000, 500, 100]),
-        [0.6, 0.97, 1, 0.02, 0.1, 0.4],
-    )
+    sizes = np.array([300, 700, 1000, 4000, 500, 100])
+    shares = [0.6, 0.97, 1, 0.02, 0.1, 0.4]
     matches = sizes * shares
     truth = matches[:3].sum() / np.array([sizes[:3].sum(), matches.sum()])
     draws = (rng.random(180) < np.take(shares, strata) for _ in range(40))

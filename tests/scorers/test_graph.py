@@ -46,10 +46,8 @@ def test_irrelevant_columns_get_no_weight(cls, n_noise):
     ("form", "scale"), [(np.array, 1), (np.array, 30), (sparse.csr_matrix, 30)]
 )
 def test_embeddings_and_sparse_rows_are_compared_by_cosine(cls, form, scale):
-    (sets, labels), (new, truth) = (
-        topics(60, 0, scale=scale),
-        topics(20, 1, scale=scale),
-    )
+    sets, labels = topics(60, 0, scale=scale)
+    new, truth = topics(20, 1, scale=scale)
     est = learner(cls).fit([form(X) for X in sets], labels)
     assert est.score([form(X) for X in new], truth) > 0.9
     assert_all_close(

@@ -38,11 +38,9 @@ def test_comparisons_find_mistyped_names(monkeypatch, cls, params):
         **params,
     )
     est.fit([T[["name"]] for T, _ in TABLES], [y for _, y in TABLES])
-    P, labels, upper = (
-        est.predict_affinity(NEW),
-        est.predict(NEW),
-        np.triu_indices(len(NEW), 1),
-    )
+    P = est.predict_affinity(NEW)
+    labels = est.predict(NEW)
+    upper = np.triu_indices(len(NEW), 1)
     mistyped = ~together(NEW.name.to_numpy())[upper]
     auc = roc_auc_score(together(TRUTH)[upper][mistyped], P[upper][mistyped])
     assert auc > (0.7 if params else 0.95)  # minimum loss reads them only in attention

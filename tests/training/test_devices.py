@@ -92,11 +92,9 @@ def test_refinement_puts_no_float64_on_a_device_that_lacks_it(monkeypatch):
             return result
 
     with FakeTensorMode(), torch.device("meta"), torch.no_grad():
-        layer, X, mask = (
-            refine.Refinement(2, 2),
-            torch.ones(1, 9, 2),
-            torch.ones(1, 9).bool(),
-        )
+        layer = refine.Refinement(2, 2)
+        X = torch.ones(1, 9, 2)
+        mask = torch.ones(1, 9).bool()
         logits, labels = torch.ones(1, 9, 9), torch.ones(1, 9).long()
     with X.fake_mode, Record(), torch.no_grad():
         results = layer(X, mask, logits), layer.flatness_loss(X, mask, labels)

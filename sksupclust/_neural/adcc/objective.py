@@ -77,10 +77,8 @@ class Objective:
         if self.stage < self.n_stages:
             return False
         labels = self.components(representatives)
-        before, self._inside = (
-            self._inside,
-            labels[self.edges.left] == labels[self.edges.right],
-        )
+        before = self._inside
+        self._inside = labels[self.edges.left] == labels[self.edges.right]
         return before is not None and bool(
             (before != self._inside).mean() < _SETTLED_SHARE
         )

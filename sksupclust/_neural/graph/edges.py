@@ -101,11 +101,9 @@ def select_edges(
     columns, n = _columns(describer, scaled), len(scaled.read)
     if kept is not None:
         both, position = kept[sources] & kept[targets], kept.cumsum() - 1
-        order, sources, targets = (
-            order[both],
-            position[sources[both]],
-            position[targets[both]],
-        )
+        order = order[both]
+        sources = position[sources[both]]
+        targets = position[targets[both]]
         columns, n = (columns[0][kept], columns[1][kept]), int(kept.sum())
     degrees = np.bincount(sources, minlength=n)
     ranks = edge_ranks(degrees, n_near)

@@ -121,10 +121,8 @@ class MAB(nn.Module):
         normed = self.norm(X)
         own_first, own_second = self._values(normed)
         if Y is X:
-            K, V = (
-                attention.key(normed),
-                torch.cat([own_first, own_second], dim=3).flatten(2),
-            )
+            K = attention.key(normed)
+            V = torch.cat([own_first, own_second], dim=3).flatten(2)
         else:
             K, V = by_rows(self._keys_and_values, Y).chunk(2, dim=2)
         if self.steering is None:

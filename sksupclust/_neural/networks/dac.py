@@ -108,10 +108,8 @@ class DACNetwork(RowNetwork):
             G = (sets.H[:, None, some] + hints).flatten(0, 1)  # (B * A, n, d)
             return self.condition(G, summaries.reshape(B * A, 1, width))
 
-        G, mask = (
-            by_row_slices(condition, sets.H),
-            sets.mask.repeat_interleave(A, dim=0),
-        )
+        G = by_row_slices(condition, sets.H)
+        mask = sets.mask.repeat_interleave(A, dim=0)
         return guess + self.decoder(G, mask, self.correction).view(B, A, -1)
 
 

@@ -140,10 +140,8 @@ class MILNetwork(PairNetwork):
     def _matrix(self, X: Tensor, compared: Compared) -> Tensor:
         """Score one set. With relations, one order of each pair is enough."""
         n, (inputs, points) = X.shape[1], self.locate(X)
-        mask, everything = (
-            X.new_ones(1, n, dtype=torch.bool),
-            torch.arange(n).to(X.device),
-        )
+        mask = X.new_ones(1, n, dtype=torch.bool)
+        everything = torch.arange(n).to(X.device)
         steps = everything if self.relations is None else everything[: n // 2 + 1]
         partners = (everything[:, None] + steps) % n
         # A mean takes its responses in chunks of its own.

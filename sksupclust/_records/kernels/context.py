@@ -67,10 +67,8 @@ def find_best_two(graph: Csr, best_rows: Int32s, best_chances: Float32s) -> None
             if here >= _NEGLIGIBLE and here > best_chances[row, 1]:
                 best_rows[row, 1], best_chances[row, 1] = columns[at], here
                 if here > best_chances[row, 0]:
-                    best_rows[row, 1], best_chances[row, 1] = (
-                        best_rows[row, 0],
-                        best_chances[row, 0],
-                    )
+                    best_rows[row, 1] = best_rows[row, 0]
+                    best_chances[row, 1] = best_chances[row, 0]
                     best_rows[row, 0], best_chances[row, 0] = columns[at], here
 
 
@@ -121,10 +119,8 @@ def describe(
             of_sides[side, 2] = lead / (abs(lead) + _ONE + _ONE)
             of_sides[side, 3] = with_best if best > 0 else _ZERO
             of_sides[side, 4], of_sides[side, 5] = _squash(total), _squash(above)
-            of_sides[side, 6], of_sides[side, 7] = (
-                _squash(rejected),
-                _squash(total - scored),
-            )
+            of_sides[side, 6] = _squash(rejected)
+            of_sides[side, 7] = _squash(total - scored)
         out[pair, 0] = np.rint(_UNIT * of_pair)
         out[pair, 1] = np.rint(_UNIT * _SIXTH * own_odds)
         out[pair, 2] = np.rint(_UNIT * _squash((shared_one + shared_other) * _HALF))

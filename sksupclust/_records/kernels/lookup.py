@@ -37,10 +37,8 @@ def find_nearest(
     starts, holders, weights = postings
     sums, touched = np.zeros(len(stored[0]), np.float32), np.empty(most_read, np.int32)
     query = np.zeros(len(starts), np.float32)
-    rough, shortlist = (
-        np.empty(n_shortlisted, np.float32),
-        np.empty(n_shortlisted, np.int32),
-    )
+    rough = np.empty(n_shortlisted, np.float32)
+    shortlist = np.empty(n_shortlisted, np.int32)
     exact = np.empty(out.shape[1], np.float32)
     for line in range(len(out)):
         span = slice(queries[0][line], queries[0][line + 1])

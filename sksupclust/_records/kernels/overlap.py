@@ -210,10 +210,8 @@ def compare_trigrams(
         if pair == 0 or left[pair - 1] != left[pair]:
             of_left, norms[whole] = stamp, 0
             for column in range(whole):
-                segment, norms[column] = (
-                    values[left[pair], column] * n_kinds + kinds[0],
-                    0,
-                )
+                segment = values[left[pair], column] * n_kinds + kinds[0]
+                norms[column] = 0
                 for at in (
                     range(ends[segment], ends[segment + 1])
                     if segment >= 0
@@ -227,11 +225,9 @@ def compare_trigrams(
                     stamps[0, token] = stamps[1, common] = stamp
         row_product = row_norm = 0.0
         for column in range(whole):
-            segment, product, norm = (
-                values[right[pair], column] * n_kinds + kinds[0],
-                0.0,
-                0.0,
-            )
+            segment = values[right[pair], column] * n_kinds + kinds[0]
+            product = 0.0
+            norm = 0.0
             for at in (
                 range(ends[segment], ends[segment + 1]) if segment >= 0 else range(0)
             ):

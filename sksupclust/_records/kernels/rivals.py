@@ -32,10 +32,8 @@ def find_best_three(
             if score > best[row, source, 2]:
                 for rank in range(3):
                     higher = max(score, best[row, source, rank])
-                    score, best[row, source, rank] = (
-                        min(score, best[row, source, rank]),
-                        higher,
-                    )
+                    score = min(score, best[row, source, rank])
+                    best[row, source, rank] = higher
 
 
 @kernel
@@ -64,19 +62,15 @@ def describe_rivals(
         score, one, other = scores[pair], left[pair], right[pair]
         if sources[one] > sources[other]:
             one, other = other, one
-        is_inside, level = (
-            sources[one] == sources[other],
-            min(int(score * N_BINS), N_BINS - 1),
-        )
+        is_inside = sources[one] == sources[other]
+        level = min(int(score * N_BINS), N_BINS - 1)
         for side in range(2):
             row, home = (other, sources[other]) if side else (one, sources[one])
             there = sources[one] if side else sources[other]
             first = best[row, there, 1 if score >= best[row, there, 0] else 0]
             second = best[row, there, 2 if score >= best[row, there, 1] else 1]
-            of_sides[side, 0], of_sides[side, 1] = (
-                _lead(score, first),
-                _lead(score, second),
-            )
+            of_sides[side, 0] = _lead(score, first)
+            of_sides[side, 1] = _lead(score, second)
             of_sides[side, 2] = _lead(score, first if is_inside else best[row, home, 0])
             of_sides[side, 3] = 64 * shares[home, 0, level]
             of_sides[side, 4] = 64 * shares[home, 1, level]

@@ -148,14 +148,10 @@ def compare_words(
     out: Int8s,
 ) -> None:
     """Make the ``COMPARISONS`` from ``first_slot`` on, in zeros, with 64 for 1."""
-    words, partner = (
-        np.empty((2, _MOST_WORDS), np.int64),
-        np.empty((2, _MOST_WORDS), np.int64),
-    )
-    how, rating = (
-        np.empty((2, _MOST_WORDS), np.int64),
-        np.empty((2, _MOST_WORDS), np.float32),
-    )
+    words = np.empty((2, _MOST_WORDS), np.int64)
+    partner = np.empty((2, _MOST_WORDS), np.int64)
+    how = np.empty((2, _MOST_WORDS), np.int64)
+    rating = np.empty((2, _MOST_WORDS), np.float32)
     line, n = np.empty(_LONGEST_WORD + 1, np.int64), np.zeros(2, np.int64)
     sums, results = np.empty((2, 6), np.float32), np.empty(WIDTH, np.float32)
     of_left, of_right = words[0], words[1]
@@ -202,11 +198,9 @@ def compare_words(
                                 partner[1 - side, at],
                             ) = _SHORTENED, 0.9, i
                     if stop:
-                        how[side, i], rating[side, i], partner[side, i] = (
-                            _SHORTENED,
-                            0.9,
-                            j,
-                        )
+                        how[side, i] = _SHORTENED
+                        rating[side, i] = 0.9
+                        partner[side, i] = j
                         break
         for i in range(n[0]):
             for j in range(0 if how[0, i] == _EQUAL else n[1]):
@@ -247,16 +241,12 @@ def compare_words(
                     n_numbers += flags & _NUMBER
                     n_words += 1 - (flags & _NUMBER)
                     rarest = max(rarest, weight)
-            sums[side, 0], sums[side, 1], sums[side, 2] = (
-                matched / total,
-                rarest,
-                n_words / (n_words + 2),
-            )
-            sums[side, 3], sums[side, 4], sums[side, 5] = (
-                n_numbers / (n_numbers + 0.5),
-                total,
-                matched,
-            )
+            sums[side, 0] = matched / total
+            sums[side, 1] = rarest
+            sums[side, 2] = n_words / (n_words + 2)
+            sums[side, 3] = n_numbers / (n_numbers + 0.5)
+            sums[side, 4] = total
+            sums[side, 5] = matched
             results[15] += rating[side, 0] / 2
             results[16] += rating[side, n[side] - 1] / 2
         results[0] = 1
