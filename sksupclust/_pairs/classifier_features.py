@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sksupclust._arrays import Floats, unique_pairs
 from sksupclust._input.read_set import Example
 from sksupclust._nearest import nearest_pairs
-from sksupclust._pairs.describer import Described, PairDescriber, ScaledSet
+from sksupclust._pairs.describer import Described, PairDescriber, ScaledSet, drop_rows
 from sksupclust._pairs.judged_pairs import Draw
 from sksupclust._pairs.neighbours import neighbour_pairs
 
@@ -17,8 +17,6 @@ MOST_TRAINING_PAIRS = 300_000  # trees gain little from more, and take longer
 
 _HARD_PAIRS_PER_ROW = 3  # a row's nearest others are the ones mistaken for matches
 _NEIGHBOURS = 12  # as in GraphClusterer
-_REMOVED = np.float32(1e6)  # as a cost
-_KEPT_SHARE = 0.6  # of the rows, in the thinned copy of each training table
 
 
 def describe_some_pairs(describer: PairDescriber, scaled: ScaledSet) -> Described:
@@ -88,21 +86,15 @@ def candidates_to_train_on(
 ) -> Iterator[tuple[Any, Any]]:
     """Describe each set's candidates, as they are and with rows removed."""
     count = 0
-    for example in train:
-        scaled = describer.scale(example.read_with_pairs())
-        pairs = describer.describe_candidates(scaled)
-        costs = describer.costs(pairs)
-        judgements = example.target.judge(pairs.left, pairs.right)
-        kept = rng.random(len(example.read)) < _KEPT_SHARE
-        for is_taken in (
-            np.ones(len(costs), bool),
-            kept[pairs.left] & kept[pairs.right],
-        ):
-            judged = rng.permutation(np.flatnonzero(is_taken & (judgements >= 0)))
+    for whole in train:
+        thinned = [drop_rows(whole, rng)] if describer.compares else []
+        for example in (whole, *thinned):
+            scaled = describer.scale(example.read_with_pairs())
+            pairs = describer.describe_candidates(scaled)
+            judgements = example.target.judge(pairs.left, pairs.right)
+            judged = rng.permutation(np.flatnonzero(judgements >= 0))
             judged = judged[: MOST_TRAINING_PAIRS // min(2 * len(train), 60)]
-            context = rank_context(
-                describer, pairs, np.where(is_taken, costs, _REMOVED)
-            )
+            context = rank_context(describer, pairs, describer.costs(pairs))
             features = make_features(
                 describer, scaled, pairs.take(judged), context[judged]
             )

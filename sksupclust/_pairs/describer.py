@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from sksupclust._arrays import Floats, Indices, Mask, Table, dense, unique_pairs
 from sksupclust._batches import pair_chunks
-from sksupclust._input.read_set import ReadSet
+from sksupclust._input.read_set import Example, ReadSet
 from sksupclust._input.targets import Pairs
 from sksupclust._pairs.comparison_scaling import ComparisonScaling
 from sksupclust._pairs.metric import COSINE, Metric, distances
@@ -38,6 +39,7 @@ _PARTS: dict[str, Any] = {
 THOROUGH = Search(per_row_if_small=36, by_numbers=True, all_pairs_up_to=80)
 MOST_PAIRED_ROWS = 3000  # 9 million calls of a user's function, both ways round
 _NEIGHBOURS_TO_SCREEN = 48
+_KEPT_SHARE = 0.6  # of the rows, in the smaller copy of a training table
 
 
 class ScaledSet(NamedTuple):
@@ -241,3 +243,12 @@ class PairDescriber:
             return np.empty((len(left), 0), dtype=np.float32)
         values = call_pair_features(self.pair_features, read, left, right)
         return self.feature_scaling.apply(values, read.number)
+
+
+def drop_rows(example: Example, rng: np.random.Generator) -> Example:
+    """Return a copy of a table in which some rows have lost their matches.
+
+    Describe it anew, since the record model's log-odds know of each row's other pairs.
+    """
+    n_rows = len(example.read)
+    return example.take(rng.permutation(n_rows)[: ceil(_KEPT_SHARE * n_rows)])

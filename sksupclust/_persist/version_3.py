@@ -11,6 +11,7 @@ SETTINGS = {
     "pairs_to_read": 4000,
     "fewest_rows": 200,
     "trust": 0.5,
+    "context_trust": 1.0,
     "fewest_gated": 100_000,
     "gate_loss": 0.002,
     "gate_limit": -5.0,

@@ -6,6 +6,7 @@ A few labels move its posterior. Many train small networks in place of its secon
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from sksupclust._records.linear_pass import fit_linear_pass
 from sksupclust._records.model import RecordModel
 from sksupclust._records.networks import N_UNITS, Inputs, Networks, train_networks
 from sksupclust._records.pretrained import load_pretrained
+from sksupclust._records.refinement import SUREST
 from sksupclust._records.settings import PredictionSettings
 from sksupclust._records.teaching import teach
 from sksupclust._records.training_pairs import (
@@ -43,6 +45,8 @@ from sksupclust._records.training_pairs import (
 MANY_LABELS = 300
 _ROWS_PER_CLUSTER = 20  # labelled ones that teach as much, even if they are alone
 _MOST_MATCHES = 300  # that count against a prior, since pairs of one cluster are alike
+_LOWER_CONTEXT_TRUSTS = 0.5, 0.0
+_CLEARLY_LOWER = 0.95  # a ratio of two losses, which chance seldom reaches
 _N_STEPS = 1500
 _SETTINGS_OF_MANY: dict[str, Any] = {
     "threshold": 0.4,  # lower, as no doubt draws the probabilities towards a half
@@ -101,9 +105,9 @@ def fit_record_model(
     model = replace(model, pretrained=model.pretrained.first_stage(), settings=settings)
     sizes = [len(example.read) for example in labelled]
     networks, log_odds = _train(model, sample, np.ones(len(sample.targets)), seed)
-    sure_per_row, n_rows, context = 0.0, max(sizes), None
+    sure_per_row, n_rows = 0.0, max(sizes)
     if labelled[0].target.clusters is not None:  # so that whole contexts are at hand
-        context = _fit_context(model, sample, log_odds)
+        model = _fit_context(model, sample, log_odds)
         sure_per_row = float(sample.targets.sum() / 2 / sum(sizes))
     if partly := list(filter(_is_partly_labelled, train)):
         whole = describe(partly)
@@ -117,7 +121,7 @@ def fit_record_model(
     kept = np.concatenate([rng.permutation(kind)[:most] for kind in kinds])
     sure = float(np.median(log_odds[sample.targets == 1])), sure_per_row
     adapter = Adapter(sample.inputs[kept], sample.targets[kept], n_rows, *sure, seed)
-    return replace(model, learned=networks, context=context, adapter=adapter)
+    return replace(model, learned=networks, adapter=adapter)
 
 
 def _has_many_labels(examples: Sequence[Example]) -> bool:
@@ -133,8 +137,24 @@ def _has_many_labels(examples: Sequence[Example]) -> bool:
 
 def _fit_context(
     model: RecordModel, sample: TrainingPairs, log_odds: Floats
-) -> Networks:
-    """Learn a pass over the context, given the log-odds of held-out folds."""
+) -> RecordModel:
+    """Learn how the context counts, given the log-odds of held-out folds.
+
+    The pretrained passes hold that a better match speaks against a pair. That is wrong
+    where large clusters hold unlike rows, as an author's papers are.
+    """
+    usual, usual_loss = _fit_last_pass(model, sample, log_odds)
+    fits = [(usual, _CLEARLY_LOWER * usual_loss)]
+    for trust in _LOWER_CONTEXT_TRUSTS:
+        trial = replace(model, settings=model.settings._replace(context_trust=trust))
+        fits.append(_fit_last_pass(trial, sample, log_odds))
+    return min(fits, key=itemgetter(1))[0]
+
+
+def _fit_last_pass(
+    model: RecordModel, sample: TrainingPairs, log_odds: Floats
+) -> tuple[RecordModel, float]:
+    """Return the model with a pass after the pretrained ones, and its log loss."""
     table_model, parts, n_rows, n_pairs = model.begin(model.start), [], 0, 0
     for read, _, chosen in sample.sets:  # each alone, as in a prediction
         span = slice(n_pairs, n_pairs + len(chosen))
@@ -147,7 +167,10 @@ def _fit_context(
     plausible = np.flatnonzero(log_odds > model.settings.context_floor)
     inputs, targets = Contexts(graph).describe(plausible), sample.targets[plausible]
     weight = _MOST_MATCHES / max(targets.sum(), _MOST_MATCHES)
-    return fit_linear_pass(inputs, log_odds[plausible], targets, weight)
+    step = fit_linear_pass(inputs, log_odds[plausible], targets, weight)
+    log_odds[plausible] += step.predict(inputs)
+    against = log_odds.clip(-SUREST, SUREST) * (1 - 2 * sample.targets)
+    return replace(model, context=step), float(np.logaddexp(0, against).mean())
 
 
 def _judge_lookalikes(targets: Floats, log_odds: Floats) -> Floats | None:

@@ -22,6 +22,8 @@ class PredictionSettings(NamedTuple):
     fewest_rows: int = 200
     #: The factor for the pretrained log-odds, beside networks that many labels trained.
     trust: float = 0.5
+    #: The same for what the pretrained passes over the context add. Labels choose it.
+    context_trust: float = 1.0
 
     #: The gate: the pairs from which it pays, the share of the matches that it may
     #: lose, and the highest log-odds that it may close.

@@ -140,6 +140,7 @@ class TableModel:
             contexts = Contexts(graph)
             if isinstance(step, PassWriter):
                 step = _write_pass(step, contexts, plausible, graph.n_rows, sample)
+                step = step and step * self.settings.context_trust
             if step is not None:
                 written.append(step)
                 _in_chunks(partial(_correct, graph.log_odds, contexts, step), plausible)

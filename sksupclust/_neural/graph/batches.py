@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from sksupclust._arrays import Indices, Mask
 from sksupclust._input.labels import UNLABELLED
@@ -23,7 +24,7 @@ from sksupclust._neural.graph.edges import (
 from sksupclust._neural.graph.resampling import resample, should_resample
 from sksupclust._neural.training.batching import Inputs, pad, pad_with_mask
 from sksupclust._neural.training.budget import Budget
-from sksupclust._pairs.describer import PairDescriber, ScaledSet
+from sksupclust._pairs.describer import PairDescriber, ScaledSet, drop_rows
 
 _ELEMENTS_PER_SET = 64  # larger sets count as several in a batch
 _FEWEST_STEPS_PER_EPOCH = 20  # of tables, which are thinned anew at each step
@@ -68,7 +69,8 @@ class TrainingGraphs(TrainingSets):
     def graph(self, index: int) -> Graph:
         """Return the whole graph of one set."""
         if self.compares and self.budget is not None:
-            return self.select(self._scaled(index), self._ranked(index))
+            scaled = self._scaled(index)
+            return self.select(scaled, self._rank("pairs", index, scaled))
         return self._keep("graph", index, lambda: self.build(self._scaled(index)))
 
     def sample(self) -> list[Inputs]:
@@ -104,15 +106,25 @@ class TrainingGraphs(TrainingSets):
 
     def _load(self, index: int) -> tuple[Graph, Target]:
         target = self.examples[index].target
+        if self.compares and self.budget is not None:
+            return self._load_table(index)
         if resampled := self._resample(index, target):
             return resampled
-        kept = self._thin(target)
-        if kept is None:
+        if (kept := self._thin(target)) is None:
             return self.graph(index), target
-        scaled, rows = self._scaled(index), np.flatnonzero(kept)
-        if self.compares:
-            return self.select(scaled, self._ranked(index), kept), target.take(rows)
-        return self.build(_take(scaled, rows)), target.take(rows)
+        rows = np.flatnonzero(kept)
+        return self.build(_take(self._scaled(index), rows)), target.take(rows)
+
+    def _load_table(self, index: int) -> tuple[Graph, Target]:
+        example, kind = self.examples[index], "pairs"
+        if example.target.clusters is not None and torch.rand(()) < 0.5:
+            example = drop_rows(example, np.random.default_rng(index))
+            kind = "pairs of fewer rows"
+        scaled, target = self.describer.scale(example.read_with_pairs()), example.target
+        ranked = self._rank(kind, index, scaled)
+        if (kept := self._thin(target)) is not None:
+            target = target.take(np.flatnonzero(kept))
+        return self.select(scaled, ranked, kept), target
 
     def _resample(self, index: int, target: Target) -> tuple[Graph, Target] | None:
         describer = self.describer
@@ -137,10 +149,8 @@ class TrainingGraphs(TrainingSets):
     def _scaled(self, index: int) -> ScaledSet:
         return self.describer.scale(self.examples[index].read_with_pairs())
 
-    def _ranked(self, index: int) -> RankedPairs:
-        return self._keep(
-            "pairs", index, lambda: rank_candidates(self.describer, self._scaled(index))
-        )
+    def _rank(self, kind: str, index: int, scaled: ScaledSet) -> RankedPairs:
+        return self._keep(kind, index, partial(rank_candidates, self.describer, scaled))
 
 
 class EncoderGraphs(TrainingGraphs):
