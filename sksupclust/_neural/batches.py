@@ -29,10 +29,9 @@ _MOST_REMOVED_SHARE = 0.5
 class TrainingSets(TrainingData):
     """The user's sets, prepared as they are read so that none is copied.
 
-    With a ``budget``, sets lose random clusters, and tables random rows too. That
-    makes new sets, which the network cannot have memorised. ``compare`` returns a
-    set's ``(n, n, m)`` comparisons. A set larger than ``elements_per_set`` counts as
-    several in a batch.
+    With a ``budget``, sets lose random clusters. That makes new sets, which the
+    network cannot have memorised. ``compare`` returns a set's ``(n, n, m)``
+    comparisons. A set larger than ``elements_per_set`` counts as several in a batch.
     """
 
     def __init__(
@@ -76,15 +75,13 @@ class TrainingSets(TrainingData):
         if self.budget is None or target.clusters is None:
             return None
         # From torch's generator, which a checkpoint saves.
-        chance, of_clusters, of_rows = torch.rand(3).tolist()
+        chance, share = torch.rand(2).tolist()
         ramp = min(self.budget.position.epoch / _EPOCHS_TO_REACH_IT, 1)
         if not self.compares and chance >= _MOST_THINNED_SHARE * ramp:
             return None
-        by_cluster, by_row = torch.rand(2, len(target)).numpy()
-        kept = by_cluster[renumber(target.clusters)] > _MOST_REMOVED_SHARE * of_clusters
+        draws = torch.rand(len(target)).numpy()
+        kept = draws[renumber(target.clusters)] > _MOST_REMOVED_SHARE * share
         kept |= target.clusters == UNLABELLED
-        if self.compares:  # so that some rows have no match left
-            kept &= by_row > _MOST_REMOVED_SHARE * of_rows
         return kept if kept.sum() > 3 else None
 
     def _keep(self, kind: str, index: int, make: Callable[[], Any]) -> Any:

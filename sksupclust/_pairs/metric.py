@@ -162,13 +162,13 @@ def _draw_neighbourhoods(
         matched = np.flatnonzero((groups > 0) & (np.bincount(groups)[groups] > 1))
         labelled = target.labelled_rows()
         for slot in slots[: 2 * len(labelled) * len(examples)] if len(matched) else ():
-            anchor = rng.choice(matched, 1)
+            anchor = matched[rng.integers(len(matched), size=1)]
             judged = target.judge(anchor, labelled)
             others = rng.permutation(np.flatnonzero(judged >= 0))
-            others = np.roll(others, -judged[others].argmax())[:n_others]
-            rows[slot, : 1 + len(others)] = dense(
-                table[np.r_[anchor, labelled[others]]]
-            )
+            first = judged[others].argmax()  # a match, so that it is not cut off
+            others = np.concatenate([others[first:], others[:first]])[:n_others]
+            chosen_rows = np.concatenate([anchor, labelled[others]])
+            rows[slot, : len(chosen_rows)] = dense(table[chosen_rows])
             judgements[slot, : len(others)] = judged[others]
     useful = (judgements == 0).any(axis=1)
     return Neighbourhoods(rows[useful, 0], rows[useful, 1:], judgements[useful])
