@@ -10,12 +10,12 @@ demo: .venvs/examples/ready
 	.venvs/examples/bin/python examples/demo.py
 
 test: .venvs/test/ready
-	.venvs/test/bin/python -m pytest --numprocesses 2 --dist loadfile
+	.venvs/test/bin/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 test-oldest:
 	$(PYTHON) -m venv --clear .venvs/oldest
 	.venvs/oldest/bin/pip install --quiet --constraint constraints-oldest.txt --editable ".[test]"
-	.venvs/oldest/bin/python -m pytest --numprocesses 2 --dist loadfile
+	.venvs/oldest/bin/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: .venvs/lint/ready
 	.venvs/lint/bin/ruff check .

@@ -26,6 +26,15 @@ def _folder_for_shared_models(tmp_path_factory):
     os.environ["SKSUPCLUST_TEST_MODELS"] = str(shared)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _smaller_samples():
+    """These are sized for real data, and would take much of each tiny fit."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sksupclust._pairs.metric._MOST_ANCHORS", 400)
+        patch.setattr("sksupclust._records.teaching._MOST_PAIRS", 600)
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     return ragged_sets(60, seed=0)

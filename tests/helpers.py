@@ -129,7 +129,7 @@ def _trained(name):
     if hasattr(est, "max_epochs"):  # the thesis's network learns slowly
         est.set_params(max_epochs=14 if "thesis" in name else 6)
     if name == "AutoClusterer":  # so that both members have a say
-        est.set_params(graph__max_epochs=8, pair__classifier=GaussianNB())
+        est.set_params(graph__max_epochs=14, pair__classifier=GaussianNB())
         return pickle.dumps(est.fit(*ragged_sets(80, seed=0)))
     return pickle.dumps(est.fit(*ragged_sets(300, seed=0)))
 

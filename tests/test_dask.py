@@ -237,6 +237,8 @@ def test_the_guides_streaming_recipe_learns(tmp_path):
 
 
 def test_searches_and_members_on_the_cluster_equal_the_serial_ones(client, data):
+    data = data[0][:20], data[1][:20]
+
     def run(n_jobs):
         grid = {"n_neighbors": [4, 8]}
         search = GridSearchCV(

@@ -17,6 +17,7 @@ import pytest
 import sksupclust
 from sksupclust import ADCCClusterer, AutoClusterer, _base, datasets, preprocessing
 from sksupclust import active as labeler
+from sksupclust.datasets import make_page_sets
 from tests.helpers import LOCAL_ONLY, letters_as_meaning, tiny
 
 ROOT = Path(__file__).parents[1]
@@ -71,7 +72,7 @@ def quick_start():
     with pytest.MonkeyPatch.context() as patch:
         shorten_fits(patch)
         patch.setattr(datasets, "make_people", at_most(40, datasets.make_people))
-        patch.setattr(datasets, "make_page_sets", at_most(60, datasets.make_page_sets))
+        patch.setattr(datasets, "make_page_sets", at_most(24, make_page_sets))
         yield run("docs/start.rst", {})
 
 
@@ -136,7 +137,8 @@ def test_the_page_on_answers_keeps_and_honours_them(names):
     assert len(pd.read_csv("answers.csv")) == 11 + 3
 
 
-def test_the_readme_runs_by_itself(names, capsys):
+def test_the_readme_runs_by_itself(names, capsys, monkeypatch):
+    monkeypatch.setattr(datasets, "make_page_sets", at_most(60, make_page_sets))
     found = run("README.md", {})
     assert "person" in capsys.readouterr().out
     assert np.isfinite(found["search"].cv_results_["mean_test_score"]).all()

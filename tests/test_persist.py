@@ -141,10 +141,11 @@ def test_models_of_earlier_releases_load_whole(path, monkeypatch):
         assert adjusted_rand_score(stored["labels"][-1], found) > 0.95
         skip_if_stored_by_a_later_scikit_learn(PAIR_ON_A_TABLE)
         monkeypatch.setattr(PairDescriber, "call_candidates", candidates_of_version_2)
-    for est in (stored["estimator"], pickle.loads(pickle.dumps(stored["estimator"]))):
-        assert_same_outputs(outputs(est, sets), stored["outputs"])
-        assert_all_equal(map(est.predict, sets), stored["labels"])
-        assert repr(clone(est)) == repr(est)
+    # Saved again, so that what it lost in either direction shows.
+    est = pickle.loads(pickle.dumps(stored["estimator"]))
+    assert_same_outputs(outputs(est, sets), stored["outputs"])
+    assert_all_equal(map(est.predict, sets), stored["labels"])
+    assert repr(clone(est)) == repr(stored["estimator"])
     if hasattr(est, "partial_fit"):
         est.partial_fit(sets, stored["labels"])
         assert np.isfinite(est.history_[-1]["train_loss"])

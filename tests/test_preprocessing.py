@@ -10,6 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from sksupclust import PairClusterer
 from sksupclust.preprocessing import PerSet, join_labels, sample_sets, split_sets
@@ -103,9 +104,8 @@ def test_per_set_fits_once_on_the_pooled_rows(data, form):
 def test_texts_are_searched_in_a_pipeline(form):
     words = [["red fox", "a red hen"], ["blue sea", "blue sky"], ["old oak", "oak elm"]]
     sets = [form(words[i % 3] + words[(i + 1) % 3]) for i in range(12)]
-    pipeline = make_pipeline(
-        PerSet(TfidfVectorizer()), tiny(PairClusterer, classifier=None)
-    )
+    est = tiny(PairClusterer, classifier=DecisionTreeClassifier(random_state=0))
+    pipeline = make_pipeline(PerSet(TfidfVectorizer()), est)
     grid = {"perset__transformer__max_features": [1, None]}
     search = GridSearchCV(pipeline, grid, cv=2).fit(sets * 4, [[0, 0, 1, 1]] * 48)
     assert search.best_params_ == {"perset__transformer__max_features": None}

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 
 import sksupclust
-from sksupclust import ADCCClusterer, PairClusterer, RecordClusterer
+from sksupclust import ADCCClusterer, RecordClusterer
 from sksupclust._columns import sentences
 from sksupclust._input.texts import TextVectors
 from sksupclust.inspection import explain_pairs, top_features
@@ -69,9 +69,9 @@ def test_each_text_is_encoded_once_and_only_if_asked(model):
     sets, labels = zip(*(model.make(seed) for seed in range(3)), strict=True)
     sets = [pd.DataFrame({"note": s * 2, "desk": [*"ab"] * len(s)}) for s in sets]
     labels = [np.tile(y, 2) for y in labels]
-    PairClusterer().fit(sets, labels)
+    RecordClusterer().fit(sets[0])
     assert model.seen == []
-    cross_val_score(PairClusterer(column_types="meaning"), sets, labels, cv=3)
+    cross_val_score(RecordClusterer(column_types="meaning"), sets, labels, cv=3)
     assert sorted(model.seen) == sorted(model.topics)
 
 

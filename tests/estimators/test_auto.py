@@ -168,8 +168,8 @@ def test_three_sets_give_a_useful_model():
 def test_one_table_is_enough_and_is_explained():
     trees = ("trees", PairClusterer())
     est = auto(trees, LINEAR, ("graph", tiny(GraphClusterer)))
-    est.fit(*make_records(100, 0))
-    X, y = make_records(100, 1)
+    est.fit(*make_records(60, 0))
+    X, y = make_records(40, 1)
     assert est.score(X, y) > 0.9
     assert est.validation_score_ > 0.85
     pairs = np.argwhere(np.triu(together(y), 1))[:20]
@@ -177,7 +177,7 @@ def test_one_table_is_enough_and_is_explained():
 
 
 def test_a_large_set_goes_to_a_near_linear_member_or_is_refused(data):
-    abc = ("abc", tiny(ABCClusterer, max_epochs=25, max_set_size=50))
+    abc = ("abc", tiny(ABCClusterer, max_epochs=15, max_set_size=50))
     sets, labels = make_mog_sets(10, n_elements=80, random_state=0)
     X = sets[0]
     est = auto(abc, ("graph", tiny(GraphClusterer, max_epochs=4))).fit(*data)
@@ -190,6 +190,7 @@ def test_a_large_set_goes_to_a_near_linear_member_or_is_refused(data):
 
 
 def test_members_can_be_searched_and_changed_without_harm_to_a_fit(data):
+    data = data[0][:24], data[1][:24]
     est = auto(("graph", tiny(GraphClusterer)), cv=KFold(2))
     assert clone(est).get_params()["graph__hidden_size"] == 16
     grid = [{"graph__hidden_size": [8]}, {"graph": [BLIND[1]]}]

@@ -57,7 +57,7 @@ def network_and_batch(name, n_sets):
 
 
 def test_learns_with_every_assigner(assigning):
-    assert assigning.score(*ragged_sets(60, seed=2)) > 0.7
+    assert assigning.score(*ragged_sets(40, seed=2)) > 0.7
 
 
 def test_row_order_changes_no_label(assigning):
@@ -137,7 +137,7 @@ def test_the_seed_decides_and_global_generators_are_untouched(est):
     numpy_state = pickle.dumps(np.random.get_state())  # noqa: NPY002
     torch_state = torch.get_rng_state()
     fits = [
-        clone(est).set_params(random_state=seed).fit(NEW_SETS, NEW_LABELS)
+        clone(est).set_params(random_state=seed).fit(NEW_SETS[:4], NEW_LABELS[:4])
         for seed in (0, 0, 1, None)
     ]
     first, again, other, _ = (

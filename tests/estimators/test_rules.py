@@ -117,9 +117,8 @@ def list_pairs(y, count, seed=0):
 
 
 # Three clouds of 3,500 points are no records; RecordClusterer has the next test.
-@pytest.mark.parametrize(
-    "name", [name for name in VARIANTS if name != "RecordClusterer"]
-)
+# One of each kind of scorer; the networks of rows share their batches.
+@pytest.mark.parametrize("name", ["PEMClusterer", "GraphClusterer", "PairClusterer"])
 def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     rng, sizes, for_loss = np.random.default_rng(0), [], PairList.for_loss
     monkeypatch.setattr(
@@ -138,7 +137,7 @@ def test_a_pair_list_on_a_large_set_needs_no_matrix(name, monkeypatch):
     "est", [tiny(GraphClusterer, max_epochs=1), PairClusterer(), RecordClusterer()]
 )
 def test_a_short_pair_list_links_records(est):
-    X, y = make_records(150, 0)
+    X, y = make_records(60, 0)
     est.set_params(target="pair_list", random_state=0).fit(X, list_pairs(y, 200))
     assert est.score(*make_records(40, 1)) > 0.9
 

@@ -113,15 +113,22 @@ def test_bad_constraints_name_the_set(abc, asked, message):
         abc.predict([CLEAR, CLEAR[:3]], **asked)
 
 
-def test_low_confidence_finds_the_errors(est):
+# Of a matrix, of anchors and of a graph.
+@pytest.mark.parametrize("name", ["ABCClusterer", "DACClusterer", "GraphClusterer"])
+def test_low_confidence_finds_the_errors(name):
+    est = trained(name)
     sets, labels = ragged_sets(400, seed=4)  # only a few in a hundred go wrong
     ratings = np.concatenate(est.predict_confidence(sets))
     wrong = [
         (together(y) != together(found)).any(1)
         for y, found in zip(labels, est.predict(sets), strict=True)
     ]
-    assert 0 <= ratings.min() < ratings.max() <= 1
     assert roc_auc_score(np.concatenate(wrong), -ratings) > 0.55
+
+
+def test_confidence_is_a_rating_of_each_row(est):
+    ratings = np.concatenate(est.predict_confidence(SETS))
+    assert 0 <= ratings.min() < ratings.max() <= 1
     assert est.predict_confidence(CLEAR[:1]).tolist() == [1]
 
 
@@ -135,8 +142,8 @@ def half_judged(labels):
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_pair_judgements_alone_are_enough(name):
-    sets, labels = ragged_sets(200, seed=0)
-    est = clone(VARIANTS[name]).set_params(target="pairs")
+    est = clone(VARIANTS[name]).set_params(target="pairs", assigner="agglomerative")
+    sets, labels = ragged_sets(200 if hasattr(est, "max_epochs") else 50, seed=0)
     if hasattr(est, "max_epochs"):
         est.set_params(max_epochs=6)
     est.fit(sets, half_judged(labels))

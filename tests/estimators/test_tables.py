@@ -73,12 +73,12 @@ def test_every_form_gives_the_clean_result(est, form):
 
 @pytest.fixture(scope="module")
 def clean():
-    return PairClusterer(random_state=0).fit(NEW, TRUTH)
+    return tiny(PairClusterer, validation_fraction=0).fit(NEW, TRUTH)
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_form_trains_alike(form, clean):
-    found = PairClusterer(random_state=0).fit(form(NEW), TRUTH)
+    found = tiny(PairClusterer, validation_fraction=0).fit(form(NEW), TRUTH)
     assert adjusted_rand_score(found.predict(form(NEW)), clean.predict(NEW)) == 1
 
 

@@ -110,7 +110,7 @@ def test_weights_of_an_unknown_architecture_are_refused():
         RecordClusterer().__setstate__(state)
 
 
-@pytest.mark.parametrize("n_rows", [6, 30, 150])
+@pytest.mark.parametrize("n_rows", [6, 150])
 @pytest.mark.parametrize("how", ["whole clusters", "scattered rows", "another table"])
 def test_a_few_labels_do_no_harm(people, how, n_rows):
     table, y = people

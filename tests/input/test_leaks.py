@@ -25,10 +25,10 @@ HALF = pd.Series(Y).where(Y % 2 == 0)
     ],
 )
 def test_a_leak_is_left_out_unless_it_has_a_type(column, y, cause):
-    table, est = X.assign(leak=column), tiny(PairClusterer)
+    table, est = X.assign(leak=column), tiny(PairClusterer, validation_fraction=0)
     with pytest.warns(UserWarning, match=f"'leak' is left out, since it {cause}"):
         est.fit(table, y)
-    clean = tiny(PairClusterer).fit(X, y)
+    clean = tiny(PairClusterer, validation_fraction=0).fit(X, y)
     assert (est.predict_affinity(X) != clean.predict_affinity(X)).nnz == 0
     est.set_params(column_types={"leak": "text"}).fit(table, y)
     assert "leak" in est.feature_names_in_

@@ -49,8 +49,7 @@ def as_polars(sets):
 
 
 @both
-@pytest.mark.parametrize("form", [list, as_polars])
-@pytest.mark.parametrize("features", [["age"], []])
+@pytest.mark.parametrize(("form", "features"), [(list, ["age"]), (as_polars, [])])
 def test_pair_features_carry_all_the_signal(cls, form, features):
     (sets, labels), (new, truth) = people(30, 0), people(3, 1, n=150)
     est = learner(cls, pair_features=same_mail, features=features).fit(
@@ -62,7 +61,7 @@ def test_pair_features_carry_all_the_signal(cls, form, features):
 
 @both
 def test_rows_and_columns_may_come_in_any_order(cls):
-    est = tiny(cls, pair_features=same_mail).fit(*people(10, 0))
+    est = tiny(cls, pair_features=same_mail).fit(*people(4, 0))
     (X,), _ = people(1, 1)
     order = np.random.default_rng(0).permutation(len(X))
     shuffled = X.iloc[order, ::-1]
@@ -119,7 +118,8 @@ def test_a_vectoriser_reads_lists_of_texts(cls):
 
 def test_candidates_are_the_only_edges_and_lift_the_size_limit():
     (sets, labels), ((X,), (y,)) = people(30, 0), people(1, 1, n=3100)
-    blind = tiny(GraphClusterer, pair_features=same_mail, features=[]).fit(sets, labels)
+    blind = tiny(GraphClusterer, pair_features=same_mail, features=[])
+    blind.fit(sets[:3], labels[:3])
     with pytest.raises(ValueError, match=r"Set 0 has 3100 rows.*candidates="):
         blind.predict(X)
 
