@@ -74,7 +74,7 @@ def _lay_out(book: Any, table: pd.DataFrame, n_compared: int) -> None:
             }
             if text and other and text.casefold() != other.casefold():
                 style["bg_color"] = "#FFF2E5"
-            if len(pieces) > 1:
+            if len({lacks for _, lacks in pieces}) > 1:
                 marked = ([new_format(**red)] * lacks + [s] for s, lacks in pieces)
                 sheet.write_rich_string(row, at, *chain(*marked), new_format(**style))
             elif text:
