@@ -55,15 +55,16 @@ def test_dac_runs_again_on_what_is_left_of_many_sets_at_once(dac, is_large):
     est = copy.deepcopy(dac)
     est._model.scorer.network.most_encoded_anew = lambda: 10 if is_large else 20
     encoded, passes = record_encoded_sizes(est), []
-    network = est._model.scorer.network
-    correct = network._correct
 
-    def recording(sets, summaries, guess):
+    def decode_exactly(sets, summaries, guess):
+        """So that the passes do not depend on how well a tiny network has learned."""
         assert summaries.shape[1] == 1
         passes.append(sets.mask.sum(dim=1).tolist())
-        return correct(sets, summaries, guess)
+        surest = guess[:, 0].masked_fill(~sets.mask, -torch.inf).argmax(dim=1)
+        anchors = sets.points[torch.arange(len(surest)), surest, None]
+        return torch.where(torch.cdist(anchors, sets.points) < 1, 9.0, -9.0)
 
-    network._correct = recording
+    est._model.scorer.network._correct = decode_exactly
     centres = np.array([[-4, -4], [4, 4], [-4, 4]])
     noise = np.random.default_rng(0).normal(0, 0.1, (18, 2))
     sets = [

@@ -64,7 +64,8 @@ def test_a_fit_resumes_after_kill_9_and_ends_as_if_nothing_happened(tmp_path):
     est = tiny(GraphClusterer, max_epochs=8, checkpoint_dir=tmp_path)
     job = pickle.dumps((clone(est).set_params(callbacks=[Kill()]), DATA))
     code = (
-        "import pickle, sys; est, data = pickle.load(sys.stdin.buffer); est.fit(*data)"
+        "import pickle, sys, tests.conftest\n"
+        "est, data = pickle.load(sys.stdin.buffer); est.fit(*data)"
     )
     env = {**os.environ, "OMP_NUM_THREADS": "1"}
     root = Path(__file__).parents[2]
